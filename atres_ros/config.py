@@ -1,0 +1,72 @@
+"""Every setting of the core, grouped. `group.name` is also the ROS parameter's name."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from atres_ros.errors import InputError, one_line
+
+Device = Literal["auto", "cpu", "cuda"]
+Up = Literal["auto", "x", "y", "z", "-x", "-y", "-z"]
+G = TypeVar("G", bound="Group")
+
+
+class Group(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @classmethod
+    def checked(cls: type[G], values: dict[str, Any]) -> G:
+        """Build from nested values, or raise an `InputError` that names the bad one."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            raise InputError(f"bad setting {one_line(error)}") from error
+
+
+class ModelsConfig(Group):
+    segmenter: str = "facebook/sam2.1-hiera-tiny"
+    embedder: str = "google/siglip-base-patch16-224"
+    folder: str = ""
+
+
+class PerceptionConfig(Group):
+    up: Up = "auto"
+    max_views: int = Field(30, ge=1, le=200)
+    max_objects: int = Field(140, ge=1, le=2000)
+    max_range_m: float = Field(8.0, gt=0)
+
+
+class LanguageConfig(Group):
+    llm_url: str = Field("", pattern=r"^(https?://\S+)?$")
+    llm_model: str = ""
+    llm_timeout_s: float = Field(10.0, gt=0)
+
+
+class DialogueConfig(Group):
+    found_probability: float = Field(0.8, gt=0.5, lt=1)
+    max_rounds: int = Field(6, ge=0, le=255)
+
+
+class Config(Group):
+    device: Device = "auto"
+    models: ModelsConfig = ModelsConfig()
+    perception: PerceptionConfig = PerceptionConfig()
+    language: LanguageConfig = LanguageConfig()
+    dialogue: DialogueConfig = DialogueConfig()
+
+
+def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested groups as `group.name` keys."""
+    flat = {}
+    for name, value in values.items():
+        flat |= flatten(value, f"{prefix}{name}.") if isinstance(value, Mapping) else {f"{prefix}{name}": value}
+    return flat
+
+
+def nest(flat: Mapping[str, Any]) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for key, value in flat.items():
+        group, _, name = key.rpartition(".")
+        (values.setdefault(group, {}) if group else values)[name] = value
+    return values

@@ -1,0 +1,1 @@
+"""Clouds, frames, scenes and boxes; reading and saving them."""

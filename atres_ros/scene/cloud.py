@@ -1,0 +1,64 @@
+"""A point cloud as the sensor or the file gave it."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+UNCOLORED = (170, 170, 170)
+
+
+@dataclass(frozen=True, eq=False)
+class Cloud:
+    """Points with no reading stay in place as NaN, so an index means the same here as in the input."""
+
+    points: np.ndarray  # (N, 3) float64, metres
+    colors: np.ndarray | None = None  # (N, 3) uint8 RGB
+    shape: tuple[int, int] | None = None  # (rows, columns) of an organised cloud
+    sensor_pose: np.ndarray = field(default_factory=lambda: np.eye(4))  # the sensor's frame in the points' frame
+
+    @classmethod
+    def from_readings(
+        cls, points: np.ndarray, colors: np.ndarray | None = None, shape: tuple[int, int] | None = None
+    ) -> "Cloud":
+        """Take raw readings, where NaN, infinity and (0, 0, 0) all mean that there was none."""
+        with np.errstate(invalid="ignore"):
+            points = np.array(points, np.float64)
+        points[~np.isfinite(points).all(1) | (points == 0).all(1)] = np.nan
+        return cls(points, colors, shape if shape and min(shape) > 1 else None)
+
+    @property
+    def valid(self) -> np.ndarray:
+        """Indices of the points that have a reading."""
+        return np.flatnonzero(np.isfinite(self.points[:, 0]))
+
+    @property
+    def display_colors(self) -> np.ndarray:
+        return np.full(self.points.shape, UNCOLORED, np.uint8) if self.colors is None else self.colors
+
+    def select(self, indices: np.ndarray) -> "Cloud":
+        return Cloud(self.points[indices], None if self.colors is None else self.colors[indices])
+
+
+def cloud_from_fields(records: np.ndarray, shape: tuple[int, int]) -> Cloud:
+    """Read a flat structured array with PCL's field names, as PCD files and PointCloud2 both hold."""
+    names = records.dtype.names or ()
+    if not {"x", "y", "z"} <= set(names):
+        raise ValueError(f"the cloud needs fields x, y and z, and has {', '.join(names) or 'none'}")
+    colors = None
+    if packed := next((name for name in ("rgb", "rgba") if name in names), None):
+        if records.dtype[packed].itemsize != 4:
+            raise ValueError(f"the field {packed} must be 4 bytes wide")
+        # Read the bits: as a float, an opaque colour with much red is NaN.
+        bits = records[packed].view(np.dtype("u4").newbyteorder(records.dtype[packed].byteorder))
+        colors = np.column_stack([bits >> 16, bits >> 8, bits]).astype(np.uint8)
+    elif {"r", "g", "b"} <= set(names):
+        colors = to_bytes(np.column_stack([records[name] for name in "rgb"]))
+    return Cloud.from_readings(np.column_stack([records[name] for name in "xyz"]), colors, shape)
+
+
+def to_bytes(colors: np.ndarray) -> np.ndarray:
+    """Colours of 0 to 1, 0 to 255 or 16 bits, as 0 to 255."""
+    colors = np.nan_to_num(colors)
+    top = colors.max(initial=0)
+    scale = 255 if colors.dtype.kind == "f" and top <= 1 else 1 if top <= 255 else 1 / 257
+    return np.clip(np.round(colors * float(scale)), 0, 255).astype(np.uint8)

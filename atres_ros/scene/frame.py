@@ -1,0 +1,76 @@
+"""One posed RGB-D picture."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from atres_ros.scene.cloud import Cloud
+from atres_ros.scene.geometry import transform
+
+
+@dataclass(frozen=True)
+class Camera:
+    """A pinhole camera. Its frame is optical: x right, y down, z forward."""
+
+    width: int
+    height: int
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+
+    def __post_init__(self) -> None:
+        if not (self.fx > 0 and self.fy > 0 and np.isfinite([self.fx, self.fy, self.cx, self.cy]).all()):
+            raise ValueError(f"the camera is not calibrated: its focal length is {self.fx} by {self.fy}")
+
+    @classmethod
+    def from_matrix(cls, matrix: np.ndarray, width: int, height: int) -> "Camera":
+        return cls(width, height, *(float(matrix[at]) for at in ((0, 0), (1, 1), (0, 2), (1, 2))))
+
+    def project(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Indices of the optical-frame points that fall in the picture, with their rows and columns."""
+        ahead = np.flatnonzero(points[:, 2] > 1e-3)
+        x, y, z = points[ahead].T
+        rows, columns = np.round(y / z * self.fy + self.cy), np.round(x / z * self.fx + self.cx)
+        inside = (rows >= 0) & (rows < self.height) & (columns >= 0) & (columns < self.width)
+        return ahead[inside], rows[inside].astype(int), columns[inside].astype(int)
+
+    def unproject(self, depth: np.ndarray, stride: int = 1) -> np.ndarray:
+        """The (H, W, 3) optical-frame point behind each pixel."""
+        depth = depth[::stride, ::stride]
+        rows, columns = np.indices(depth.shape) * stride
+        return np.stack([(columns - self.cx) / self.fx * depth, (rows - self.cy) / self.fy * depth, depth], -1)
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    depth: np.ndarray  # (H, W) float32, metres; NaN where there is no reading
+    color: np.ndarray | None  # (H, W, 3) uint8 RGB, aligned with the depth
+    camera: Camera
+    pose: np.ndarray  # the optical frame in the scene's frame
+    stamp_s: float = 0.0
+
+    def cloud(self) -> Cloud:
+        """The frame as an organised cloud in the scene's frame."""
+        points = transform(self.pose, self.camera.unproject(self.depth).reshape(-1, 3))
+        colors = None if self.color is None else self.color.reshape(-1, 3)
+        return Cloud(points, colors, (self.camera.height, self.camera.width), self.pose)
+
+    def sample(self, stride: int) -> np.ndarray:
+        """The scene-frame points behind every `stride`-th row and column, where there is a reading."""
+        points = self.camera.unproject(self.depth, stride)
+        return transform(self.pose, points[np.isfinite(points[..., 2])])
+
+    def sees(self, points: np.ndarray, tolerance_m: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Like `Camera.project` for scene-frame points, less those that the depth contradicts."""
+        local = transform(np.linalg.inv(self.pose), points)
+        indices, rows, columns = self.camera.project(local)
+        distance = local[indices, 2]
+        agrees = np.abs(self.depth[rows, columns] - distance) < tolerance_m + 0.01 * distance
+        return indices[agrees], rows[agrees], columns[agrees]
+
+
+def depth_in_metres(image: np.ndarray) -> np.ndarray:
+    """Integer depth is in millimetres and floating-point depth in metres; zero is no reading."""
+    depth = image.astype(np.float32) / (1 if image.dtype.kind == "f" else 1000)
+    return np.where(np.isfinite(depth) & (depth > 0), depth, np.nan).astype(np.float32)

@@ -1,0 +1,38 @@
+"""From a SCENE's name to what it holds."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from atres_ros.errors import InputError
+from atres_ros.scene.archive import load_scene
+from atres_ros.scene.cloud import Cloud
+from atres_ros.scene.cloud_files import read_pcd, read_ply
+from atres_ros.scene.example import read_example
+from atres_ros.scene.frame import Frame
+from atres_ros.scene.frame_folder import FrameFolder
+from atres_ros.scene.object_list import read_object_list
+from atres_ros.scene.scene import Scene
+
+READERS: dict[str, Callable[[Path], Scene | Cloud]] = {
+    ".ply": read_ply,
+    ".pcd": read_pcd,
+    ".json": read_object_list,
+    ".atres": load_scene,
+}
+
+
+def read(name: str | Path) -> Scene | Cloud | Sequence[Frame]:
+    """A `Scene` when its objects are already known, and sensor data otherwise."""
+    if name == "example":
+        return read_example()
+    path = Path(name).expanduser()
+    if not str(name) or not path.exists():
+        raise InputError(f"{name or 'the scene name is empty'}: No such file or directory")
+    if path.is_dir():
+        return FrameFolder(path)
+    if path.suffix.lower() not in READERS:
+        raise InputError(f"{path}: not a scene; give {', '.join(READERS)}, a folder of frames or 'example'")
+    content = READERS[path.suffix.lower()](path)
+    if isinstance(content, Cloud) and not len(content.valid):
+        raise InputError(f"{path}: the cloud has no valid point")
+    return content

@@ -1,0 +1,51 @@
+#!/usr/bin/env bash
+# Make .venv with the package in it, on the sourced ROS 2 or else on ROS wheels.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+# Print the Debian packages that this machine lacks.
+missing_packages() {
+    local libraries pair
+    libraries=$(PATH=$PATH:/sbin ldconfig -p)
+    for pair in libusb-1.0.so.0:libusb-1.0-0 libGL.so.1:libgl1 libEGL.so.1:libegl1 libX11.so.6:libx11-6 \
+        libgomp.so.1:libgomp1 libudev.so.1:libudev1 libidn2.so.0:libidn2-0; do
+        [[ $libraries == *"${pair%:*} "* ]] || echo "${pair#*:}"
+    done
+    command -v cmake >/dev/null || echo cmake
+    command -v g++ >/dev/null || echo g++
+    python3 -c 'import ensurepip' 2>/dev/null || echo python3-venv
+    [[ -f $(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h ]] || echo python3-dev
+}
+
+missing=$(missing_packages | xargs)
+if [[ -n $missing ]]; then
+    if [[ $EUID != 0 ]] || ! command -v apt-get >/dev/null; then
+        echo "System packages are missing. On Debian or Ubuntu: sudo apt-get install $missing" >&2
+        exit 1
+    fi
+    apt-get update -qq
+    # shellcheck disable=SC2086
+    DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $missing
+fi
+
+if [[ -n ${ROS_DISTRO:-} ]]; then
+    python3 -m venv --system-site-packages .venv
+    ros=()
+else
+    python3 -m venv .venv
+    ros=(--requirement tools/ros-wheels.txt)
+fi
+touch .venv/COLCON_IGNORE
+
+# A torch that is already there may be a vendor's build for this GPU, so it stays.
+.venv/bin/python -c 'import torch' 2>/dev/null || .venv/bin/pip install torch==2.13.0
+.venv/bin/pip install colcon-common-extensions 'setuptools<80' "${ros[@]}" --editable '.[dev]'
+
+if [[ -z ${ROS_DISTRO:-} ]]; then
+    # The wheels' CMake files hold their builder's Python and numpy include paths.
+    python_include=$(.venv/bin/python -c 'import sysconfig; print(sysconfig.get_path("include"))')
+    numpy_include=$(.venv/bin/python -c 'import numpy; print(numpy.get_include())')
+    find .venv/share -name '*.cmake' -exec sed -i -E \
+        -e "s#/opt/python/[^;\"]*/numpy/_?core/include#$numpy_include#g" \
+        -e "s#/opt/python/[^;\"/]*/include/python3[.0-9]*#$python_include#g" {} +
+fi
