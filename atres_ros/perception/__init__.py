@@ -1,0 +1,1 @@
+"""From sensor data to a `Scene` of objects."""

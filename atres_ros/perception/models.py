@@ -1,0 +1,59 @@
+"""Where the pretrained models' files are, and which device runs them."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+from atres_ros.config import Device, ModelsConfig
+from atres_ros.errors import SetupError, one_line
+
+log = logging.getLogger(__name__)
+FILES = ["*.json", "*.model", "*.safetensors"]  # never a pickled checkpoint
+
+
+def choose_device(device: Device) -> str:
+    import torch
+
+    if device == "cpu" or torch.cuda.is_available():
+        return "cpu" if device == "cpu" else "cuda"
+    if device == "cuda":
+        raise SetupError(f"device is cuda, but torch {torch.__version__} sees no CUDA device")
+    log.warning("no CUDA device: the models run on the CPU")
+    return "cpu"
+
+
+def download(name: str, folder: Path | None = None) -> Path:
+    """Fetch a model from the Hugging Face hub, with a progress bar, into its cache or under `folder`."""
+    from huggingface_hub import snapshot_download
+
+    log.info("downloading %s", name)
+    try:
+        return Path(snapshot_download(name, allow_patterns=FILES, local_dir=folder and folder / name))
+    except Exception as error:  # the hub's, the network's and the disk's errors share no base
+        hint = "with no network, run `atres fetch FOLDER` elsewhere and give that folder as the models folder"
+        raise SetupError(f"cannot download {name}: {one_line(error)}; {hint}") from error
+
+
+def locate(name: str, config: ModelsConfig) -> Path:
+    """The folder that holds a model. The network is used only when the model is nowhere on disk."""
+    from huggingface_hub import try_to_load_from_cache
+
+    if config.folder:
+        folder = Path(config.folder).expanduser() / name
+        if not (folder / "config.json").is_file():
+            raise SetupError(f"{folder}: no model here; run `atres fetch {config.folder}`")
+        return folder
+    cached = try_to_load_from_cache(name, "model.safetensors")
+    return Path(cached).parent if isinstance(cached, str) else download(name)
+
+
+def load(loader: Any, folder: Path, **options: Any) -> Any:
+    """Call a transformers class's `from_pretrained` on a folder, quietly."""
+    from transformers.utils import logging as transformers_logging
+
+    transformers_logging.set_verbosity_error()
+    transformers_logging.disable_progress_bar()
+    try:
+        return loader.from_pretrained(folder, **options)
+    except Exception as error:
+        raise SetupError(f"{folder}: the model does not load: {one_line(error)}") from error
