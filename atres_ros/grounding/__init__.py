@@ -1,0 +1,1 @@
+"""Score the objects of a scene against what was said."""

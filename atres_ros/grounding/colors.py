@@ -1,0 +1,63 @@
+"""How well a colour's name fits an RGB value, allowing for the dull, warm colours of indoor scans."""
+
+import numpy as np
+
+from atres_ros.grounding.layout import sigmoid
+
+# Hue and its tolerance in degrees, the least chroma, and the range of lightness, all in CIELAB.
+HUES = {
+    "red": (28, 22, 15, (10, 62)),
+    "orange": (58, 16, 28, (42, 85)),
+    "yellow": (88, 17, 23, (48, 100)),
+    "green": (140, 42, 7, (10, 95)),
+    "teal": (200, 40, 6, (20, 90)),
+    "blue": (262, 45, 3, (5, 90)),
+    "purple": (320, 30, 7, (8, 75)),
+    "pink": (5, 32, 11, (48, 95)),
+    "brown": (62, 25, 8, (12, 54)),
+    "tan": (78, 22, 9, (48, 88)),
+}
+GREYS = {"black": (-20, 27), "gray": (27, 68), "white": (62, 120)}
+SRGB_TO_XYZ = np.array([[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]])
+
+
+def lightness_chroma_hue(rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    linear = np.where(rgb > 10.3, ((rgb / 255 + 0.055) / 1.055) ** 2.4, rgb / 255 / 12.92)
+    xyz = linear @ SRGB_TO_XYZ.T / SRGB_TO_XYZ.sum(1)
+    x, y, z = np.where(xyz > 0.008856, np.cbrt(xyz), 7.787 * xyz + 16 / 116).T
+    a, b = 500 * (x - y), 200 * (y - z)
+    return 116 * y - 16, np.hypot(a, b), np.degrees(np.arctan2(b, a))
+
+
+def color_fit(name: str, rgb: np.ndarray) -> np.ndarray:
+    """From 0 to 1, for (K, 3) colours of 0 to 255."""
+    lightness, chroma, hue = lightness_chroma_hue(rgb)
+
+    def lit(darkest: float, lightest: float) -> np.ndarray:
+        return sigmoid((lightness - darkest) / 6) * sigmoid((lightest - lightness) / 6)
+
+    if name in GREYS:
+        warm = np.cos(np.radians(hue - 80)) > 0.8  # lamplight
+        return lit(*GREYS[name]) * sigmoid((np.where(warm, 17, 11) - chroma) / 4)
+    if name in HUES:
+        center, tolerance, least, lightness_range = HUES[name]
+        # A hue means little where there is hardly any colour.
+        off = np.abs((hue - center + 180) % 360 - 180) * chroma / (chroma + 2)
+        return sigmoid((chroma - least) / (2 + least / 6)) * sigmoid((1.2 - off / tolerance) * 3) * lit(*lightness_range)
+    return sigmoid({"dark": (38 - lightness) / 8, "light": (lightness - 52) / 8, "colorful": (chroma - 15) / 6}[name])
+
+
+def contradicts(name: str, rgb: np.ndarray) -> np.ndarray:
+    """Where no light or camera would explain the difference."""
+    lightness, chroma, hue = lightness_chroma_hue(rgb)
+    if name in HUES:
+        center, tolerance, least, _ = HUES[name]
+        off = np.abs((hue - center + 180) % 360 - 180)
+        vivid_and_unlike = (chroma > 30) & (off > tolerance + 20)
+        return vivid_and_unlike | ((chroma > 14) & (off > tolerance + 75)) | ((chroma < 2.5) & (least >= 15))
+    limits = {"black": lightness > 72, "white": lightness < 15, "gray": np.zeros(len(rgb), bool)}
+    return (limits[name] | (chroma > 42)) if name in limits else np.zeros(len(rgb), bool)
+
+
+def color_name(rgb: tuple[int, int, int]) -> str:
+    return max((*HUES, *GREYS), key=lambda name: color_fit(name, np.array([rgb], float))[0])

@@ -1,0 +1,160 @@
+"""From a `Reading` to log odds for each object."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from scipy.special import softmax
+
+from atres_ros.grounding.belief import Belief
+from atres_ros.grounding.colors import contradicts
+from atres_ros.grounding.cues import quality_cues, relation_cues
+from atres_ros.grounding.evidence import Evidence, Weights, fitted_weights
+from atres_ros.grounding.layout import Layout
+from atres_ros.grounding.naming import Named, NameScores, named
+from atres_ros.grounding.qualities import quality
+from atres_ros.grounding.relations import RELATIONS, Pairs
+from atres_ros.grounding.viewer import Viewer
+from atres_ros.language.nouns import UNNAMED, forms
+from atres_ros.language.triples import Constraint, Mention, Reading
+from atres_ros.scene.scene import Scene
+
+CONTRADICTION = -9.0  # log odds
+MAX_REFERENTS = 100
+COMPARING = ("closest", "farthest", "size")  # with places, they choose among what the other constraints leave
+
+
+@dataclass(eq=False)
+class Scored:
+    """The objects that a mention may mean."""
+
+    named: Named
+    log_odds: np.ndarray
+    evidence: list[Evidence] = field(default_factory=list)
+    contradicted: dict[Constraint, np.ndarray] = field(default_factory=dict)
+
+    @property
+    def rows(self) -> np.ndarray:
+        return self.named.rows
+
+    def penalty(self, constraint: Constraint) -> np.ndarray:
+        return CONTRADICTION * self.contradicted.get(constraint, np.zeros(len(self.rows)))
+
+    @property
+    def rivals(self) -> np.ndarray:
+        """How much each counts as a member of the group, from 0 to 1."""
+        return np.minimum(2 * np.exp(self.log_odds - self.log_odds.max(initial=-99)), 1)
+
+
+class Grounder:
+    """Scores sentences against one scene."""
+
+    def __init__(self, scene: Scene, names: NameScores | None = None, weights: Weights | None = None) -> None:
+        self.scene, self.layout, self.weights = scene, Layout(scene), weights or fitted_weights()
+        self._names = names
+
+    def score(self, reading: Reading, among: Named | None = None) -> Scored:
+        """`among` gives the candidates, when the reading only adds to an earlier one."""
+        return self._score(reading.target, self.viewer(reading), among)
+
+    def belief(self, mention: Mention, scored: Scored) -> Belief:
+        """A plural takes every object that fits well enough, where a singular takes the one that fits best."""
+        membership = None
+        if mention.plural and len(scored.rows):
+            membership = np.exp(scored.named.log_odds)
+            for evidence in scored.evidence:
+                holds = np.nan_to_num(evidence.holds(self.weights), nan=1) + 1e-6
+                membership *= 1 if evidence.constraint.loose else np.minimum(1.5 * holds / holds.max(), 1) ** 2
+                membership *= np.exp(scored.penalty(evidence.constraint))
+            membership /= membership.max()
+        return Belief(scored.rows, scored.log_odds, scored.named.none, membership, mention.count)
+
+    @cached_property
+    def landmarks(self) -> np.ndarray:
+        """Rows of the objects that their label alone picks out, and that are large enough to be noticed."""
+        layout, objects, rows = self.layout, self.scene.objects, []
+        counts = Counter(forms(label)[-1] for n, label in enumerate(layout.labels) if objects[n].confidence > 0.5)
+        for n, label in enumerate(layout.labels):
+            known = objects[n].confidence > 0.7 and label not in UNNAMED and not layout.is_structure[n]
+            if known and layout.size[n].max() > 0.1 and (self.scene.embedder or counts[forms(label)[-1]] == 1):
+                found = named(Mention(label), layout, self._names)
+                if len(found.rows) and found.rows[found.log_odds.argmax()] == n and softmax(found.log_odds).max() > 0.8:
+                    rows.append(n)
+        return np.array(rows, int)
+
+    def viewer(self, reading: Reading) -> Viewer:
+        viewer = Viewer(self.layout)
+        if reading.viewpoint is None:
+            return viewer
+        anchors = self._score(reading.viewpoint.anchor, viewer)
+        if not len(anchors.rows):
+            return viewer
+        return Viewer(self.layout, reading.viewpoint.stance, anchors.rows, anchors.rivals)
+
+    def _score(self, mention: Mention, viewer: Viewer, among: Named | None = None) -> Scored:
+        candidates = among or named(mention, self.layout, self._names)
+        scored = Scored(candidates, candidates.log_odds.copy())
+        if not len(scored.rows):
+            return scored
+        firm = min(sum(not constraint.loose for constraint in mention.constraints), 4)
+        for comparing in (False, True):
+            rivals = scored.rivals
+            for constraint in mention.constraints:
+                if comparing == (constraint.type == "place" or constraint.slot in COMPARING):
+                    # The fewer things are said, the more each must be what singles the target out.
+                    gain = "loose" if constraint.loose else f"one of {firm}"
+                    self._weigh(scored, constraint, self._evidence(constraint, gain, scored.rows, rivals, viewer))
+        return scored
+
+    def _weigh(self, scored: Scored, constraint: Constraint, evidence: Evidence) -> None:
+        scored.evidence.append(evidence)
+        scored.log_odds += evidence.log_odds(self.weights)
+        if constraint.slot == "color" and not (constraint.negated or constraint.loose):
+            colors = [self.scene.objects[n].color for n in scored.rows]
+            wrong = contradicts(constraint.value, np.array([color or (0, 0, 0) for color in colors], float))
+            scored.contradicted[constraint] = wrong & [color is not None for color in colors]
+            scored.log_odds += scored.penalty(constraint)
+
+    def _evidence(self, constraint: Constraint, gain: str, rows: np.ndarray, rivals: np.ndarray, viewer: Viewer) -> Evidence:
+        if constraint.referents:
+            evidence = self._relation(constraint, gain, rows, rivals, viewer)
+        elif found := quality(constraint, viewer, rows, rivals):
+            name = constraint.slot if constraint.slot in ("color", "material") else constraint.value or constraint.slot
+            stated = "+viewpoint" * (viewer.stance is not None and constraint.type == "place")
+            cues, none = quality_cues(found, rivals, constraint.rank), np.zeros((len(rows), 1))
+            key = "quality:ordinal" if constraint.rank > 1 else f"quality:{name}{stated}"
+            evidence = Evidence(constraint, key, gain, cues, cues[..., 1], none)
+        else:
+            evidence = None
+        if evidence is None:  # the scene cannot tell: the same small doubt for every candidate
+            zeros = np.zeros((len(rows), 1))
+            kind = "negated" if constraint.negated else "referent" if constraint.referents else "quality"
+            return Evidence(constraint, f"unseen:{kind}", gain, np.ones((len(rows), 1, 1)), zeros * np.nan, zeros)
+        if not constraint.negated:
+            return evidence
+        fit = (evidence.fit * np.exp(evidence.prior - evidence.prior.max())).max(1, keepdims=True)
+        cues = np.stack([np.ones_like(fit), fit, fit / (fit.max() + 0.05), evidence.cues[:, :1, 4]], -1)
+        return Evidence(constraint, f"negated:{constraint.type}", gain, cues, 1 - fit, np.zeros_like(fit))
+
+    def _relation(
+        self, constraint: Constraint, gain: str, rows: np.ndarray, rivals: np.ndarray, viewer: Viewer
+    ) -> Evidence | None:
+        sides = []
+        for mention in constraint.referents:
+            scored = self._score(mention, viewer)
+            if not len(scored.rows):
+                return None
+            kept = np.argsort(-scored.log_odds, kind="stable")[:MAX_REFERENTS]
+            prior = scored.log_odds[kept] - scored.log_odds.max()
+            sides.append((scored.rows[kept], np.exp(prior), prior + scored.named.log_odds.max()))
+        referents, weights, prior = sides[0]
+        pairs = Pairs(self.layout, viewer, rows, referents, weights, *sides[-1][:2])
+        # Nothing stands in a relation to itself, or to a part of itself.
+        itself = np.maximum(self.scene.overlap[np.ix_(rows, referents)], self.scene.overlap[np.ix_(referents, rows)].T) > 0.8
+        fit = RELATIONS[constraint.slot](pairs) * ~itself
+        mention = constraint.referents[0]
+        cues = relation_cues(pairs, fit, rivals, constraint.rank, mention.count or (2 if mention.plural else None))
+        key = "relation:ordinal" if constraint.rank > 1 else f"relation:{constraint.slot}"
+        seconds = pairs.seconds[pairs.flanked.argmax(-1)] if constraint.slot == "between" else None
+        return Evidence(constraint, key, gain, cues, fit, prior - 20 * itself, referents, seconds)

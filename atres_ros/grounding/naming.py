@@ -1,0 +1,61 @@
+"""Which objects a spoken name may mean."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from atres_ros.grounding.layout import Layout
+from atres_ros.language.nouns import forms, kinship, singular, vocabulary
+from atres_ros.language.triples import Mention
+
+# From an asked name to some names that include it, and each object's distribution over them.
+NameScores = Callable[[str], tuple[list[str], np.ndarray]]
+# The odds that a name means an object, by how the object's label stands to it.
+KINSHIP = {"same": 1, "kind": 1, "general": 0.9, "sibling": 0.25, "alike": 0.1, "word": 0.05, "unnamed": 0.02, "none": 0}
+OUTRANKED = 0.07  # the factor on those odds when an object has the very name
+LEAST_CHANCE = 0.03  # that a perceived object has the name, for it to be a candidate
+MISTAKEN = 0.02  # the odds that an operator describes something that is not there, against a sure match
+UNSEEN = 0.35  # the odds that perception missed it, when it is sure of nothing by that name
+
+
+@dataclass(frozen=True, eq=False)
+class Named:
+    rows: np.ndarray  # of the layout
+    log_odds: np.ndarray
+    none: float  # log odds that it is none of them
+
+
+def named(mention: Mention, layout: Layout, names: NameScores | None) -> Named:
+    if mention.noun is None:
+        return _anything(mention, layout)
+    if names is not None and layout.scene.embedder and layout.labels:
+        return _by_appearance(mention.noun, layout, names)
+    kinds = [kinship(mention.noun, label) for label in layout.labels]
+    odds = np.array([KINSHIP[kind] * item.confidence for kind, item in zip(kinds, layout.scene.objects, strict=True)])
+    if "same" in kinds:
+        # An exact label beats a related one, and outright when nothing else is said.
+        odds[np.array(kinds) != "same"] *= OUTRANKED if mention.constraints else 0
+    return _named(odds, odds > 0.002)
+
+
+def _by_appearance(noun: str, layout: Layout, names: NameScores) -> Named:
+    labels, chances = names(singular(noun))
+    chance = chances @ np.array([KINSHIP[kinship(noun, label)] for label in labels])
+    # Of a thing and its parts that all look like a chair, the whole is the chair.
+    kept = layout.scene.distinct(np.where(chance > LEAST_CHANCE, chance * layout.volume**0.2, 0))
+    return _named(chance, kept, sharpness=1.5)
+
+
+def _anything(mention: Mention, layout: Layout) -> Named:
+    """ "The red thing" may be any object; "the thing with drawers" is one that has such parts."""
+    parts = [forms(c.value)[-1] for c in mention.constraints if c.slot == "has" and c.value and not c.negated]
+    wholes = [whole for part in parts for whole in vocabulary("nouns")["parts"].get(part, ())]
+    fits = np.array([any(kinship(w, label) in ("same", "kind") for w in wholes) for label in layout.labels], bool)
+    odds = 1.0 * fits if wholes else 0.3 * ~layout.is_structure
+    return _named(odds, layout.scene.distinct(odds * layout.volume))
+
+
+def _named(chance: np.ndarray, kept: np.ndarray, sharpness: float = 1) -> Named:
+    none = MISTAKEN + UNSEEN * np.prod(1 - np.minimum(chance[kept], 1))
+    return Named(np.flatnonzero(kept), sharpness * np.log(chance[kept]), float(np.log(none)))

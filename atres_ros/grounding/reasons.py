@@ -1,0 +1,69 @@
+"""Why an object was chosen, or why none was."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from atres_ros.grounding.colors import color_name
+from atres_ros.grounding.grounder import Grounder, Scored
+from atres_ros.language.nouns import plural, singular
+from atres_ros.language.triples import Mention
+
+
+@dataclass(frozen=True)
+class Reason:
+    """How one constraint bears on one object."""
+
+    object_id: int
+    type: str
+    slot: str
+    value: str
+    text: str
+    score: float | None  # how well it holds, from 0 to 1; None when the scene cannot tell
+    log_odds: float  # what it added to the object's log odds
+    referent_ids: tuple[int, ...] = ()
+
+
+def reasons(grounder: Grounder, mention: Mention, scored: Scored, candidate: int) -> list[Reason]:
+    objects, weights = grounder.scene.objects, grounder.weights
+    own_id, by_name = objects[scored.rows[candidate]].id, float(scored.named.log_odds[candidate])
+    found = [Reason(own_id, "class", "name", mention.name, mention.name, round(np.exp(by_name), 3), round(by_name, 3))]
+    for evidence in scored.evidence:
+        constraint, holds = evidence.constraint, float(evidence.holds(weights)[candidate])
+        rows = evidence.referent_rows(candidate, weights)
+        log_odds = evidence.log_odds(weights)[candidate] + scored.penalty(constraint)[candidate]
+        found.append(
+            Reason(
+                own_id,
+                constraint.type,
+                constraint.slot,
+                constraint.value,
+                str(constraint) + " (perhaps said of a referent)" * constraint.loose,
+                None if np.isnan(holds) else round(holds, 3),
+                round(float(log_odds), 3),
+                tuple(objects[row].id for row in rows),
+            )
+        )
+    return found
+
+
+def why_none(grounder: Grounder, mention: Mention, scored: Scored) -> str:
+    name = singular(mention.name)
+    odds = np.exp(scored.named.log_odds)
+    if odds.sum() < np.exp(scored.named.none) or not scored.evidence:
+        return f"I see no {name}."
+    likely = odds >= 0.3 * odds.max()
+    for constraint, wrong in scored.contradicted.items():
+        if wrong[likely].all():
+            colors = {color_name(color) for n in scored.rows[likely] if (color := grounder.scene.objects[n].color)}
+            subject = f"the {plural(name)} are" if likely.sum() > 1 else f"the {name} is"
+            return f"I see no {constraint.value} {name}: {subject} {' or '.join(sorted(colors))}."
+    best = int(scored.log_odds.argmax())
+    worst = min(scored.evidence, key=lambda evidence: evidence.log_odds(grounder.weights)[best])
+    return f"I see no {name} that fits '{worst.constraint}'."
+
+
+def unseen(scored: Scored) -> str:
+    """Names the referents that the scene does not hold."""
+    names = [e.constraint.value for e in scored.evidence if e.key == "unseen:referent" and not e.constraint.loose]
+    return f" I see no {' or '.join(dict.fromkeys(names))} to check it against." if names else ""

@@ -1,0 +1,1 @@
+"""From a sentence to Target-Relation-Referent triples."""

@@ -1,0 +1,97 @@
+"""Names of things: their plain forms, and how closely a spoken name fits an object's label."""
+
+from functools import cache, lru_cache
+from importlib.resources import files
+from typing import Any, Literal
+
+import yaml
+
+Kinship = Literal["same", "kind", "general", "sibling", "alike", "word", "unnamed", "none"]
+UNNAMED = {"object", "unknown"}  # labels that say nothing
+
+
+@cache
+def vocabulary(name: str) -> dict[str, Any]:
+    return yaml.safe_load(files(__package__).joinpath(f"{name}.yaml").read_text(encoding="utf-8"))
+
+
+def singular(phrase: str) -> str:
+    *first, word = phrase.split()
+    if word in vocabulary("nouns")["irregular"]:
+        word = vocabulary("nouns")["irregular"][word]
+    elif word.endswith(("ches", "shes", "xes", "sses")):
+        word = word[:-2]
+    elif word.endswith("ies") and len(word) > 5:
+        word = word[:-3] + "y"
+    elif word.endswith("s") and len(word) > 3 and not word.endswith(("ss", "us", "is")):
+        word = word[:-1]
+    return " ".join([*first, word])
+
+
+def plural(phrase: str) -> str:
+    *first, word = singular(phrase).split()
+    irregular = {one: many for many, one in vocabulary("nouns")["irregular"].items()}
+    if word.endswith("y") and word[-2:-1] not in "aeiou":
+        return " ".join([*first, word[:-1] + "ies"])
+    return " ".join([*first, irregular.get(word, word + ("es" if word.endswith(("ch", "sh", "x", "s")) else "s"))])
+
+
+@cache
+def known_nouns() -> dict[str, str]:
+    """Every listed name, in the singular, with its usual name."""
+    nouns = vocabulary("nouns")
+    lists = [nouns["others"], nouns["kinds"], nouns["parts"], *nouns["kinds"].values(), *nouns["alike"]]
+    known = {singular(name): singular(name) for names in lists for name in names}
+    for name, others in nouns["synonyms"].items():
+        known |= {singular(other): singular(name) for other in (name, *others)}
+    return known
+
+
+@lru_cache(4096)
+def forms(name: str) -> tuple[str, ...]:
+    """A name's usual form, then those of its ever shorter endings: "red desk chair", "office chair", "chair"."""
+    words = singular(name.replace("-", " ").strip() or name).split()
+    endings = [" ".join(words[n:]) for n in range(len(words))]
+    if endings[0] in known_nouns() and (usual := known_nouns()[endings[0]]) != endings[0]:
+        return forms(usual)
+    # A synonym's last word can mislead: a "dust bin" is a bin, but a "cup board" is no board.
+    longest = next((n for n, ending in enumerate(endings) if known_nouns().get(ending, ending) != ending), None)
+    if longest is None or (longest and endings[0] in known_nouns()):
+        return tuple(endings)
+    return (*endings[:longest], *forms(endings[longest]))
+
+
+@lru_cache(65536)
+def kinship(noun: str, label: str) -> Kinship:
+    """How a label stands to a spoken name: the same, a kind of it, more general than it, and so on."""
+    said, known = forms(noun), forms(label)
+    nouns = vocabulary("nouns")
+    if said[0] == known[0]:
+        return "same"
+    if said[0] in known or any(forms(kind)[0] in known for kind in nouns["kinds"].get(said[0], ())):
+        return "kind"
+    if known[0] in said or any(forms(kind)[0] in said for kind in nouns["kinds"].get(known[0], ())):
+        return "general"
+    if set(said) & set(known) or any(_within(group, said) and _within(group, known) for group in _families()):
+        return "sibling"
+    if any(_within(group, said) and _within(group, known) for group in _alike()):
+        return "alike"
+    if {singular(word) for word in f"{noun} {said[0]}".split()} & {singular(word) for word in label.split()} - {"of"}:
+        return "word"
+    return "unnamed" if label in UNNAMED else "none"
+
+
+def _within(group: frozenset[str], names: tuple[str, ...]) -> bool:
+    return not group.isdisjoint(names)
+
+
+@cache
+def _alike() -> list[frozenset[str]]:
+    return [frozenset(forms(name)[0] for name in group) for group in vocabulary("nouns")["alike"]]
+
+
+@cache
+def _families() -> list[frozenset[str]]:
+    """A general name with a single sort of kind, such as chair and armchair."""
+    kinds = vocabulary("nouns")["kinds"]
+    return [frozenset([name, *kinds[name]]) for name in ("chair", "shelf", "table")]

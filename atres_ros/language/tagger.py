@@ -1,0 +1,91 @@
+"""From text to tokens: words found in the vocabulary, misspellings mended."""
+
+import re
+import unicodedata
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cache, lru_cache
+
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+from spellchecker import SpellChecker
+
+from atres_ros.language.nouns import known_nouns, singular, vocabulary
+
+LONGEST_PHRASE = 7
+WORD = re.compile(r"[^\W_]+?(?=n't\b)|n't\b|'(?:s|re|m|ll|ve|d)\b|[^\W_]+|[.,;:!?()\[\]]")
+
+
+@dataclass(frozen=True)
+class Token:
+    kind: str  # a section of grammar.yaml, a `word` entry's name, "filler", "noun", "unknown" or "nonsense"
+    value: str
+    text: str
+
+
+def words_of(text: str) -> list[str]:
+    return WORD.findall(unicodedata.normalize("NFKC", text).lower().replace("\u2019", "'"))
+
+
+def tag(text: str, labels: Collection[str] = (), relations: Collection[str] = ()) -> list[Token]:
+    """`labels` and `relations` add the scene's own names and the grounder's own relations to the vocabulary."""
+    names = {" ".join(words_of(label)) or label for label in labels}
+    own_words = {word for name in names for word in name.split()}
+    names = {singular(name) for name in names}
+    extra = {name.replace("_", " "): ("relation", name) for name in relations}
+    words = [part for word in words_of(text) for part in ([word] if word in own_words else _mended(word))]
+    tokens, start = [], 0
+    while start < len(words):
+        for end in range(min(start + LONGEST_PHRASE, len(words)), start, -1):
+            phrase = " ".join(words[start:end])
+            entry = _grammar().get(phrase) or extra.get(phrase)
+            if not entry and (singular(phrase) in known_nouns() or singular(phrase) in names):
+                entry = ("noun", phrase)
+            if entry:
+                break
+        else:
+            entry = ("unknown" if phrase in own_words or _is_word(phrase) else "nonsense", phrase)
+        tokens.append(Token(*entry, phrase))
+        start = end
+    return tokens
+
+
+@cache
+def _grammar() -> dict[str, tuple[str, str]]:
+    sections = dict(vocabulary("grammar"))
+    entries = {phrase: ("filler", "") for phrase in sections.pop("filler")}
+    for kind, meanings in sections.items():
+        for meaning, phrases in meanings.items():
+            entries |= dict.fromkeys(phrases, (meaning if kind == "word" else kind, str(meaning)))
+    return entries
+
+
+@cache
+def _own_words() -> list[str]:
+    """Names come first, so that they win a tie as a correction."""
+    return list(dict.fromkeys(word for phrase in (*known_nouns(), *_grammar()) for word in phrase.split()))
+
+
+@cache
+def _english() -> SpellChecker:
+    return SpellChecker()
+
+
+def _is_word(word: str) -> bool:
+    return word in _english() or singular(word) in _english() or word.isdigit()
+
+
+@lru_cache(4096)
+def _mended(word: str) -> tuple[str, ...]:
+    """A real word is left alone, however like a known one: a pouch is not a couch."""
+    own = _own_words()
+    if len(word) < 3 or word in own or singular(word) in own or _is_word(word):
+        return (word,)
+    for cut in range(len(word) - 2, 1, -1):
+        first, second = word[:cut], word[cut:]
+        if len(word) > 6 and first in own and (second in own or singular(second) in own) and len(second) > 2:
+            return first, second
+    for stem, ending in ((word, ""), (singular(word), "s")):
+        if match := process.extractOne(stem, own, scorer=OSA.distance, score_cutoff=1 + (len(stem) > 6)):
+            return (match[0] + ending * (not match[0].endswith("s")),)
+    return (word,)

@@ -1,0 +1,83 @@
+"""What a sentence says: a target, and the constraints that single it out."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Kind = Literal["class", "attribute", "place", "relation"]
+
+
+@dataclass(frozen=True)
+class Constraint:
+    """One piece of evidence about an object, such as (attribute, color, red) or (relation, near, window)."""
+
+    type: Kind
+    slot: str
+    value: str = ""
+    referents: tuple["Mention", ...] = ()
+    negated: bool = False
+    rank: int = 1  # 2 for "second from the left"
+    loose: bool = False  # said right after a referent, so it may be about that instead
+
+    def __str__(self) -> str:
+        words = ["not"] * self.negated + [f"#{self.rank}"] * (self.rank > 1)
+        if self.type != "relation":
+            return " ".join([*words, self.value or self.slot])
+        return " ".join([*words, self.slot.replace("_", " "), " and ".join(r.name for r in self.referents)])
+
+
+@dataclass(frozen=True)
+class Mention:
+    """A thing that is spoken of. With no noun it is any object."""
+
+    noun: str | None
+    constraints: tuple[Constraint, ...] = ()
+    plural: bool = False
+    count: int | None = None
+
+    @property
+    def name(self) -> str:
+        return self.noun or "object"
+
+
+@dataclass(frozen=True)
+class Viewpoint:
+    """Where the speaker imagines standing: `facing` the anchor, or looking away `from` it."""
+
+    stance: Literal["facing", "from"]
+    anchor: Mention
+
+
+@dataclass(frozen=True)
+class Triple:
+    target: str
+    attributes: tuple[str, ...]
+    relation: str | None
+    referent: str | None
+
+
+@dataclass(frozen=True)
+class Reading:
+    target: Mention
+    viewpoint: Viewpoint | None = None
+    verb: str | None = None
+    destination: Constraint | None = None  # of a command: where the target should go
+    note: str = ""  # what the operator should know about how it was read
+
+    def triples(self) -> list[Triple]:
+        """The target's triples, then those of its referents."""
+        return _triples(self.target, True)
+
+
+def _triples(mention: Mention, is_target: bool) -> list[Triple]:
+    firm = [constraint for constraint in mention.constraints if not constraint.loose]
+    attributes = tuple(str(constraint) for constraint in firm if constraint.type != "relation")
+    triples, nested = [], []
+    for constraint in firm:
+        if constraint.type == "relation":
+            relation = " ".join(["not"] * constraint.negated + [f"#{constraint.rank}"] * (constraint.rank > 1))
+            referent = " and ".join(other.name for other in constraint.referents)
+            triples.append(Triple(mention.name, attributes, f"{relation} {constraint.slot}".strip(), referent))
+            nested += [triple for other in constraint.referents for triple in _triples(other, False)]
+    if not triples and (attributes or is_target):
+        triples = [Triple(mention.name, attributes, None, None)]
+    return triples + nested
