@@ -1,0 +1,74 @@
+"""The Python API: `scan` a scene once, then `ground` any number of sentences in it."""
+
+from collections.abc import Callable, Iterable
+from functools import cache, lru_cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from atres_ros.config import Config
+from atres_ros.dialogue.dialogue import Dialogue
+from atres_ros.dialogue.result import Result
+from atres_ros.errors import InputError
+from atres_ros.grounding.grounder import Grounder
+from atres_ros.scene.cloud import Cloud
+from atres_ros.scene.read import read
+from atres_ros.scene.scene import Scene
+
+if TYPE_CHECKING:
+    from atres_ros.perception.perceiver import Perceiver
+
+DEFAULTS = Config()
+
+
+def scan(source: str | Path | Cloud, config: Config = DEFAULTS) -> Scene:
+    """Find the objects in a `.ply`, a `.pcd`, a folder of frames, "example" or a `Cloud`.
+
+    A saved scene or an object list is just loaded.
+    """
+    data = source if isinstance(source, Cloud) else read(source)
+    if isinstance(data, Scene):
+        return data
+    try:
+        return perceiver(config).perceive(data)
+    except InputError as error:
+        if isinstance(source, Cloud) or str(error).startswith(str(Path(source).expanduser())):
+            raise
+        raise InputError(f"{source}: {error}") from error
+
+
+def ground(
+    scene: Scene,
+    sentence: str,
+    replies: Iterable[str] = (),
+    ask: Callable[[Result], str | None] | None = None,
+    config: Config = DEFAULTS,
+) -> Result:
+    """Find what a sentence means.
+
+    Each of `replies` answers one question. After them `ask` is called with the result so far, and returns the next
+    reply, or None to stop.
+    """
+    dialogue, scripted = start(scene, sentence, config), iter(replies)
+    while dialogue.result.question:
+        if (reply := next(scripted, None)) is None and (ask is None or (reply := ask(dialogue.result)) is None):
+            break
+        dialogue.reply(reply)
+    return dialogue.result
+
+
+def start(scene: Scene, sentence: str, config: Config = DEFAULTS) -> Dialogue:
+    """Begin a dialogue that the caller drives."""
+    return Dialogue(_grounder(scene, config), sentence, config)
+
+
+@cache
+def perceiver(config: Config) -> "Perceiver":
+    """The models, loaded once for each config."""
+    from atres_ros.perception.perceiver import Perceiver
+
+    return Perceiver(config)
+
+
+@lru_cache(2)
+def _grounder(scene: Scene, config: Config) -> Grounder:
+    return Grounder(scene, lru_cache(256)(partial(perceiver(config).names, scene)) if scene.embedder else None)

@@ -1,0 +1,86 @@
+"""`atres ground`"""
+
+import json
+import logging
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+from atres_ros import api
+from atres_ros.config import Config
+from atres_ros.dialogue.questions import MAX_NUMBERED
+from atres_ros.dialogue.result import Result
+from atres_ros.errors import InputError
+from atres_ros.scene.cloud_files import write_ply
+from atres_ros.scene.files import check_output
+from atres_ros.scene.scene import Scene
+
+log = logging.getLogger(__name__)
+
+
+def run(args: Namespace, config: Config) -> int:
+    for path, suffix in ((args.picture, ".png"), (args.mask, ".ply")):
+        if path:
+            check_output(path, suffix, Path(args.scene))
+    scene = api.scan(args.scene, config)
+    if args.mask and scene.cloud is None:
+        raise InputError(f"{args.scene}: an object list has no points to save as a mask")
+    result = api.ground(scene, args.sentence, args.reply, None if args.json else _prompt, config)
+    if args.mask and result.status == "found":
+        write_ply(args.mask, scene.mask(list(result.selected)))
+    elif args.mask:
+        log.warning("%s is not written, since no object was found for sure", args.mask)
+    if args.picture:
+        from atres_ros.scene.picture import save_picture
+
+        marked = [c.object.id for c in result.candidates[:MAX_NUMBERED]] if result.status == "ambiguous" else None
+        caption = f'"{args.sentence}": {result.question or result.message}'
+        save_picture(args.picture, scene, marked or list(result.selected), caption, numbered=bool(marked))
+    if args.json:
+        print(json.dumps({"id": 0} | result.to_json(args.explain)))
+    else:
+        print("\n".join([f"{result.status}: {result.message}", *_listing(result)]))
+        if result.question:
+            print(f"open question: {result.question}")
+        if args.explain:
+            print("\n".join(_explanation(result, scene)))
+    return 0
+
+
+def _prompt(result: Result) -> str | None:
+    print(result.message, *_listing(result), f"{result.question} ", sep="\n", end="", file=sys.stderr, flush=True)
+    line = sys.stdin.readline()
+    if not line or not sys.stdin.isatty():
+        print(line.strip(), file=sys.stderr)
+    return line or None
+
+
+def _listing(result: Result) -> list[str]:
+    lines = []
+    for number, candidate in enumerate(result.candidates, 1):
+        item = candidate.object
+        if item.id in result.selected or (result.status == "ambiguous" and number <= MAX_NUMBERED):
+            center, size = (", ".join(f"{value:.2f}" for value in vector) for vector in (item.center, item.size))
+            lines.append(f"  {number}. {item.label} (id {item.id})  p={candidate.probability:.2f}  at ({center})  size ({size})")
+    if goal := result.destination:
+        which = "not sure which" if goal.object_id is None else f"id {goal.object_id}"
+        lines.append(f"  command: {result.verb}, {goal.relation} the {goal.name} ({which})")
+    elif result.verb:
+        lines.append(f"  command: {result.verb}")
+    return lines
+
+
+def _explanation(result: Result, scene: Scene) -> list[str]:
+    lines = ["triples:"] if result.triples else []
+    for triple in result.triples:
+        attributes = f" [{', '.join(triple.attributes)}]" if triple.attributes else ""
+        lines.append(f"  ({triple.target}{attributes}, {triple.relation or '-'}, {triple.referent or '-'})")
+    if result.viewpoint:
+        lines.append(f"viewpoint: {result.viewpoint}")
+    for reason in result.reasons:
+        if reason.type == "class":
+            lines.append(f"{scene.object(reason.object_id).label} (id {reason.object_id}):")
+        score = "unseen" if reason.score is None else f"{reason.score:.2f}"
+        referents = "".join(f"  {scene.object(n).label} (id {n})" for n in reason.referent_ids)
+        lines.append(f"  {reason.text:30} fit {score:6}  log odds {reason.log_odds:+.2f}{referents}")
+    return lines

@@ -1,0 +1,81 @@
+"""Arguments, and errors as exit codes."""
+
+import argparse
+import logging
+import os
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import NoReturn, get_args
+
+from atres_ros.config import Config, Device, Up, nest
+from atres_ros.errors import AtresError
+
+SCENE = "a .ply or .pcd cloud, a folder of posed frames, a saved .atres scene, a .json object list, or 'example'"
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}; see `{self.prog} --help`\n")
+
+
+def parser() -> Parser:
+    settings = Parser(add_help=False)
+    add = settings.add_argument_group("settings").add_argument
+    add("--device", dest="set.device", choices=get_args(Device), help="what runs the models (default: auto)")
+    add("--up", dest="set.perception.up", choices=get_args(Up), help="the cloud's up axis; write --up=-y (default: auto)")
+    add("--models", dest="set.models.folder", metavar="FOLDER", help="a folder that `atres fetch` filled")
+    add("--llm", dest="set.language.llm_url", metavar="URL", help="read sentences with this OpenAI-compatible endpoint")
+    add("--llm-model", dest="set.language.llm_model", metavar="NAME", help="the model to ask that endpoint for")
+    add("--set", action="append", default=[], metavar="NAME=VALUE", help="any setting, as in perception.max_views=10")
+
+    main = Parser(prog="atres", description="Find the object that a sentence describes in a point cloud.")
+    commands = main.add_subparsers(dest="command", required=True)
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, parents=[settings], help=summary, description=summary)
+
+    add = command("ground", "find an object, and ask when several fit").add_argument
+    add("scene", metavar="SCENE", help=SCENE)
+    add("sentence")
+    add("--reply", action="append", default=[], metavar="TEXT", help="answer one question; may be repeated")
+    add("--json", action="store_true", help="print one JSON result, and never prompt")
+    add("--explain", action="store_true", help="show the triples, the referents and each constraint's score")
+    add("--picture", type=Path, metavar="F.png", help="save a picture of the result")
+    add("--mask", type=Path, metavar="F.ply", help="save the object's points, if it is found")
+
+    add = command("scan", "find a scene's objects").add_argument
+    add("scene", metavar="SCENE", help=SCENE)
+    add("--out", type=Path, metavar="F.atres", help="save the scene")
+    add("--json", action="store_true", help="print an object list")
+    add("--points", action="store_true", help="print an object list, with each object's indices into the input")
+
+    add = command("predict", "answer a file of queries, a JSON result a line").add_argument
+    add("queries", type=Path, metavar="QUERIES.jsonl", help='rows of {"id", "scene", "text", "replies"}')
+    add("--explain", action="store_true", help="add the triples, the referents and each constraint's score")
+
+    add = command("fetch", "download the models into a folder, for a robot with no network").add_argument
+    add("folder", type=Path, metavar="FOLDER")
+    return main
+
+
+def config_from(args: argparse.Namespace) -> Config:
+    flat = dict(setting.partition("=")[::2] for setting in args.set)
+    flat |= {name[4:]: value for name, value in vars(args).items() if name.startswith("set.") and value is not None}
+    return Config.checked(nest(flat))
+
+
+def main(argv: list[str] | None = None) -> int:
+    args = parser().parse_args(argv)
+    logging.basicConfig(format="atres: %(message)s")
+    logging.getLogger("atres_ros").setLevel(logging.INFO)
+    try:
+        return import_module(f"atres_ros.cli.{args.command}").run(args, config_from(args))
+    except AtresError as error:
+        print(f"atres: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141

@@ -1,0 +1,1 @@
+"""Ask what settles which object is meant, and read the reply."""

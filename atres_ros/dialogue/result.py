@@ -1,0 +1,61 @@
+"""What a sentence, and the replies so far, come to."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from atres_ros.grounding.reasons import Reason
+from atres_ros.language.triples import Triple
+from atres_ros.scene.scene import SceneObject
+
+
+@dataclass(frozen=True)
+class Candidate:
+    object: SceneObject
+    probability: float
+
+
+@dataclass(frozen=True)
+class Destination:
+    """Where a command says that the target should go."""
+
+    relation: str
+    name: str
+    object_id: int | None  # None unless one object is surely meant
+
+
+@dataclass(frozen=True)
+class Result:
+    status: str  # "found", "ambiguous" or "not_found"
+    message: str
+    selected: tuple[int, ...] = ()  # the best answer now; act on it only when found
+    candidates: tuple[Candidate, ...] = ()  # best first; a reply of "2" picks the second
+    question: str | None = None
+    rounds: int = 0
+    understood: bool = True
+    cancelled: bool = False
+    triples: tuple[Triple, ...] = ()
+    viewpoint: str | None = None
+    reasons: tuple[Reason, ...] = ()
+    verb: str | None = None
+    destination: Destination | None = None
+
+    @property
+    def referents(self) -> list[int]:
+        """The objects that the selected ones were described by."""
+        return list(dict.fromkeys(n for r in self.reasons if r.object_id in self.selected for n in r.referent_ids))
+
+    def to_json(self, explain: bool = False) -> dict[str, Any]:
+        data = {
+            "status": self.status,
+            "selected": list(self.selected),
+            "candidates": [c.object.summary() | {"probability": round(c.probability, 4)} for c in self.candidates],
+            "question": self.question,
+            "rounds": self.rounds,
+            "message": self.message,
+            "verb": self.verb,
+            "destination": self.destination and asdict(self.destination),
+        }
+        if explain:
+            data |= {"triples": [asdict(t) for t in self.triples], "viewpoint": self.viewpoint}
+            data |= {"referents": self.referents, "reasons": [asdict(reason) for reason in self.reasons]}
+        return data
