@@ -64,7 +64,9 @@ def examples(data: Path, rows: list[dict], weights: Weights) -> list[Example]:
         except NotUnderstoodError:
             reading = parse("the object at the left")
         scored = grounder(row["scene"]).score(reading)
-        found.append(Example(row["set"], scored, np.array([scene.objects[n].id in row["targets"] for n in scored.rows])))
+        found.append(
+            Example(row["set"], scored, np.array([scene.objects[n].id in row["targets"] for n in scored.rows]))
+        )
     return found
 
 
@@ -107,7 +109,9 @@ class Model(torch.nn.Module):
                 terms += count
             candidates += count
         arrays = {name: np.concatenate(part) if name == "cues" else np.array(part) for name, part in parts.items()}
-        self.data = {name: torch.tensor(a).float() if a.dtype.kind == "f" else torch.tensor(a) for name, a in arrays.items()}
+        self.data = {
+            name: torch.tensor(a).float() if a.dtype.kind == "f" else torch.tensor(a) for name, a in arrays.items()
+        }
 
     def loss(self) -> Tensor:
         d, rows = self.data, self.shared[self.family_of] + self.own
@@ -116,11 +120,16 @@ class Model(torch.nn.Module):
         gains = torch.cat([self.gains[:2], torch.ones(1), self.gains[3:]])  # one is fixed, as the rows have a scale
         term = gains[d["gain"]] * torch.logaddexp(best, rows[:, -1][d["key"]])
         odds = d["base"].index_add(0, d["candidate"], term).clamp(-30, 30).exp()
-        right, wrong = (torch.zeros(len(d["none"])).index_add(0, d["example"], odds * keep) for keep in (d["is_target"], ~d["is_target"]))
+        right, wrong = (
+            torch.zeros(len(d["none"])).index_add(0, d["example"], odds * keep)
+            for keep in (d["is_target"], ~d["is_target"])
+        )
         none = d["none"].exp()
         # A hundredth of the labels are taken to be beyond any reading of the sentence.
         present, absent = (0.99 * right / (right + wrong + none) + 0.002).log(), (none / (wrong + none) + 1e-4).log()
-        return (SHRINK * (self.own**2).sum() / 2 - (d["weight"] * (present + ABSENT * absent)).sum()) / d["weight"].sum()
+        return (SHRINK * (self.own**2).sum() / 2 - (d["weight"] * (present + ABSENT * absent)).sum()) / d[
+            "weight"
+        ].sum()
 
     def to_json(self) -> str:
         rows = dict(zip(self.families, self.shared, strict=True))
@@ -134,7 +143,9 @@ class Model(torch.nn.Module):
             "cues": RELATION_CUES,
             "gains": dict(zip(self.gain_names, _rounded(self.gains), strict=True)),
         }
-        lines = [f"{json.dumps(name)}: {json.dumps(value)}" for name, value in head.items()] + ['"rows": {\n' + ",\n".join(lines)]
+        lines = [f"{json.dumps(name)}: {json.dumps(value)}" for name, value in head.items()] + [
+            '"rows": {\n' + ",\n".join(lines)
+        ]
         return "{\n" + ",\n".join(lines) + "\n}}\n"
 
 
@@ -152,9 +163,13 @@ def report(batch: list[Example]) -> None:
         for example in (example for example in batch if example.set == name):
             odds = np.exp(np.r_[example.scored.log_odds, example.scored.named.none])
             best = int(odds[:-1].argmax()) if len(odds) > 1 else None
-            outcomes.append((False, False) if best is None else (example.is_target[best], odds[best] >= 0.8 * odds.sum()))
+            outcomes.append(
+                (False, False) if best is None else (example.is_target[best], odds[best] >= 0.8 * odds.sum())
+            )
         right, found = np.array(outcomes, bool).T
-        print(f"{name:10} accuracy {right.mean():.3f}  found {found.mean():.3f}  right when found {right[found].mean():.3f}")
+        print(
+            f"{name:10} accuracy {right.mean():.3f}  found {found.mean():.3f}  right when found {right[found].mean():.3f}"
+        )
 
 
 def main() -> None:

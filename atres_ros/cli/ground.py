@@ -61,7 +61,9 @@ def _listing(result: Result) -> list[str]:
         item = candidate.object
         if item.id in result.selected or (result.status == "ambiguous" and number <= MAX_NUMBERED):
             center, size = (", ".join(f"{value:.2f}" for value in vector) for vector in (item.center, item.size))
-            lines.append(f"  {number}. {item.label} (id {item.id})  p={candidate.probability:.2f}  at ({center})  size ({size})")
+            lines.append(
+                f"  {number}. {item.label} (id {item.id})  p={candidate.probability:.2f}  at ({center})  size ({size})"
+            )
     if goal := result.destination:
         which = "not sure which" if goal.object_id is None else f"id {goal.object_id}"
         lines.append(f"  command: {result.verb}, {goal.relation} the {goal.name} ({which})")

@@ -23,7 +23,12 @@ def parser() -> Parser:
     settings = Parser(add_help=False)
     add = settings.add_argument_group("settings").add_argument
     add("--device", dest="set.device", choices=get_args(Device), help="what runs the models (default: auto)")
-    add("--up", dest="set.perception.up", choices=get_args(Up), help="the cloud's up axis; write --up=-y (default: auto)")
+    add(
+        "--up",
+        dest="set.perception.up",
+        choices=get_args(Up),
+        help="the cloud's up axis; write --up=-y (default: auto)",
+    )
     add("--models", dest="set.models.folder", metavar="FOLDER", help="a folder that `atres fetch` filled")
     add("--llm", dest="set.language.llm_url", metavar="URL", help="read sentences with this OpenAI-compatible endpoint")
     add("--llm-model", dest="set.language.llm_model", metavar="NAME", help="the model to ask that endpoint for")

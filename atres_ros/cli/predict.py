@@ -14,7 +14,6 @@ from atres_ros.errors import InputError, one_line
 from atres_ros.scene.files import reading
 
 
-
 class Row(BaseModel):
     id: JsonValue = None
 
@@ -37,7 +36,9 @@ def run(args: Namespace, config: Config) -> int:
         try:
             answer["id"] = Row.model_validate_json(line).id
             query = Query.model_validate_json(line)
-            answer |= api.ground(scan(query.scene), query.text, query.replies or (), config=config).to_json(args.explain)
+            answer |= api.ground(scan(query.scene), query.text, query.replies or (), config=config).to_json(
+                args.explain
+            )
         except (InputError, ValidationError) as error:
             answer["error"] = f"line {number}: {one_line(error)}"
             failures.append(answer["error"])

@@ -143,7 +143,9 @@ class Dialogue:
         if status == "found":
             text = f"Found {count} {plural(target.name)}." if count > 1 else f"Found the {self._found_name()}."
         else:
-            text = f"{count} objects could be the {target.name}." if count > 1 else f"I may have found the {target.name}."
+            text = (
+                f"{count} objects could be the {target.name}." if count > 1 else f"I may have found the {target.name}."
+            )
         return text + unseen(self._scored)
 
     def _found_name(self) -> str:
@@ -156,4 +158,6 @@ class Dialogue:
         place = goal.referents[0]
         belief = self._grounder.belief(replace(place, plural=False, count=None), self._grounder.score(Reading(place)))
         sure = belief.status(self._config.found_probability) == "found"
-        return Destination(goal.slot, place.name, self._grounder.scene.objects[belief.rows[belief.selected()[0]]].id if sure else None)
+        return Destination(
+            goal.slot, place.name, self._grounder.scene.objects[belief.rows[belief.selected()[0]]].id if sure else None
+        )

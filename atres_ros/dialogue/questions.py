@@ -62,7 +62,11 @@ def _traits(
     layout, objects = grounder.layout, [grounder.scene.objects[n] for n in rows]
     if not grounder.scene.embedder:  # a perceived label is too doubtful to tell two like things apart by
         for label in dict.fromkeys(objects[n].label for n in shown):
-            yield f"the {label}", np.array([o.label == label for o in objects], float), Constraint("class", "name", label)
+            yield (
+                f"the {label}",
+                np.array([o.label == label for o in objects], float),
+                Constraint("class", "name", label),
+            )
     if all(item.color for item in objects):
         rgb = np.array([item.color for item in objects], float)
         for color in dict.fromkeys(color_name(tuple(rgb[n])) for n in shown):
@@ -91,7 +95,9 @@ def _landmark_traits(
 ) -> Iterator[tuple[str, np.ndarray, Constraint]]:
     layout, landmarks = grounder.layout, grounder.landmarks
     overlap = grounder.scene.overlap
-    landmarks = landmarks[np.maximum(overlap[rows][:, landmarks], overlap[landmarks][:, rows].T).max(0, initial=0) < 0.5]
+    landmarks = landmarks[
+        np.maximum(overlap[rows][:, landmarks], overlap[landmarks][:, rows].T).max(0, initial=0) < 0.5
+    ]
     if not len(landmarks):
         return
     ones = np.ones(len(landmarks))
@@ -118,7 +124,9 @@ def _leads(measure: np.ndarray, shown: np.ndarray) -> np.ndarray:
 def _confirmation(grounder: Grounder, rows: np.ndarray, best: int, options: list[Question], name: str) -> Question:
     """Describe the likeliest object, by the trait that most clearly sets it apart."""
     item = grounder.scene.objects[rows[best]]
-    telling = [q for q in options if q.yes is not None and q.yes[best] > 0.75 and q.constraint and q.constraint.referents]
+    telling = [
+        q for q in options if q.yes is not None and q.yes[best] > 0.75 and q.constraint and q.constraint.referents
+    ]
     trait = min(telling, key=lambda q: q.yes.sum() - 2 * q.yes[best], default=None)  # type: ignore[union-attr,index]
     where = f" {trait.text[:-1].split(' ', 2)[2].removeprefix('the one ')}" if trait else " that I have marked as 1"
     color = f"{color_name(item.color)} " if item.color else ""

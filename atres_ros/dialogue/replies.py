@@ -36,7 +36,12 @@ def read_reply(text: str) -> Reply:
     words = words_of(text)
     if whole := WHOLE.get(" ".join(word for word in words if word not in ".,!?")):
         return Reply(whole, None, "")
-    openings = [(len(o.split()), answer) for answer, all_ in OPENINGS.items() for o in all_ if words[: len(o.split())] == o.split()]
+    openings = [
+        (len(o.split()), answer)
+        for answer, all_ in OPENINGS.items()
+        for o in all_
+        if words[: len(o.split())] == o.split()
+    ]
     length, answer = max(openings, default=(0, None))
     rest = words[length:]
     core = [word for word in rest if word not in AROUND_A_NUMBER and word not in ".,!?:"]

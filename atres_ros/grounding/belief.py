@@ -43,7 +43,9 @@ class Belief:
     def plausible(self) -> np.ndarray:
         """Positions in `rows`, best first."""
         chances, order = self.chances, np.lexsort((-self.log_odds, -self.chances))
-        return order[(chances[order] >= PLAUSIBLE * chances.max(initial=0)) | (np.arange(len(order)) < (self.count or 1))]
+        return order[
+            (chances[order] >= PLAUSIBLE * chances.max(initial=0)) | (np.arange(len(order)) < (self.count or 1))
+        ]
 
     def selected(self) -> np.ndarray:
         order = self.plausible()

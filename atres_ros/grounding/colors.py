@@ -43,7 +43,9 @@ def color_fit(name: str, rgb: np.ndarray) -> np.ndarray:
         center, tolerance, least, lightness_range = HUES[name]
         # A hue means little where there is hardly any colour.
         off = np.abs((hue - center + 180) % 360 - 180) * chroma / (chroma + 2)
-        return sigmoid((chroma - least) / (2 + least / 6)) * sigmoid((1.2 - off / tolerance) * 3) * lit(*lightness_range)
+        return (
+            sigmoid((chroma - least) / (2 + least / 6)) * sigmoid((1.2 - off / tolerance) * 3) * lit(*lightness_range)
+        )
     return sigmoid({"dark": (38 - lightness) / 8, "light": (lightness - 52) / 8, "colorful": (chroma - 15) / 6}[name])
 
 

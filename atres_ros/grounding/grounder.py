@@ -116,7 +116,9 @@ class Grounder:
             scored.contradicted[constraint] = wrong & [color is not None for color in colors]
             scored.log_odds += scored.penalty(constraint)
 
-    def _evidence(self, constraint: Constraint, gain: str, rows: np.ndarray, rivals: np.ndarray, viewer: Viewer) -> Evidence:
+    def _evidence(
+        self, constraint: Constraint, gain: str, rows: np.ndarray, rivals: np.ndarray, viewer: Viewer
+    ) -> Evidence:
         if constraint.referents:
             evidence = self._relation(constraint, gain, rows, rivals, viewer)
         elif found := quality(constraint, viewer, rows, rivals):
@@ -151,7 +153,9 @@ class Grounder:
         referents, weights, prior = sides[0]
         pairs = Pairs(self.layout, viewer, rows, referents, weights, *sides[-1][:2])
         # Nothing stands in a relation to itself, or to a part of itself.
-        itself = np.maximum(self.scene.overlap[np.ix_(rows, referents)], self.scene.overlap[np.ix_(referents, rows)].T) > 0.8
+        itself = (
+            np.maximum(self.scene.overlap[np.ix_(rows, referents)], self.scene.overlap[np.ix_(referents, rows)].T) > 0.8
+        )
         fit = RELATIONS[constraint.slot](pairs) * ~itself
         mention = constraint.referents[0]
         cues = relation_cues(pairs, fit, rivals, constraint.rank, mention.count or (2 if mention.plural else None))

@@ -80,6 +80,8 @@ class Layout:
     def load(self) -> np.ndarray:
         """How many smaller things stand on or in each object."""
         everything = np.arange(len(self.low))
-        inside = (self.center[:, None, :2] > self.low[:, :2]).all(-1) & (self.center[:, None, :2] < self.high[:, :2]).all(-1)
+        inside = (self.center[:, None, :2] > self.low[:, :2]).all(-1) & (
+            self.center[:, None, :2] < self.high[:, :2]
+        ).all(-1)
         raised = (self.low[:, None, 2] > self.low[:, 2] + 0.15) & (self.apart(everything, everything)[..., 2] < 0.1)
         return (inside & raised & (self.volume[:, None] < self.volume)).sum(0)

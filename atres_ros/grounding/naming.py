@@ -12,7 +12,16 @@ from atres_ros.language.triples import Mention
 # From an asked name to some names that include it, and each object's distribution over them.
 NameScores = Callable[[str], tuple[list[str], np.ndarray]]
 # The odds that a name means an object, by how the object's label stands to it.
-KINSHIP = {"same": 1, "kind": 1, "general": 0.9, "sibling": 0.25, "alike": 0.1, "word": 0.05, "unnamed": 0.02, "none": 0}
+KINSHIP = {
+    "same": 1,
+    "kind": 1,
+    "general": 0.9,
+    "sibling": 0.25,
+    "alike": 0.1,
+    "word": 0.05,
+    "unnamed": 0.02,
+    "none": 0,
+}
 OUTRANKED = 0.07  # the factor on those odds when an object has the very name
 LEAST_CHANCE = 0.03  # that a perceived object has the name, for it to be a candidate
 MISTAKEN = 0.02  # the odds that an operator describes something that is not there, against a sure match

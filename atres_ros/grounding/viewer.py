@@ -27,7 +27,9 @@ class Viewer:
         middle = (layout.center[targets, None, :2] + layout.center[others, :2]) / 2
         if layout.has_viewpoint:
             return unit(middle - layout.eye)
-        return unit(0.5 * layout.approach[targets, None] + 0.7 * layout.approach[others] + 0.5 * unit(middle - layout.eye))
+        return unit(
+            0.5 * layout.approach[targets, None] + 0.7 * layout.approach[others] + 0.5 * unit(middle - layout.eye)
+        )
 
     def offsets(self, targets: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """(T, O) each: how far a target is to the right of another object, and how far beyond it."""

@@ -56,7 +56,9 @@ class Graph:
                 continue
             negated = edge.negated or any(e.negated for e in self._between(edge) if e.slot == "has")
             referents = tuple(self.mention(other, (*path, thing)) for other in others)
-            constraints.append(Constraint("relation", slot, referents[0].name, referents, negated, edge.rank, edge.loose))
+            constraints.append(
+                Constraint("relation", slot, referents[0].name, referents, negated, edge.rank, edge.loose)
+            )
         if thing.rank > 1:
             constraints = _ranked(constraints, thing.rank)
         return Mention(thing.noun, tuple(dict.fromkeys(constraints)), is_plural(thing), thing.count)

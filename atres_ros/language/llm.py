@@ -96,7 +96,10 @@ def _request(text: str, relations: Collection[str], config: LanguageConfig) -> R
         "messages": [*messages, {"role": "user", "content": text}],
         "temperature": 0,
         "max_tokens": 300,
-        "response_format": {"type": "json_schema", "json_schema": {"name": "reading", "schema": _Answer.model_json_schema()}},
+        "response_format": {
+            "type": "json_schema",
+            "json_schema": {"name": "reading", "schema": _Answer.model_json_schema()},
+        },
     }
     request = Request(f"{config.llm_url.rstrip('/')}/chat/completions", json.dumps(body).encode())
     request.add_header("Content-Type", "application/json")

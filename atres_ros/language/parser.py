@@ -27,7 +27,9 @@ def check_length(text: str) -> None:
         raise NotUnderstoodError(f"the sentence has {len(text)} characters, and the limit is {MAX_CHARACTERS}")
 
 
-def parse(text: str, labels: Collection[str] = (), relations: Collection[str] = (), about: str | None = None) -> Reading:
+def parse(
+    text: str, labels: Collection[str] = (), relations: Collection[str] = (), about: str | None = None
+) -> Reading:
     """Read a sentence. `about` names the target when the sentence is a reply that may leave it out."""
     check_length(text)
     return _Parser(phrases_of(tag(text, labels, relations)), about).reading()
@@ -185,7 +187,9 @@ class _Parser:
         if self._subject and self._peek(-2).kind not in ("you", "comma") and self._peek(-3).kind != "you":
             slot = "facing" if phrase.value == "facing" and "front" not in phrase.text else "near"
             last = phrase.text.split()[-1]  # of an object, "sitting on" is just "on"
-            self._relation(replace(phrase, text=last), {"on": "on", "in": "in", "at": "at", "of": "front"}.get(last, slot))
+            self._relation(
+                replace(phrase, text=last), {"on": "on", "in": "in", "at": "at", "of": "front"}.get(last, slot)
+            )
             return
         while self._peek().kind in ("to", "from", "relation"):
             self._take()
@@ -285,7 +289,9 @@ class _Parser:
 
     def _lists_anchors(self, thing: Thing) -> bool:
         """ "Facing the sink and the toilet, ..." """
-        return self._peek(-2).kind == "and" and thing.noun is not None and self._peek().kind in ("comma", "stop", "thing")
+        return (
+            self._peek(-2).kind == "and" and thing.noun is not None and self._peek().kind in ("comma", "stop", "thing")
+        )
 
     def _extend_list(self, thing: Thing) -> None:
         for edge in [e for e in self._graph.edges if self._head in e.objects]:
@@ -365,7 +371,9 @@ class _Parser:
             target.determiners |= {"group"} if target.noun else set()
 
     def _says_one(self) -> bool:
-        return self._view is not None or any(p.thing.pronoun in ("one", "it") and p.text != "thing" for p in self._phrases)
+        return self._view is not None or any(
+            p.thing.pronoun in ("one", "it") and p.text != "thing" for p in self._phrases
+        )
 
     def _take(self) -> Phrase:
         self._at += 1

@@ -179,7 +179,12 @@ def _noun_phrase(tokens: list[Token], at: int) -> tuple[Phrase, int] | None:
         thing.pronoun = "one"  # "the larger", "of the two"
         return Phrase("thing", thing=thing), at
     # An unknown word in -s after a known name is a verb: "the chair blocks the door".
-    if len(names) > 1 and names[-1].kind != "noun" and names[-1].text.endswith("s") and _kind(tokens, at) == "determiner":
+    if (
+        len(names) > 1
+        and names[-1].kind != "noun"
+        and names[-1].text.endswith("s")
+        and _kind(tokens, at) == "determiner"
+    ):
         names.pop()
     thing.noun = " ".join(token.text for token in names)
     thing.is_word = any(token.kind != "nonsense" for token in names)

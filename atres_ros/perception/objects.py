@@ -81,5 +81,7 @@ def with_supports(scene: Scene) -> Scene:
             for k in np.flatnonzero(near & (area > area[n]) & (scene.overlap[n] < 0.5))
         }
         best = max(contact, key=contact.__getitem__, default=None)
-        objects.append(replace(item, support_id=scene.objects[best].id) if best is not None and contact[best] > 2 else item)
+        objects.append(
+            replace(item, support_id=scene.objects[best].id) if best is not None and contact[best] > 2 else item
+        )
     return replace(scene, objects=tuple(objects))

@@ -61,11 +61,16 @@ class Perceiver:
             for instance in tqdm(instances, "naming objects", disable=not self._progress)
         ]
         objects = tuple(describe(n, instances[n], look, views, surface, capture.cloud) for n, look in enumerate(looks))
-        scene = Scene(objects, capture.cloud, capture.up, capture.viewpoint, self.config.models.embedder, capture.imagery)
+        scene = Scene(
+            objects, capture.cloud, capture.up, capture.viewpoint, self.config.models.embedder, capture.imagery
+        )
         if not objects:
             return scene
         names, chances = self._namer.probabilities(scene)
-        named = (replace(o, label=names[p.argmax()], confidence=float(p.max())) for o, p in zip(objects, chances, strict=True))
+        named = (
+            replace(o, label=names[p.argmax()], confidence=float(p.max()))
+            for o, p in zip(objects, chances, strict=True)
+        )
         return with_supports(replace(scene, objects=tuple(named)))
 
     def names(self, scene: Scene, asked: str) -> tuple[list[str], np.ndarray]:
