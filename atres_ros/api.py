@@ -61,9 +61,13 @@ def start(scene: Scene, sentence: str, config: Config = DEFAULTS) -> Dialogue:
     return Dialogue(_grounder(scene, config), sentence, config)
 
 
-@cache
 def perceiver(config: Config) -> "Perceiver":
-    """The models, loaded once for each config."""
+    """The models, loaded once for all configs that agree on perception."""
+    return _perceiver(Config(device=config.device, models=config.models, perception=config.perception))
+
+
+@cache
+def _perceiver(config: Config) -> "Perceiver":
     from atres_ros.perception.perceiver import Perceiver
 
     return Perceiver(config)

@@ -18,6 +18,7 @@ from atres_ros.language.parser import parse
 from atres_ros.language.reader import read_sentence
 from atres_ros.language.triples import Mention, Reading
 
+POINTED_M = 0.3  # how far from a candidate a point may fall
 EXPLAINED = 3  # the candidates that reasons are given for, beside the selected ones
 
 
@@ -53,6 +54,12 @@ class Dialogue:
             self._asked.append(question.text)
         self.result = self._conclude("" if answered or described else "I did not understand the reply. ")
         return self.result
+
+    def point_at(self, point: np.ndarray) -> Result:
+        """Answer the open question with a point, in the scene's frame, on the object that is meant."""
+        scene, candidates = self._grounder.scene, self.result.candidates
+        gaps = [scene.upright_box(candidate.object).distance(point) for candidate in candidates]
+        return self.reply(str(np.argmin(gaps) + 1) if gaps and min(gaps) < POINTED_M else "")
 
     def _start(self, reading: Reading) -> None:
         self._reading, self._scored = reading, self._grounder.score(reading)

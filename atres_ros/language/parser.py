@@ -163,7 +163,7 @@ class _Parser:
             among = thing.pronoun in ("room", "me", "one") or (self._is_like(thing, head) and is_plural(thing))
             if not among:
                 self._relation(phrase, slot)
-                if slot == "end_of" and "corner" in slots or phrase.constraints[0].rank > 1:
+                if (slot == "end_of" and "corner" in slots) or phrase.constraints[0].rank > 1:
                     head.constraints += [replace(c, loose=True) for c in phrase.constraints]
                 return
             self._at += 2

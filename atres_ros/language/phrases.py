@@ -152,11 +152,12 @@ def _noun_phrase(tokens: list[Token], at: int) -> tuple[Phrase, int] | None:
             thing.constraints.append(Constraint("attribute", token.kind, token.value))
         elif token.value in ("closest", "farthest") and thing.determiners and _starts_name(tokens, at + 1):
             thing.constraints.append(Constraint("relation", token.value))
-        elif token.kind in ("and", "comma") and thing.constraints and _kind(tokens, at + 1) in ATTRIBUTES:
-            pass
-        elif token.kind == "side" or (token.text == "one" and _kind(tokens, at + 1) in ("noun", *ATTRIBUTES)):
-            pass
-        elif token.kind == "unknown" and _kind(tokens, at + 1) in ATTRIBUTES and at > start:
+        elif (
+            (token.kind in ("and", "comma") and thing.constraints and _kind(tokens, at + 1) in ATTRIBUTES)
+            or token.kind == "side"
+            or (token.text == "one" and _kind(tokens, at + 1) in ("noun", *ATTRIBUTES))
+            or (token.kind == "unknown" and _kind(tokens, at + 1) in ATTRIBUTES and at > start)
+        ):
             pass
         else:
             break

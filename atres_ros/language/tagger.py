@@ -53,7 +53,7 @@ def tag(text: str, labels: Collection[str] = (), relations: Collection[str] = ()
 @cache
 def _grammar() -> dict[str, tuple[str, str]]:
     sections = dict(vocabulary("grammar"))
-    entries = {phrase: ("filler", "") for phrase in sections.pop("filler")}
+    entries = dict.fromkeys(sections.pop("filler"), ("filler", ""))
     for kind, meanings in sections.items():
         for meaning, phrases in meanings.items():
             entries |= dict.fromkeys(phrases, (meaning if kind == "word" else kind, str(meaning)))

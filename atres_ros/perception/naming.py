@@ -42,8 +42,8 @@ def shape_features(low: np.ndarray, high: np.ndarray) -> np.ndarray:
 class Namer:
     """Scores objects against the everyday names, and against any other name that is asked for."""
 
-    def __init__(self, model: str, embed: Callable[[list[str]], np.ndarray], progress: bool) -> None:
-        self._model, self._embed, self._progress = model, embed, progress
+    def __init__(self, model: str, embed: Callable[[list[str]], np.ndarray]) -> None:
+        self._model, self._embed = model, embed
         self._vectors: np.ndarray | None = None
 
     def probabilities(self, scene: Scene, asked: str | None = None) -> tuple[list[str], np.ndarray]:
@@ -67,7 +67,7 @@ class Namer:
             try:
                 self._vectors = np.load(path, allow_pickle=False)
             except (OSError, ValueError, EOFError):
-                starts = tqdm(range(0, len(names), 8), "reading names (once)", disable=not self._progress)
+                starts = tqdm(range(0, len(names), 8), "reading names (once)")
                 self._vectors = np.concatenate([self._embed(names[n : n + 8]) for n in starts])
                 with suppress(OSError, InputError):  # a read-only home only costs the time again
                     path.parent.mkdir(parents=True, exist_ok=True)

@@ -34,19 +34,20 @@ FEW_VIEWS = 3  # up to this many, each is searched thoroughly
 class Perceiver:
     """Holds the models. Each loads, and torch with it, when it is first needed."""
 
-    def __init__(self, config: Config, progress: bool = True) -> None:
-        self.config, self._progress = config, progress
-        self._namer = Namer(config.models.embedder, lambda names: self._embedder.names(names), progress)
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.progress = True  # whether to draw progress bars
+        self._namer = Namer(config.models.embedder, lambda names: self._embedder.names(names))
 
     def perceive(self, data: Cloud | Sequence[Frame]) -> Scene:
         if isinstance(data, Cloud):
-            capture = capture_cloud(data, self.config.perception, self._progress)
+            capture = capture_cloud(data, self.config.perception, self.progress)
         else:
-            capture = capture_frames(data, self.config.perception, self._progress)
+            capture = capture_frames(data, self.config.perception, self.progress)
         if capture.imagery == "shaded":
             log.warning(NO_COLOR)
         self.load()
-        frames = tqdm(capture.frames, "finding masks", disable=not self._progress)
+        frames = tqdm(capture.frames, "finding masks", disable=not self.progress)
         return self.build(capture, [self.look(frame, len(capture.frames) <= FEW_VIEWS) for frame in frames])
 
     def look(self, frame: Frame, thorough: bool) -> View:
@@ -58,7 +59,7 @@ class Perceiver:
         instances = fuse(views, surface, self.config.perception.max_objects)
         looks = [
             appearance(instance, views, surface, self._embedder.pictures)
-            for instance in tqdm(instances, "naming objects", disable=not self._progress)
+            for instance in tqdm(instances, "naming objects", disable=not self.progress)
         ]
         objects = tuple(describe(n, instances[n], look, views, surface, capture.cloud) for n, look in enumerate(looks))
         scene = Scene(

@@ -62,9 +62,8 @@ def capture_keyframes(frames: list[Frame], viewpoint: np.ndarray, config: Percep
     """Fuse frames into one cloud: every pixel of a single frame, else a point a centimetre."""
     if len(frames) == 1:
         return _photographed(frames[0].cloud(), frames, viewpoint, config)
-    clouds = [_thinned(frame.cloud()) for frame in frames]
-    colors = np.concatenate([c.display_colors for c in clouds]) if any(c.colors is not None for c in clouds) else None
-    return _photographed(_thinned(Cloud(np.concatenate([c.points for c in clouds]), colors)), frames, viewpoint, config)
+    fused = _thinned(Cloud.joined([_thinned(frame.cloud()) for frame in frames]))
+    return _photographed(fused, frames, viewpoint, config)
 
 
 def in_range(frame: Frame, config: PerceptionConfig) -> Frame:

@@ -1,5 +1,6 @@
 """A point cloud as the sensor or the file gave it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -25,6 +26,12 @@ class Cloud:
             points = np.array(points, np.float64)
         points[~np.isfinite(points).all(1) | (points == 0).all(1)] = np.nan
         return cls(points, colors, shape if shape and min(shape) > 1 else None)
+
+    @classmethod
+    def joined(cls, clouds: Sequence["Cloud"]) -> "Cloud":
+        colored = any(cloud.colors is not None for cloud in clouds)
+        colors = np.concatenate([cloud.display_colors for cloud in clouds]) if colored else None
+        return cls(np.concatenate([cloud.points for cloud in clouds]), colors)
 
     @property
     def valid(self) -> np.ndarray:

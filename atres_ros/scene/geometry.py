@@ -88,5 +88,10 @@ class UprightBox:
         low, high = local.min(0), local.max(0)
         return cls(make_pose(rotation, rotation @ (low + high) / 2), high - low)
 
+    def distance(self, point: np.ndarray) -> float:
+        """Zero inside the box."""
+        local = (point - self.pose[:3, 3]) @ self.pose[:3, :3]
+        return float(np.linalg.norm(np.maximum(np.abs(local) - self.size / 2, 0)))
+
     def corners(self) -> np.ndarray:
         return transform(self.pose, CORNERS * self.size)

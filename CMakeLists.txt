@@ -1,0 +1,26 @@
+cmake_minimum_required(VERSION 3.16)
+project(atres_ros)
+
+set(interface_packages action_msgs builtin_interfaces geometry_msgs sensor_msgs std_msgs unique_identifier_msgs)
+foreach(package ament_cmake ament_cmake_python rosidl_default_generators ${interface_packages})
+  find_package(${package} REQUIRED)
+endforeach()
+
+rosidl_generate_interfaces(${PROJECT_NAME}
+  action/Ground.action
+  msg/Question.msg
+  msg/Reason.msg
+  msg/Reply.msg
+  msg/SceneObject.msg
+  msg/SceneObjectArray.msg
+  msg/Triple.msg
+  DEPENDENCIES ${interface_packages})
+
+# rosidl already installs a Python package of this name, so ament_python_install_package would clash with it.
+ament_get_python_install_dir(python_dir)
+install(DIRECTORY ${PROJECT_NAME} DESTINATION ${python_dir} PATTERN __pycache__ EXCLUDE)
+install(PROGRAMS scripts/grounding scripts/player scripts/text_interface DESTINATION lib/${PROJECT_NAME})
+install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
+
+ament_export_dependencies(rosidl_default_runtime)
+ament_package()

@@ -1,0 +1,26 @@
+SHELL := /bin/bash
+# The build runs in the venv, and so does everything that uses it. Nothing leaves this machine.
+IN_VENV := source .venv/bin/activate && export AMENT_PREFIX_PATH=$${AMENT_PREFIX_PATH:-$$VIRTUAL_ENV}
+IN_ROS := $(IN_VENV) && source .colcon/install/local_setup.bash && export ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST
+
+.PHONY: setup demo test lint
+
+setup: .venv/installed
+	$(IN_VENV) && python -m colcon --log-base .colcon/log build --paths . --build-base .colcon/build \
+		--install-base .colcon/install --cmake-args --no-warn-unused-cli -DPython3_EXECUTABLE=$$VIRTUAL_ENV/bin/python
+
+.venv/installed: pyproject.toml tools/install.sh tools/ros-wheels.txt
+	tools/install.sh
+	touch $@
+
+demo: setup
+	$(IN_ROS) && python tools/demo.py output/demo.png
+
+test: setup
+	$(IN_ROS) && python -m pytest $(ARGS)
+
+lint: .venv/installed
+	.venv/bin/ruff check
+	.venv/bin/ruff format --check
+	.venv/bin/mypy
+	.venv/bin/lint-imports

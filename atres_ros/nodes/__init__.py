@@ -1,0 +1,1 @@
+"""The ROS 2 nodes and their client. Nothing else in the package imports ROS."""

@@ -1,0 +1,206 @@
+"""One Ground goal from start to end. It runs on a worker thread, so it may wait."""
+
+import logging
+import queue
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from builtin_interfaces.msg import Time
+from std_msgs.msg import Header
+
+from atres_ros import api
+from atres_ros.action import Ground
+from atres_ros.dialogue.dialogue import Dialogue
+from atres_ros.dialogue.result import Candidate, Result
+from atres_ros.errors import AtresError, one_line
+from atres_ros.msg import Question, Reply
+from atres_ros.nodes.mapper import Mapper, Snapshot
+from atres_ros.nodes.object_messages import Placed, seen_in
+from atres_ros.nodes.outcome import Code, GoalError
+from atres_ros.nodes.outputs import Outputs
+from atres_ros.nodes.poses import Poses
+from atres_ros.nodes.sensor_messages import seconds
+from atres_ros.nodes.settings import NodeConfig
+from atres_ros.scene.cloud import Cloud
+from atres_ros.scene.geometry import transform
+
+log = logging.getLogger(__name__)
+POLL_S = 0.02
+
+
+@dataclass(frozen=True)
+class Parts:
+    """What a configured node lends to its goals."""
+
+    config: NodeConfig
+    mapper: Mapper
+    poses: Poses
+
+
+class Goal:
+    def __init__(self, handle: Any, parts: Parts, outputs: Outputs) -> None:
+        self._handle, self._request, self._outputs = handle, handle.request, outputs
+        self._config, self._mapper, self._poses = parts.config, parts.mapper, parts.poses
+        self._deadline = time.monotonic() + (seconds(self._request.timeout) or np.inf)
+        self._after_s = seconds(self._request.observed_after) or None
+        self._replies: queue.SimpleQueue[Reply] = queue.SimpleQueue()
+        self._interruption: GoalError | None = None
+        self._message = Ground.Result()
+        self.question: Question | None = None  # the open one
+
+    def interrupt(self, error: GoalError) -> None:
+        self._interruption = error
+
+    def offer(self, reply: Reply) -> None:
+        self._replies.put(reply)
+
+    def run(self) -> Ground.Result:
+        try:
+            self._outputs.clear()
+            self._validate()
+            snapshot = self._snapshot(self._after_s)
+            result = (
+                self._by_id(snapshot) if self._request.object_id != Ground.Goal.NO_OBJECT else self._converse(snapshot)
+            )
+            self._deliver(result, snapshot)
+        except Exception as error:
+            known = isinstance(error, AtresError)
+            if not isinstance(error, GoalError):
+                log.error("the goal failed: %s", one_line(error), exc_info=not known)
+                error = GoalError(Code.PERCEPTION_FAILED if known else Code.INTERNAL_ERROR, one_line(error))
+            self._message.error_code = error.code
+            self._message.error_msg = self._message.message = str(error)
+            self._outputs.candidates(self._message.candidates if error.code == Code.AMBIGUOUS else [], "")
+        self._outputs.say(self._message.message)
+        return self._message
+
+    def _validate(self) -> None:
+        if self._request.sentence.strip() and self._request.object_id != Ground.Goal.NO_OBJECT:
+            raise GoalError(Code.INVALID_GOAL, "give a sentence or an object_id, not both")
+        if seconds(self._request.timeout) < 0:
+            raise GoalError(Code.INVALID_GOAL, "the timeout is negative")
+        if self._after_s and self._config.scene:
+            raise GoalError(Code.INVALID_GOAL, "observed_after needs a sensor, and this node serves a stored scene")
+
+    def _check(self, late: GoalError | None = None) -> None:
+        """Raise when the goal must end now; `late` is for its time-out."""
+        if self._handle.is_cancel_requested:
+            raise GoalError(Code.CANCELLED, "Cancelled.")
+        if self._interruption:
+            raise self._interruption
+        if late and time.monotonic() > self._deadline:
+            raise late
+
+    def _snapshot(self, after_s: float | None) -> Snapshot:
+        """Wait for a scene, and for one that has a look later than `after_s` if that is given."""
+        late = GoalError(Code.TIMEOUT, "the time-out passed before " + ("a new look" if after_s else "the first look"))
+        self._mapper.demand_s, told = after_s, False
+        try:
+            while True:
+                self._mapper.check()
+                snapshot = self._mapper.snapshot
+                if snapshot and (not after_s or (snapshot.look and seconds(snapshot.look.header.stamp) > after_s)):
+                    return snapshot
+                self._check(late)
+                if not told:
+                    self._handle.publish_feedback(Ground.Feedback(state=Ground.Feedback.LOOKING))
+                    self._outputs.say("Let me look first.")
+                    told = True
+                time.sleep(POLL_S)
+        finally:
+            self._mapper.demand_s = None
+
+    def _place(self, snapshot: Snapshot) -> Placed:
+        """Things stay put in a fixed frame, so its latest transform holds; a sensor's frame needs the look's own."""
+        source = snapshot.header
+        if self._request.target_frame in ("", source.frame_id):
+            return Placed(snapshot.scene, source)
+        if self._config.pose.fixed_frame:
+            source = Header(frame_id=source.frame_id, stamp=Time())
+        pose, stamp = self._poses.between(self._request.target_frame, source)
+        return Placed(snapshot.scene, Header(frame_id=self._request.target_frame, stamp=stamp), pose)
+
+    def _by_id(self, snapshot: Snapshot) -> Result:
+        self._require(snapshot, [self._request.object_id])
+        item = snapshot.scene.object(self._request.object_id)
+        return Result("found", f"Found the {item.label}.", (item.id,), (Candidate(item, 1.0),))
+
+    def _require(self, snapshot: Snapshot, object_ids: list[int]) -> None:
+        if missing := set(object_ids) - {item.id for item in snapshot.scene.objects}:
+            raise GoalError(Code.NOT_FOUND, f"I see no object with id {min(missing)}.")
+
+    def _converse(self, snapshot: Snapshot) -> Result:
+        dialogue = api.start(snapshot.scene, self._request.sentence, self._config)
+        while True:
+            result, placed = dialogue.result, self._place(snapshot)
+            self._message = placed.described(result)
+            if not result.question or result.rounds >= self._request.max_questions:
+                break
+            self._answer(dialogue, self._ask(result, placed.header), snapshot)
+        if result.status == "found":
+            return result
+        failures = ((result.cancelled, Code.CANCELLED), (not result.understood, Code.NOT_UNDERSTOOD))
+        plain = Code.AMBIGUOUS if result.status == "ambiguous" else Code.NOT_FOUND
+        raise GoalError(next((code for holds, code in failures if holds), plain), result.message)
+
+    def _ask(self, result: Result, header: Header) -> Reply:
+        ids, candidates = {"goal_id": self._handle.goal_id, "question_id": result.rounds + 1}, self._message.candidates
+        late = GoalError(Code.NO_ANSWER, "I got no answer in time.")
+        self._check(late)
+        question = Question(
+            header=header, sentence=self._request.sentence, text=result.question, candidates=candidates, **ids
+        )
+        self.question = question
+        self._outputs.candidates(candidates, question.text)
+        self._outputs.question(question)
+        self._outputs.say(f"{result.message} {question.text}")
+        feedback = Ground.Feedback(
+            state=Ground.Feedback.ASKING,
+            question_id=question.question_id,
+            question=question.text,
+            candidates=candidates,
+        )
+        self._handle.publish_feedback(feedback)
+        try:
+            limit = time.monotonic() + self._config.reply_timeout_s
+            while time.monotonic() < limit:
+                self._check(late)
+                try:
+                    reply = self._replies.get(timeout=POLL_S)
+                except queue.Empty:
+                    continue
+                if reply.goal_id == question.goal_id and reply.question_id == question.question_id:
+                    return reply
+            raise late
+        finally:
+            self.question = None
+            self._outputs.question(Question(header=header, **ids))
+
+    def _answer(self, dialogue: Dialogue, reply: Reply, snapshot: Snapshot) -> None:
+        if not reply.point.header.frame_id:
+            dialogue.reply(reply.text)
+            return
+        pose, _ = self._poses.between(snapshot.header.frame_id, Header(frame_id=reply.point.header.frame_id))
+        point = reply.point.point
+        dialogue.point_at(transform(pose, np.array([point.x, point.y, point.z])))
+
+    def _deliver(self, result: Result, snapshot: Snapshot) -> None:
+        selected, chances = list(result.selected), {c.object.id: c.probability for c in result.candidates}
+        if self._request.object_id != Ground.Goal.NO_OBJECT:
+            self._message = self._place(snapshot).described(result)
+        while self._after_s and any(snapshot.scene.object(n).last_seen_s <= self._after_s for n in selected):
+            assert snapshot.look
+            snapshot = self._snapshot(seconds(snapshot.look.header.stamp))
+            self._require(snapshot, selected)
+        self._mapper.check()  # the sensor may have stopped during the dialogue
+        placed, masks, images = self._place(snapshot), [snapshot.scene.mask([n]) for n in selected], []
+        if self._after_s and snapshot.look:
+            seen = [seen_in(snapshot.look, mask) for mask in masks]
+            masks, images = [mask for mask, _ in seen], [image for _, image in seen if image]
+        objects = [placed.object(n, chances[n]) for n in selected]
+        self._check()
+        self._message.objects, self._message.mask_images = objects, images
+        self._message.masks = [placed.cloud(mask) for mask in masks]
+        self._outputs.found(objects, placed.cloud(Cloud.joined(masks)))

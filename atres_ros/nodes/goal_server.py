@@ -1,0 +1,83 @@
+"""The Ground action, and the plain topics that lead to it."""
+
+import logging
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from geometry_msgs.msg import PointStamped
+from rclpy.action import ActionClient, ActionServer, CancelResponse
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.node import Node
+from rclpy.task import Future
+from std_msgs.msg import String
+
+from atres_ros.action import Ground
+from atres_ros.msg import Reply
+from atres_ros.nodes.goal import Goal, Parts
+from atres_ros.nodes.outcome import Code, GoalError
+from atres_ros.nodes.outputs import Outputs
+
+log = logging.getLogger(__name__)
+INACTIVE = "the node is not active"
+
+
+class GoalServer:
+    """Serves one goal at a time, while it has `parts`."""
+
+    def __init__(self, node: Node, outputs: Outputs) -> None:
+        self._node, self._outputs = node, outputs
+        self._parts: Parts | None = None
+        self._goal: Goal | None = None
+        self._worker = ThreadPoolExecutor(1)
+        self._server = ActionServer(
+            node,
+            Ground,
+            "atres/ground",
+            self._execute,
+            callback_group=ReentrantCallbackGroup(),
+            cancel_callback=lambda _: CancelResponse.ACCEPT,
+        )
+        self._client = ActionClient(node, Ground, "atres/ground")
+        node.create_subscription(String, "atres/query", self._on_query, 10)
+        node.create_subscription(Reply, "atres/reply", self._on_reply, 10)
+        node.create_subscription(String, "atres/reply_text", lambda text: self._answer_open(text=text.data), 10)
+        node.create_subscription(PointStamped, "atres/reply_point", lambda point: self._answer_open(point=point), 10)
+
+    def serve(self, parts: Parts | None) -> None:
+        """With None, end the running goal and refuse new ones."""
+        self._parts = parts
+        if parts is None and self._goal:
+            self._goal.interrupt(GoalError(Code.NOT_ACTIVE, INACTIVE))
+
+    async def _execute(self, handle: Any) -> Ground.Result:
+        if self._parts is None:
+            self._outputs.say(INACTIVE)
+            result = Ground.Result(error_code=Code.NOT_ACTIVE, error_msg=INACTIVE, message=INACTIVE)
+        else:
+            if self._goal:
+                self._goal.interrupt(GoalError(Code.PREEMPTED, "A newer request took over."))
+            self._goal = goal = Goal(handle, self._parts, self._outputs)
+            done = Future(executor=self._node.executor)
+            done.add_done_callback(lambda _: None)  # scheduling this is what wakes the executor
+            self._worker.submit(goal.run).add_done_callback(done.set_result)
+            result = (await done).result()
+        if result.error_code == Code.NONE:
+            handle.succeed()
+        elif result.error_code == Code.CANCELLED and handle.is_cancel_requested:
+            handle.canceled()
+        else:
+            handle.abort()
+        return result
+
+    def _on_query(self, sentence: String) -> None:
+        self._client.send_goal_async(Ground.Goal(sentence=sentence.data))
+
+    def _on_reply(self, reply: Reply) -> None:
+        if self._goal and self._goal.question:
+            self._goal.offer(reply)
+
+    def _answer_open(self, **content: Any) -> None:
+        if question := self._goal and self._goal.question:
+            self._on_reply(Reply(goal_id=question.goal_id, question_id=question.question_id, **content))
+        else:
+            log.warning("a reply came, but no question is open")

@@ -1,0 +1,86 @@
+"""The grounding node: a lifecycle around the sensor, the mapper and the goals."""
+
+import logging
+from typing import Any
+
+from rcl_interfaces.msg import SetParametersResult
+from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
+from rclpy.parameter import Parameter
+
+from atres_ros.errors import AtresError, InputError
+from atres_ros.nodes.goal import Parts
+from atres_ros.nodes.goal_server import GoalServer
+from atres_ros.nodes.mapper import Mapper
+from atres_ros.nodes.outputs import Outputs
+from atres_ros.nodes.poses import Poses
+from atres_ros.nodes.process import log_through, run
+from atres_ros.nodes.sensor import Sensor
+from atres_ros.nodes.settings import ROS_OWN, declare_settings, read_settings
+
+log = logging.getLogger(__name__)
+
+
+class GroundingNode(LifecycleNode):
+    """Configuring reads the parameters. Activating subscribes to the sensor and serves goals."""
+
+    def __init__(self) -> None:
+        # Declaring every override lets a misspelt parameter be refused by name.
+        super().__init__("atres", automatically_declare_parameters_from_overrides=True)
+        log_through(self)
+        declare_settings(self)
+        self._parts: Parts | None = None
+        self._sensor: Sensor | None = None
+        self._outputs = Outputs(self)
+        self._goals = GoalServer(self, self._outputs)
+        self.add_on_set_parameters_callback(self._refuse_once_configured)
+        if read_settings(self).autostart:
+            if self.trigger_configure() != TransitionCallbackReturn.SUCCESS:
+                raise InputError("the node could not be configured")
+            self.trigger_activate()
+
+    def on_configure(self, state: Any) -> TransitionCallbackReturn:
+        poses = None
+        try:
+            config = read_settings(self)
+            self._sensor = None if config.scene else Sensor(self, config.input)
+            poses = Poses(self, config.pose)
+            self._parts = Parts(config, Mapper(config, self._sensor, poses, self._outputs.scene), poses)
+        except AtresError as error:
+            log.error("%s", error)
+            if poses:
+                poses.close()
+            return TransitionCallbackReturn.FAILURE
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_activate(self, state: Any) -> TransitionCallbackReturn:
+        if self._sensor:
+            self._sensor.start()
+        self._goals.serve(self._parts)
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_deactivate(self, state: Any) -> TransitionCallbackReturn:
+        self._goals.serve(None)
+        if self._sensor:
+            self._sensor.stop()
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_cleanup(self, state: Any) -> TransitionCallbackReturn:
+        if self._parts:
+            self._parts.mapper.stop()
+            self._parts.poses.close()
+        self._parts = self._sensor = None
+        self._outputs.clear()
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_shutdown(self, state: Any) -> TransitionCallbackReturn:
+        self.on_deactivate(state)
+        return self.on_cleanup(state)
+
+    def _refuse_once_configured(self, parameters: list[Parameter]) -> SetParametersResult:
+        if self._parts and not all(parameter.name.startswith(ROS_OWN) for parameter in parameters):
+            return SetParametersResult(successful=False, reason="parameters are read on configure; clean up first")
+        return SetParametersResult(successful=True)
+
+
+def main() -> None:
+    run(GroundingNode)

@@ -1,0 +1,50 @@
+"""What RViz draws: boxes, their labels, and one line of text above them."""
+
+from collections.abc import Sequence
+from itertools import chain
+
+import numpy as np
+from geometry_msgs.msg import Point, Pose, Vector3
+from std_msgs.msg import ColorRGBA, Header
+from visualization_msgs.msg import Marker, MarkerArray
+
+from atres_ros.msg import SceneObject
+from atres_ros.nodes.sensor_messages import decode_pose, xyz
+from atres_ros.scene.geometry import CORNERS
+from atres_ros.scene.picture import CANDIDATE, EDGES, FOUND
+
+WHITE = (255, 255, 255)
+TEXT_HEIGHT_M = 0.12
+
+
+def markers(objects: Sequence[SceneObject], caption: str, numbered: bool) -> MarkerArray:
+    """Replaces whatever was drawn before. Candidates are `numbered`."""
+    drawn, tops = [Marker(action=Marker.DELETEALL)], []
+    color = CANDIDATE if numbered else FOUND
+    for number, item in enumerate(objects, 1):
+        header, pose = item.pose.header, item.pose.pose
+        corners = CORNERS * [item.size.x, item.size.y, item.size.z]
+        box = _marker(header, "boxes", number, Marker.LINE_LIST, color, pose, Vector3(x=0.015))
+        box.points = [xyz(Point, corners[n]) for n in chain(*EDGES)]
+        center, up = decode_pose(pose.position, pose.orientation)[:3, [3, 2]].T
+        tops.append(center + up * (item.size.z / 2 + TEXT_HEIGHT_M))
+        drawn += [box, _text(header, "labels", number, color, tops[-1], str(number) if numbered else item.label)]
+    if objects and caption:
+        above = np.mean(tops, 0) + up * (np.ptp(np.array(tops) @ up) + 2 * TEXT_HEIGHT_M)
+        drawn.append(_text(header, "question", 0, WHITE, above, caption))
+    return MarkerArray(markers=drawn)
+
+
+def _text(header: Header, group: str, number: int, color: tuple[int, ...], at: np.ndarray, text: str) -> Marker:
+    pose, scale = Pose(position=xyz(Point, at)), Vector3(z=TEXT_HEIGHT_M)
+    marker = _marker(header, group, number, Marker.TEXT_VIEW_FACING, color, pose, scale)
+    marker.text = text
+    return marker
+
+
+def _marker(
+    header: Header, group: str, number: int, kind: int, color: tuple[int, ...], pose: Pose, scale: Vector3
+) -> Marker:
+    red, green, blue = (level / 255 for level in color)
+    rgba = ColorRGBA(r=red, g=green, b=blue, a=1.0)
+    return Marker(header=header, ns=group, id=number, type=kind, pose=pose, scale=scale, color=rgba)

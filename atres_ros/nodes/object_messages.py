@@ -1,0 +1,81 @@
+"""Objects and results, as messages in the frame that was asked for."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+
+import numpy as np
+from geometry_msgs.msg import PoseStamped, Vector3
+from scipy.spatial import KDTree
+from sensor_msgs.msg import Image, PointCloud2
+from std_msgs.msg import Header
+
+from atres_ros import msg
+from atres_ros.action import Ground
+from atres_ros.dialogue.result import Candidate, Result
+from atres_ros.nodes.sensor import Observation
+from atres_ros.nodes.sensor_messages import encode_cloud, encode_image, encode_pose, to_stamp, xyz
+from atres_ros.scene.cloud import Cloud
+from atres_ros.scene.frame import Frame
+from atres_ros.scene.geometry import transform
+from atres_ros.scene.scene import Scene
+
+ON_OBJECT_M = 0.01  # the spacing of a fused cloud's points
+
+
+@dataclass(frozen=True, eq=False)
+class Placed:
+    """A scene, seen from the header's frame."""
+
+    scene: Scene
+    header: Header
+    pose: np.ndarray = field(default_factory=lambda: np.eye(4))  # of the scene's frame in the header's
+
+    def object(self, object_id: int, probability: float | None = None) -> msg.SceneObject:
+        item = self.scene.object(object_id)
+        box = self.scene.upright_box(item)
+        return msg.SceneObject(
+            id=item.id,
+            label=item.label,
+            probability=float(item.confidence if probability is None else probability),
+            pose=PoseStamped(header=self.header, pose=encode_pose(self.pose @ box.pose)),
+            size=xyz(Vector3, box.size),
+            last_seen=to_stamp(item.last_seen_s),
+            support_id=msg.SceneObject.NO_SUPPORT if item.support_id is None else item.support_id,
+        )
+
+    def candidates(self, candidates: Iterable[Candidate]) -> list[msg.SceneObject]:
+        return [self.object(candidate.object.id, candidate.probability) for candidate in candidates]
+
+    def cloud(self, cloud: Cloud) -> PointCloud2:
+        return encode_cloud(Cloud(transform(self.pose, cloud.points), cloud.colors), self.header)
+
+    def described(self, result: Result) -> Ground.Result:
+        """All that a result says whether or not its object is found."""
+        message = Ground.Result(
+            message=result.message,
+            candidates=self.candidates(result.candidates),
+            referents=[self.object(n) for n in result.referents],
+            rounds=result.rounds,
+            verb=result.verb or "",
+        )
+        for triple in result.triples:
+            message.triples.append(msg.Triple(**{name: value for name, value in asdict(triple).items() if value}))
+        for reason in result.reasons:
+            score = float("nan" if reason.score is None else reason.score)
+            message.reasons.append(msg.Reason(**asdict(reason) | {"score": score}))
+        if goal := result.destination:
+            message.destination_relation, message.destination_name = goal.relation, goal.name
+            message.destination = [] if goal.object_id is None else [self.object(goal.object_id)]
+        return message
+
+
+def seen_in(look: Observation, mask: Cloud) -> tuple[Cloud, Image | None]:
+    """An object's points in one look, at the sensor's resolution, and which of its pixels they are."""
+    if not isinstance(look.data, Frame):
+        return mask, None
+    cloud = look.data.cloud()
+    distances = KDTree(mask.points).query(cloud.points[cloud.valid], distance_upper_bound=ON_OBJECT_M)[0]
+    indices = cloud.valid[np.isfinite(distances)]
+    pixels = np.zeros(look.data.depth.shape, np.uint8)
+    pixels.flat[indices] = 255
+    return cloud.select(indices), encode_image(pixels, "mono8", look.header) if look.has_pixels else None

@@ -1,0 +1,106 @@
+"""Where a frame was at a given time: from tf2, or from a topic of the sensor's poses."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from builtin_interfaces.msg import Time
+from geometry_msgs.msg import PoseStamped
+from rclpy.duration import Duration
+from rclpy.node import Node
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.time import Time as RosTime
+from scipy.spatial.transform import Rotation, Slerp
+from std_msgs.msg import Header
+
+from atres_ros.errors import InputError, SetupError, one_line
+from atres_ros.nodes.outcome import Code, GoalError
+from atres_ros.nodes.sensor import check_topic
+from atres_ros.nodes.sensor_messages import decode_pose, seconds
+from atres_ros.nodes.settings import PoseConfig
+from atres_ros.scene.geometry import make_pose
+
+NO_TF2 = "tf2_ros is not installed; run rosdep install"
+HISTORY_S = 120  # longer than a look takes on a CPU
+MAX_POSE_GAP_S = 1.0  # between two poses that are interpolated
+CLOCKS_DIFFER_S = 3600
+
+
+class Poses:
+    """Its methods wait for late transforms, so call them outside callbacks."""
+
+    def __init__(self, node: Node, config: PoseConfig) -> None:
+        self._node, self._config = node, config
+        self._history: deque[PoseStamped] = deque(maxlen=5000)
+        self._subscription = self._buffer = self._listener = None
+        if config.topic:
+            check_topic(node, config.topic, "pose.topic")
+            if not config.fixed_frame:
+                raise InputError("bad setting pose.fixed_frame: pose.topic needs the frame that its poses are in")
+            qos = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
+            self._subscription = node.create_subscription(PoseStamped, config.topic, self._history.append, qos)
+        try:
+            import tf2_ros
+        except ImportError:
+            return
+        self._buffer = tf2_ros.Buffer(Duration(seconds=HISTORY_S))
+        self._listener = tf2_ros.TransformListener(self._buffer, node)
+
+    def close(self) -> None:
+        if self._subscription is not None:
+            self._node.destroy_subscription(self._subscription)
+        if self._listener is not None:
+            self._listener.unregister()
+
+    def of_sensor(self, header: Header) -> np.ndarray:
+        """The pose of a message's frame in the fixed frame, at the message's stamp."""
+        fixed = self._config.fixed_frame or header.frame_id
+        if self._config.topic and header.frame_id != fixed:
+            return self._wait(fixed, header, lambda: self._from_topic(seconds(header.stamp)))
+        return self.between(fixed, header)[0]
+
+    def between(self, target: str, source: Header) -> tuple[np.ndarray, Time]:
+        """The source frame's pose in the target frame, and the time that it holds at. A zero stamp is the latest."""
+        if target == source.frame_id:
+            return np.eye(4), source.stamp
+        found = self._wait(target, source, lambda: self._from_tf(target, source))
+        return decode_pose(found.transform.translation, found.transform.rotation), found.header.stamp
+
+    def _wait(self, target: str, source: Header, lookup: Callable[[], Any]) -> Any:
+        deadline, stamp_s = time.monotonic() + self._config.timeout_s, seconds(source.stamp)
+        while True:
+            try:
+                return lookup()
+            except (LookupError, ValueError, SetupError) as error:
+                if time.monotonic() < deadline:
+                    time.sleep(0.01)
+                    continue
+                text = f"no transform from {source.frame_id!r} to {target!r} at {stamp_s:.3f}: {one_line(error)}"
+                if stamp_s and abs(self._node.get_clock().now().nanoseconds * 1e-9 - stamp_s) > CLOCKS_DIFFER_S:
+                    text += "; that time is far from the node's clock, so check use_sim_time"
+                raise GoalError(Code.NO_TRANSFORM, text) from error
+
+    def _from_tf(self, target: str, source: Header) -> Any:
+        if self._buffer is None:
+            raise SetupError(NO_TF2)
+        from tf2_ros import TransformException
+
+        try:
+            return self._buffer.lookup_transform(target, source.frame_id, RosTime.from_msg(source.stamp))
+        except TransformException as error:
+            raise LookupError(error) from error
+
+    def _from_topic(self, stamp_s: float) -> np.ndarray:
+        history = [(seconds(message.header.stamp) - stamp_s, message) for message in list(self._history)]
+        before = max((entry for entry in history if entry[0] <= 0), key=lambda entry: entry[0], default=None)
+        after = min((entry for entry in history if entry[0] >= 0), key=lambda entry: entry[0], default=None)
+        if before is None or after is None or after[0] - before[0] > MAX_POSE_GAP_S:
+            raise LookupError(f"{self._node.resolve_topic_name(self._config.topic)} has no pose at that time")
+        if (frame := after[1].header.frame_id) != self._config.fixed_frame:
+            raise LookupError(f"the poses on {self._config.topic} are in {frame!r}")
+        a, b = (decode_pose(message.pose.position, message.pose.orientation) for _, message in (before, after))
+        share = before[0] / (before[0] - after[0]) if before[0] else 0.0
+        turn = Slerp([0, 1], Rotation.from_matrix([a[:3, :3], b[:3, :3]]))(share)
+        return make_pose(turn.as_matrix(), a[:3, 3] + share * (b[:3, 3] - a[:3, 3]))

@@ -1,0 +1,49 @@
+"""The grounding node's parameters: the core's settings, and those that only a node has."""
+
+from typing import Literal
+
+from pydantic import Field
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.node import Node
+
+from atres_ros.config import Config, Group, flatten, nest
+
+ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides.")
+
+
+class InputConfig(Group):
+    cloud_topic: str = "points"
+    depth_topic: str = ""
+    color_topic: str = ""
+    info_topic: str = ""
+    reliability: Literal["auto", "reliable", "best_effort"] = "auto"
+    durability: Literal["auto", "volatile", "transient_local"] = "auto"
+    period_s: float = Field(1.0, ge=0)
+    max_age_s: float = Field(5.0, gt=0)
+
+
+class PoseConfig(Group):
+    fixed_frame: str = ""
+    topic: str = ""
+    timeout_s: float = Field(1.0, ge=0)
+
+
+class NodeConfig(Config):
+    config_version: Literal[1] = 1
+    autostart: bool = True
+    scene: str = ""
+    reply_timeout_s: float = Field(60.0, gt=0)
+    input: InputConfig = InputConfig()
+    pose: PoseConfig = PoseConfig()
+
+
+def declare_settings(node: Node) -> None:
+    """Typed dynamically, so that 5 will do for 5.0 and a wrong type is reported by name when they are read."""
+    for name, default in flatten(NodeConfig().model_dump()).items():
+        if not node.has_parameter(name):
+            node.declare_parameter(name, default, ParameterDescriptor(dynamic_typing=True))
+
+
+def read_settings(node: Node) -> NodeConfig:
+    given = {name: parameter.value for name, parameter in node.get_parameters_by_prefix("").items()}
+    return NodeConfig.checked(nest({name: value for name, value in given.items() if not name.startswith(ROS_OWN)}))

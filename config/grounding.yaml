@@ -1,0 +1,44 @@
+# Every parameter of the grounding node, at its default. Copy it and launch with params_file:=YOUR.yaml.
+# They are read when the node is configured. An unknown name or a bad value is refused.
+/**:
+  ros__parameters:
+    config_version: 1        # of this file's format
+    autostart: true          # configure and activate at once; false leaves that to a lifecycle manager
+    device: auto             # auto, cpu or cuda
+    scene: ""                # serve this SCENE, such as a saved .atres or an object list, in place of a sensor
+    reply_timeout_s: 60.0    # how long a question stays open
+
+    input:
+      cloud_topic: points    # sensor_msgs/PointCloud2
+      depth_topic: ""        # if set, used in place of the cloud: 16UC1 in mm or 32FC1 in m, rectified
+      color_topic: ""        # the colour image that the depth is registered to; empty for none
+      info_topic: ""         # the depth image's sensor_msgs/CameraInfo
+      reliability: auto      # auto follows the publisher; or reliable, best_effort
+      durability: auto       # auto follows the publisher; or volatile, transient_local
+      period_s: 1.0          # the least time between two checks for something new
+      max_age_s: 5.0         # goals fail once data or transforms have been missing this long, unless the data is latched
+
+    pose:
+      fixed_frame: ""        # the frame to build the map in, such as map; empty keeps only the newest view, in its own frame
+      topic: ""              # the sensor's geometry_msgs/PoseStamped in the fixed frame; empty uses tf2
+      timeout_s: 1.0         # how long to wait for the pose at a cloud's stamp
+
+    models:
+      segmenter: facebook/sam2.1-hiera-tiny      # a SAM 2 model on the Hugging Face hub
+      embedder: google/siglip-base-patch16-224   # a SigLIP model
+      folder: ""             # a folder that `atres fetch` filled; empty downloads to the hub's cache
+
+    perception:
+      up: auto               # auto, or "x", "y", "z", "-x", "-y", "-z"; quote it, since YAML reads a bare y as true
+      max_views: 30          # keyframes kept, or views drawn of a fused cloud
+      max_objects: 140
+      max_range_m: 8.0       # depth beyond this is ignored
+
+    language:
+      llm_url: ""            # an OpenAI-compatible endpoint, such as http://localhost:8080/v1; empty reads locally
+      llm_model: ""
+      llm_timeout_s: 10.0    # after this the local reader is used
+
+    dialogue:
+      found_probability: 0.8 # an object is found once it is this likely
+      max_rounds: 6          # questions before it gives up as ambiguous

@@ -1,0 +1,103 @@
+"""The grounding node, with the operator's interface, RViz and a player if they are wanted."""
+
+from pathlib import Path
+
+from ament_index_python.packages import PackageNotFoundError, get_package_share_directory
+from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutdown
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+from launch import LaunchDescription
+
+CONFIG = Path(get_package_share_directory("atres_ros"), "config")
+# Arguments that set a parameter. One left empty leaves the parameter file's value.
+PARAMETERS = {
+    "cloud_topic": ("input.cloud_topic", "sensor_msgs/PointCloud2"),
+    "depth_topic": ("input.depth_topic", "a depth image, in place of the cloud"),
+    "color_topic": ("input.color_topic", "the colour image that the depth is registered to"),
+    "info_topic": ("input.info_topic", "the depth image's camera info"),
+    "fixed_frame": ("pose.fixed_frame", "the frame to build the map in, such as map or odom"),
+    "pose_topic": ("pose.topic", "the sensor's geometry_msgs/PoseStamped, in place of tf2"),
+    "scene": ("scene", "serve this SCENE, in place of a sensor"),
+    "device": ("device", "auto, cpu or cuda"),
+    "models": ("models.folder", "a folder that `atres fetch` filled"),
+}
+SWITCH = ["true", "false", "True", "False"]
+
+
+def nodes(context):
+    given = context.launch_configurations
+    shared = {"use_sim_time": given["use_sim_time"].lower() == "true"}
+    values = {name: given[argument] for argument, (name, _) in PARAMETERS.items() if given[argument]}
+
+    def node(executable, texts, files=(), **options):
+        # As typed values, so that a frame named "1" or "no" stays text.
+        texts = {name: ParameterValue(value, value_type=str) for name, value in texts.items()}
+        parameters = [*files, shared | texts | options.pop("more", {})]
+        return Node(
+            package="atres_ros",
+            executable=executable,
+            namespace=given["namespace"],
+            parameters=parameters,
+            output="screen",
+            **options,
+        )
+
+    actions = []
+    if given["play"]:
+        images = bool(given["depth_topic"])
+        values = {"pose.fixed_frame": "map", "input.cloud_topic": "points", "pose.topic": "pose"} | values
+        topics = {
+            "points": "cloud_topic",
+            "depth": "depth_topic",
+            "color": "color_topic",
+            "camera_info": "info_topic",
+            "pose": "pose_topic",
+        }
+        remappings = [(topic, given[argument]) for topic, argument in topics.items() if given[argument]]
+        texts = {"scene": given["play"], "fixed_frame": values["pose.fixed_frame"]}
+        actions.append(node("player", texts, more={"images": images}, remappings=remappings, on_exit=Shutdown()))
+    if not Path(given["params_file"]).is_file():
+        raise FileNotFoundError(f"params_file: {given['params_file']} is not a file")
+    actions.append(node("grounding", values, [given["params_file"]], on_exit=Shutdown()))
+    if given["interface"] == "text":
+        actions.append(node("text_interface", {}))
+    if given["rviz"].lower() == "true":
+        actions.append(rviz(given["namespace"], given["rviz_frame"] or values.get("pose.fixed_frame", "map"), shared))
+    return actions
+
+
+def rviz(namespace, frame, parameters):
+    try:
+        get_package_share_directory("rviz2")
+    except PackageNotFoundError:
+        return LogInfo(msg="rviz2 is not installed, so it is not started")
+    arguments = ["--display-config", str(CONFIG / "grounding.rviz"), "--fixed-frame", frame]
+    return Node(package="rviz2", executable="rviz2", namespace=namespace, arguments=arguments, parameters=[parameters])
+
+
+def generate_launch_description():
+    return LaunchDescription(
+        [
+            *(
+                DeclareLaunchArgument(name, default_value="", description=text)
+                for name, (_, text) in PARAMETERS.items()
+            ),
+            DeclareLaunchArgument(
+                "play", default_value="", description="publish this SCENE as the sensor, such as example"
+            ),
+            DeclareLaunchArgument("namespace", default_value="", description="of every node and relative topic"),
+            DeclareLaunchArgument(
+                "params_file", default_value=str(CONFIG / "grounding.yaml"), description="the node's parameters"
+            ),
+            DeclareLaunchArgument("use_sim_time", default_value="false", choices=SWITCH),
+            DeclareLaunchArgument(
+                "interface", default_value="text", choices=["text", "none"], description="how the operator talks to it"
+            ),
+            DeclareLaunchArgument("rviz", default_value="true", choices=SWITCH),
+            DeclareLaunchArgument(
+                "rviz_frame", default_value="", description="RViz's fixed frame; by default fixed_frame, or map"
+            ),
+            OpaqueFunction(function=nodes),
+        ]
+    )
