@@ -16,6 +16,13 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/Triple.msg
   DEPENDENCIES ${interface_packages})
 
+# CMake refuses to export a path inside the source folder, which numpy's headers are when the venv is there.
+get_target_property(includes ${PROJECT_NAME}__rosidl_generator_py INTERFACE_INCLUDE_DIRECTORIES)
+if(includes)
+  set_property(TARGET ${PROJECT_NAME}__rosidl_generator_py
+    PROPERTY INTERFACE_INCLUDE_DIRECTORIES "$<BUILD_INTERFACE:${includes}>")
+endif()
+
 # rosidl already installs a Python package of this name, so ament_python_install_package would clash with it.
 ament_get_python_install_dir(python_dir)
 install(DIRECTORY ${PROJECT_NAME} DESTINATION ${python_dir} PATTERN __pycache__ EXCLUDE)

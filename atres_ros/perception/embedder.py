@@ -10,7 +10,7 @@ import torch
 from PIL import Image
 from transformers import AutoTokenizer, SiglipTextModel, SiglipVisionModel
 
-from atres_ros.perception.models import load
+from atres_ros.perception.models import load, precision
 
 
 class Embedder:
@@ -21,19 +21,21 @@ class Embedder:
 
     @cached_property
     def _vision(self) -> Any:
-        return load(SiglipVisionModel, self._folder, use_safetensors=True).to(self._device).eval()
+        return self._load(SiglipVisionModel)
 
     @cached_property
     def _text(self) -> tuple[Any, Any]:
-        model = load(SiglipTextModel, self._folder, use_safetensors=True).to(self._device).eval()
-        return load(AutoTokenizer, self._folder), model
+        return load(AutoTokenizer, self._folder), self._load(SiglipTextModel)
+
+    def _load(self, half: Any) -> Any:
+        return load(half, self._folder, use_safetensors=True, dtype=precision(self._device)).to(self._device).eval()
 
     @torch.inference_mode()
     def pictures(self, crops: Sequence[np.ndarray]) -> np.ndarray:
         size = (self._vision.config.image_size,) * 2
         resized = np.stack([Image.fromarray(crop).resize(size, Image.Resampling.BICUBIC) for crop in crops])
         pixels = torch.tensor(resized, device=self._device).permute(0, 3, 1, 2) / 127.5 - 1
-        return _unit(self._vision(pixel_values=pixels).pooler_output)
+        return _unit(self._vision(pixel_values=pixels.to(self._vision.dtype)).pooler_output)
 
     @torch.inference_mode()
     def names(self, names: Sequence[str]) -> np.ndarray:
@@ -50,4 +52,4 @@ class Embedder:
 
 
 def _unit(vectors: torch.Tensor) -> np.ndarray:
-    return torch.nn.functional.normalize(vectors, dim=-1).cpu().numpy()
+    return torch.nn.functional.normalize(vectors.float(), dim=-1).cpu().numpy()

@@ -22,6 +22,14 @@ def choose_device(device: Device) -> str:
     return "cpu"
 
 
+def precision(device: str) -> Any:
+    """bfloat16 on a CPU with instructions for it, where it is twice as fast; elsewhere it would be slower."""
+    import torch
+
+    capabilities = getattr(torch.cpu, "get_capabilities", dict)()
+    return torch.bfloat16 if device == "cpu" and capabilities.get("avx512_bf16") else torch.float32
+
+
 def download(name: str, folder: Path | None = None) -> Path:
     """Fetch a model from the Hugging Face hub, with a progress bar, into its cache or under `folder`."""
     from huggingface_hub import snapshot_download

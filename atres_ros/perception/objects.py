@@ -5,14 +5,17 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+from scipy.ndimage import binary_dilation
 
 from atres_ros.perception.fusion import Instance, Segment, View
 from atres_ros.perception.surface import Surface
 from atres_ros.scene.cloud import Cloud
+from atres_ros.scene.frame import Frame
 from atres_ros.scene.geometry import unit
 from atres_ros.scene.render import picture_of, render
 from atres_ros.scene.scene import Scene, SceneObject
 
+IN_FRONT_M = 0.5
 LOOKS = 2  # views that an object's embedding is the mean of
 CONTEXT = 0.15  # a crop's margin, as a share of the mask's size
 
@@ -33,7 +36,7 @@ def appearance(
     for segment, mask in sorted(looks, key=merit)[-LOOKS:]:
         view, key = views[segment.view], zlib.crc32(np.packbits(mask).tobytes())
         if key not in view.embeddings:
-            view.embeddings[key] = embed([crop(picture_of(view.frame), mask)])[0]
+            view.embeddings[key] = embed([crop(view.frame, mask)])[0]
         embeddings.append(view.embeddings[key])
     return unit(np.mean(embeddings, 0))
 
@@ -45,15 +48,21 @@ def _mask(segment: Segment, view: View, surface: Surface) -> np.ndarray:
     return np.isfinite(drawn.depth)
 
 
-def crop(image: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    """Surroundings help to name a small thing, so they are only faded; around a large one they mislead."""
+def crop(frame: Frame, mask: np.ndarray) -> np.ndarray:
+    """Surroundings help to name a small thing, so they are only faded.
+
+    They mislead around a large one, and so does whatever stands well in front: those are blanked.
+    """
     rows, columns = np.flatnonzero(mask.any(1)), np.flatnonzero(mask.any(0))
     low, high = np.array([rows[0], columns[0]]), np.array([rows[-1], columns[-1]]) + 1
     half = np.maximum(high - low, 0.6 * (high - low).max()) * (0.5 + CONTEXT) + 4
     (top, left), (bottom, right) = (np.maximum((low + high) / 2 + sign * half, 0).astype(int) for sign in (-1, 1))
     window = np.s_[top:bottom, left:right]
     kept = np.interp((high - low).prod() / mask.size, [0.1, 0.4], [0.5, 0])
-    return np.where(mask[window][..., None], image[window], 128 + kept * (image[window] - 128.0)).astype(np.uint8)
+    depths = frame.depth[mask & np.isfinite(frame.depth)]
+    in_front = frame.depth[window] < (np.percentile(depths, 10) if len(depths) else 0) - IN_FRONT_M
+    contrast = np.where(mask[window], 1, kept * ~binary_dilation(in_front, iterations=3))
+    return (128 + contrast[..., None] * (picture_of(frame)[window] - 128.0)).astype(np.uint8)
 
 
 def describe(

@@ -8,7 +8,7 @@ from PIL import Image
 from torch.nn.functional import interpolate
 from transformers import Sam2Config, Sam2Model
 
-from atres_ros.perception.models import load
+from atres_ros.perception.models import load, precision
 
 SIZE_PX = 512  # half of what SAM was trained at: a quarter of the cost, for about the same recall
 MEAN, STD = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
@@ -50,13 +50,14 @@ class Segmenter:
             return nothing
         resized = np.asarray(Image.fromarray(image).resize((SIZE_PX, SIZE_PX), Image.Resampling.BILINEAR))
         pixels = self._tensor((resized / 255 - MEAN) / STD).permute(2, 0, 1)[None]
-        features = self._model.get_image_embeddings(pixels)
-        outputs = [
-            self._model(image_embeddings=features, input_points=points[None, :, None])
-            for points in self._tensor(grid[:, ::-1] * SIZE_PX).split(BATCH)
-        ]
-        logits = torch.cat([output.pred_masks[0].flatten(0, 1) for output in outputs])
-        quality = torch.cat([output.iou_scores.flatten() for output in outputs])
+        with torch.autocast("cpu", torch.bfloat16, enabled=precision(self._device) == torch.bfloat16):
+            features = self._model.get_image_embeddings(pixels)
+            outputs = [
+                self._model(image_embeddings=features, input_points=points[None, :, None])
+                for points in self._tensor(grid[:, ::-1] * SIZE_PX).split(BATCH)
+            ]
+        logits = torch.cat([output.pred_masks[0].flatten(0, 1) for output in outputs]).float()
+        quality = torch.cat([output.iou_scores.flatten() for output in outputs]).float()
         stability = (logits > 1).sum((1, 2)) / (logits > -1).sum((1, 2)).clamp(min=1)
         good = (quality > MIN_QUALITY) & (stability > MIN_STABILITY)
         logits, scores = logits[good], (quality * stability)[good].cpu().numpy()

@@ -28,9 +28,9 @@ class Surface:
         self._graph = sparse.csr_array((np.ones(len(rows), bool), (rows, neighbours[rows, slots])))
 
     def solid(self, voxels: np.ndarray) -> np.ndarray:
-        """A lifted mask, less the floor under it and the scraps where its edge fell on the background."""
-        if len(voxels) and self.floor[voxels].mean() < 0.7:
-            voxels = voxels[~self.floor[voxels]]
+        """A lifted mask, as all floor or no floor, less the scraps where its edge fell on the background."""
+        on_floor = self.floor[voxels]
+        voxels = voxels[on_floor if on_floor.sum() > 0.7 * len(voxels) else ~on_floor]
         if not len(voxels):
             return voxels
         _, piece = connected_components(self._graph[voxels][:, voxels], directed=False)
