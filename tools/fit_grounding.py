@@ -168,7 +168,7 @@ def report(batch: list[Example]) -> None:
             )
         right, found = np.array(outcomes, bool).T
         print(
-            f"{name:10} accuracy {right.mean():.3f}  found {found.mean():.3f}  right when found {right[found].mean():.3f}"
+            f"{name:10} accuracy {right.mean():.3f}  found {found.mean():.3f}  then right {right[found].mean():.3f}"
         )
 
 

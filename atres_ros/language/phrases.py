@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from atres_ros.language.nouns import known_nouns, singular, vocabulary
+from atres_ros.language.nouns import singular, vocabulary
 from atres_ros.language.tagger import Token
 from atres_ros.language.triples import Constraint
 
@@ -192,10 +192,6 @@ def _noun_phrase(tokens: list[Token], at: int) -> tuple[Phrase, int] | None:
     if not thing.determiners and all(token.kind != "noun" for token in names):
         return Phrase("stray", thing=thing), at
     return Phrase("thing", thing=thing), at
-
-
-def is_known(noun: str) -> bool:
-    return any(singular(" ".join(noun.split()[n:])) in known_nouns() for n in range(len(noun.split())))
 
 
 def _starts_name(tokens: list[Token], at: int) -> bool:

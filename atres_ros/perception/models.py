@@ -1,6 +1,7 @@
 """Where the pretrained models' files are, and which device runs them."""
 
 import logging
+import os
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,8 @@ from atres_ros.errors import SetupError, one_line
 
 log = logging.getLogger(__name__)
 FILES = ["*.json", "*.model", "*.safetensors"]  # never a pickled checkpoint
+# Read when torch loads. Its threads otherwise spin while they wait, which is several times slower on a busy computer.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 
 def choose_device(device: Device) -> str:

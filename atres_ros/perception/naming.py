@@ -19,7 +19,7 @@ from atres_ros.scene.scene import Scene
 # Logits for each unit of cosine. SigLIP's own 117 is too sure on crops, and more so on drawn ones.
 SHARPNESS = {"camera": 90.0, "rendered": 70.0, "shaded": 40.0}
 SIZE_WEIGHT, FREQUENCY_WEIGHT, SCENE_MEAN_WEIGHT = 0.5, 0.3, 0.5
-FLOOR_ODDS = 10.0
+FLOOR_ODDS = {"floor": 10.0, "rug": 7.0}
 
 
 @cache
@@ -94,4 +94,4 @@ def _prior(scene: Scene, names: list[str]) -> np.ndarray:
     prior = SIZE_WEIGHT * (log_density(rows) - log_density([table["any"]])) + FREQUENCY_WEIGHT * frequency
     # A crop of bare floor shows little but what stands on it, so geometry has to say what it is.
     is_floor = (high[:, 2] - low[:, 2].min() < 0.12) & (np.hypot(*(high - low)[:, :2].T) > 0.7)
-    return prior + FLOOR_ODDS * np.outer(is_floor, np.isin(names, ("floor", "rug")))
+    return prior + np.outer(is_floor, [FLOOR_ODDS.get(name, 0) for name in names])

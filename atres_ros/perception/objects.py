@@ -36,7 +36,8 @@ def appearance(
     for segment, mask in sorted(looks, key=merit)[-LOOKS:]:
         view, key = views[segment.view], zlib.crc32(np.packbits(mask).tobytes())
         if key not in view.embeddings:
-            view.embeddings[key] = embed([crop(view.frame, mask)])[0]
+            nearest_m = ((surface.points[segment.voxels] - view.frame.pose[:3, 3]) @ view.frame.pose[:3, 2]).min()
+            view.embeddings[key] = embed([crop(view.frame, mask, nearest_m)])[0]
         embeddings.append(view.embeddings[key])
     return unit(np.mean(embeddings, 0))
 
@@ -48,7 +49,7 @@ def _mask(segment: Segment, view: View, surface: Surface) -> np.ndarray:
     return np.isfinite(drawn.depth)
 
 
-def crop(frame: Frame, mask: np.ndarray) -> np.ndarray:
+def crop(frame: Frame, mask: np.ndarray, nearest_m: float) -> np.ndarray:
     """Surroundings help to name a small thing, so they are only faded.
 
     They mislead around a large one, and so does whatever stands well in front: those are blanked.
@@ -59,9 +60,8 @@ def crop(frame: Frame, mask: np.ndarray) -> np.ndarray:
     (top, left), (bottom, right) = (np.maximum((low + high) / 2 + sign * half, 0).astype(int) for sign in (-1, 1))
     window = np.s_[top:bottom, left:right]
     kept = np.interp((high - low).prod() / mask.size, [0.1, 0.4], [0.5, 0])
-    depths = frame.depth[mask & np.isfinite(frame.depth)]
-    in_front = frame.depth[window] < (np.percentile(depths, 10) if len(depths) else 0) - IN_FRONT_M
-    contrast = np.where(mask[window], 1, kept * ~binary_dilation(in_front, iterations=3))
+    in_front = frame.depth[window] < nearest_m - IN_FRONT_M
+    contrast = np.where(mask[window] & ~in_front, 1, kept * ~binary_dilation(in_front, iterations=3))
     return (128 + contrast[..., None] * (picture_of(frame)[window] - 128.0)).astype(np.uint8)
 
 

@@ -1,0 +1,68 @@
+"""Play the example through real nodes, ask for the cardboard box, answer the question, and draw the mask.
+
+Usage: python tools/demo.py PICTURE.png
+"""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+# A domain that robots seldom use, on this machine only. Set before ROS loads.
+os.environ |= {"ROS_DOMAIN_ID": str(215 + os.getpid() % 18), "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}
+os.environ.pop("ROS_STATIC_PEERS", None)
+if os.environ.get("ROS_DISTRO") == "humble":
+    os.environ["ROS_LOCALHOST_ONLY"] = "1"
+
+import numpy as np
+from ament_index_python.packages import get_package_prefix
+from scipy.spatial import KDTree
+
+from atres_ros.action import Ground
+from atres_ros.nodes.client import GroundingClient
+from atres_ros.nodes.sensor_messages import decode_cloud, decode_pose
+from atres_ros.scene.example import read_example
+from atres_ros.scene.picture import save_picture
+from atres_ros.scene.scene import Scene, SceneObject
+
+SENTENCE, REPLY = "the cardboard box", "I mean the one next to the red bin"
+
+
+def operator(feedback: Ground.Feedback) -> str:
+    print(f"robot:    {feedback.question}\noperator: {REPLY}", flush=True)
+    return REPLY
+
+
+def draw(result: Ground.Result, path: Path) -> None:
+    """The mask that came back, on the picture that was played."""
+    cloud, mask, pose = read_example(), decode_cloud(result.masks[0]).points, result.objects[0].pose.pose
+    indices = cloud.valid[KDTree(cloud.points[cloud.valid]).query(mask)[1]]
+    item = SceneObject(0, result.objects[0].label, mask.mean(0), np.ptp(mask, axis=0), indices=indices)
+    scene = Scene((item,), cloud, decode_pose(pose.position, pose.orientation)[:3, 2])
+    path.parent.mkdir(parents=True, exist_ok=True)
+    save_picture(path, scene, [0], f'"{SENTENCE}" ... "{REPLY}"')
+
+
+def main(path: Path) -> None:
+    programs, namespace = Path(get_package_prefix("atres_ros"), "lib", "atres_ros"), f"/demo_{os.getpid()}"
+    nodes = [
+        subprocess.Popen([programs / name, "--ros-args", "-r", f"__ns:={namespace}"])
+        for name in ("player", "grounding")
+    ]
+    try:
+        with GroundingClient(namespace, wait_s=120) as client:
+            print(f"operator: {SENTENCE}", flush=True)
+            result = client.ground(SENTENCE, operator)
+    finally:
+        for node in nodes:
+            node.terminate()
+            node.wait()
+    print(f"robot:    {result.message}")
+    if result.error_code != Ground.Result.NONE:
+        sys.exit(f"the demo failed with error code {result.error_code}")
+    draw(result, path)
+    print(f"saved {path}")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
