@@ -16,9 +16,9 @@ if os.environ.get("ROS_DISTRO") == "humble":
 
 import numpy as np
 from ament_index_python.packages import get_package_prefix
+from atres_ros.action import Ground
 from scipy.spatial import KDTree
 
-from atres_ros.action import Ground
 from atres_ros.nodes.client import GroundingClient
 from atres_ros.nodes.sensor_messages import decode_cloud, decode_pose
 from atres_ros.scene.example import read_example

@@ -167,9 +167,7 @@ def report(batch: list[Example]) -> None:
                 (False, False) if best is None else (example.is_target[best], odds[best] >= 0.8 * odds.sum())
             )
         right, found = np.array(outcomes, bool).T
-        print(
-            f"{name:10} accuracy {right.mean():.3f}  found {found.mean():.3f}  then right {right[found].mean():.3f}"
-        )
+        print(f"{name:10} accuracy {right.mean():.3f}  found {found.mean():.3f}  then right {right[found].mean():.3f}")
 
 
 def main() -> None:

@@ -77,21 +77,22 @@ class Namer:
         return self._vectors
 
 
+def size_fit(features: np.ndarray, names: list[str]) -> np.ndarray:
+    """(K, names): the log density of the first few `shape_features`, for each name."""
+    table = _sizes()
+    rows = [table["names"].get(name, table["any"]) for name in names]
+    mean, spread = (np.array([row[key] for row in rows])[:, : features.shape[1]] for key in ("mean", "spread"))
+    deviation = (features[:, None] - mean) / spread
+    return (-2.5 * np.log1p(deviation**2 / 4) - np.log(spread)).sum(-1)  # Student's t: masks are often partial
+
+
 def _prior(scene: Scene, names: list[str]) -> np.ndarray:
     """(K, names) log odds from how common each name is and how well the size suits it."""
     low, high = scene.level_bounds
-    features, table = shape_features(low, high), _sizes()
     # In a close-up the lowest thing seen is seldom the floor.
-    used = slice(3 if high[:, 2].max() - low[:, 2].min() > 1.4 else 2)
-    rows = [table["names"].get(name, table["any"] | {"count": 0}) for name in names]
-
-    def log_density(rows: list[dict]) -> np.ndarray:
-        mean, spread = (np.array([row[key] for row in rows])[:, used] for key in ("mean", "spread"))
-        deviation = (features[:, None, used] - mean) / spread
-        return (-2.5 * np.log1p(deviation**2 / 4) - np.log(spread)).sum(-1)  # Student's t: masks are often partial
-
-    frequency = np.log(np.array([row["count"] for row in rows]) + 30)
-    prior = SIZE_WEIGHT * (log_density(rows) - log_density([table["any"]])) + FREQUENCY_WEIGHT * frequency
+    features = shape_features(low, high)[:, : 3 if high[:, 2].max() - low[:, 2].min() > 1.4 else 2]
+    counts = np.array([_sizes()["names"].get(name, {"count": 0})["count"] for name in names])
+    prior = SIZE_WEIGHT * size_fit(features, names) + FREQUENCY_WEIGHT * np.log(counts + 30)
     # A crop of bare floor shows little but what stands on it, so geometry has to say what it is.
     is_floor = (high[:, 2] - low[:, 2].min() < 0.12) & (np.hypot(*(high - low)[:, :2].T) > 0.7)
     return prior + np.outer(is_floor, [FLOOR_ODDS.get(name, 0) for name in names])

@@ -17,6 +17,7 @@ from atres_ros.perception.naming import Namer
 from atres_ros.perception.objects import appearance, describe, with_supports
 from atres_ros.perception.surface import Surface
 from atres_ros.perception.views import Capture, capture_cloud, capture_frames
+from atres_ros.perception.wholes import with_wholes
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.frame import Frame
 from atres_ros.scene.render import picture_of
@@ -67,12 +68,13 @@ class Perceiver:
         )
         if not objects:
             return scene
+        return with_supports(self._named(with_wholes(self._named(scene), *self._namer.probabilities(scene))))
+
+    def _named(self, scene: Scene) -> Scene:
         names, chances = self._namer.probabilities(scene)
-        named = (
-            replace(o, label=names[p.argmax()], confidence=float(p.max()))
-            for o, p in zip(objects, chances, strict=True)
-        )
-        return with_supports(replace(scene, objects=tuple(named)))
+        pairs = zip(scene.objects, chances, strict=True)
+        named = (replace(item, label=names[p.argmax()], confidence=float(p.max())) for item, p in pairs)
+        return replace(scene, objects=tuple(named))
 
     def names(self, scene: Scene, asked: str) -> tuple[list[str], np.ndarray]:
         """Each object's distribution over the everyday names and the asked one."""

@@ -1,0 +1,96 @@
+import pytest
+import yaml
+from ros_graph import PREFIX
+
+# isort: split
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
+from rooms import DESK
+
+from atres_ros.nodes.outcome import Code
+from atres_ros.nodes.settings import NodeConfig
+
+CONFIG = PREFIX / "share/atres_ros/config"
+
+
+def change(ros, *names):
+    transitions = [Transition(id=getattr(Transition, f"TRANSITION_{name}")) for name in names]
+    return all(ros.call(ChangeState, "atres/change_state", transition=t).success for t in transitions)
+
+
+def set_parameter(ros, name, value):
+    parameters = [Parameter(name, value=value).to_parameter_msg()]
+    return ros.call(SetParameters, "atres/set_parameters", parameters=parameters).results[0].successful
+
+
+def test_it_serves_only_while_active_and_can_be_configured_again(ros, office_file):
+    node = ros.start("grounding", {"autostart": False, "scene": "missing.json"})
+    assert ros.ground("the desk").error_code == Code.NOT_ACTIVE
+    assert not change(ros, "CONFIGURE")
+    assert set_parameter(ros, "scene", str(office_file))
+    assert change(ros, "CONFIGURE", "ACTIVATE")
+    assert not set_parameter(ros, "reply_timeout_s", 0.2)
+    goal = ros.send("the chair")
+    goal.question()
+    assert change(ros, "DEACTIVATE")
+    assert goal.result().error_code == Code.NOT_ACTIVE
+
+    assert change(ros, "CLEANUP")
+    assert set_parameter(ros, "reply_timeout_s", 0.2)
+    assert change(ros, "CONFIGURE", "ACTIVATE")
+    assert ros.ground("the desk").objects[0].id == DESK
+    assert ros.ground("the chair").error_code == Code.NO_ANSWER
+    assert ros.stop(node) == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "parameters", "named"),
+    [
+        ("grounding", {"input.cloud_topik": "points"}, "input.cloud_topik"),
+        ("grounding", {"device": "gpu"}, "'gpu'"),
+        ("grounding", {"input.cloud_topic": "my points"}, "input.cloud_topic"),
+        ("grounding", {"config_version": 2}, "config_version"),
+        ("player", {"scene": "missing.ply"}, "missing.ply"),
+    ],
+)
+def test_a_bad_parameter_is_refused_by_name(ros, name, parameters, named):
+    process = ros.start(name, parameters)
+    assert process.wait(120) == 2
+    assert named in process.log.read_text()
+    assert "Traceback" not in process.log.read_text()
+
+
+def test_the_yaml_holds_every_parameter_at_its_default():
+    assert (
+        yaml.safe_load((CONFIG / "grounding.yaml").read_text())["/**"]["ros__parameters"] == NodeConfig().model_dump()
+    )
+
+
+def test_rviz_shows_topics_that_the_node_has(ros):
+    ros.run(
+        PREFIX / "lib/atres_ros/grounding",
+        "--ros-args",
+        "-r",
+        f"__ns:={ros.namespace}",
+        "--params-file",
+        CONFIG / "grounding.yaml",
+    )
+    ros.until(ros.action.server_is_ready)
+    view = yaml.safe_load((CONFIG / "grounding.rviz").read_text())["Visualization Manager"]
+    assert len(view["Displays"]) == 3
+    for display in view["Displays"]:
+        topic = f"{ros.namespace}/{display['Topic']['Value']}"
+        (publisher,) = ros.until(lambda topic=topic: ros.node.get_publishers_info_by_topic(topic))
+        assert publisher.topic_type.split("/")[-1] == display["Class"].split("/")[-1]
+        assert publisher.qos_profile.durability.name == display["Topic"]["Durability Policy"].upper().replace(" ", "_")
+    ros.until(lambda: ros.node.count_subscribers(f"{ros.namespace}/{view['Tools'][1]['Topic']['Value']}"))
+
+
+def test_ros2_launch_starts_it_in_a_namespace(ros, office_file):
+    pytest.importorskip("launch_ros", reason="launch_ros is not installed")
+    arguments = [f"namespace:={ros.namespace}", f"scene:={office_file}", "fixed_frame:=1", "rviz:=false"]
+    launch = ros.run("ros2", "launch", "atres_ros", "grounding.launch.py", *arguments)
+    assert ros.ground("the desk").objects[0].pose.header.frame_id == "1"
+    assert ros.stop(launch) == 0

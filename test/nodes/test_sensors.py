@@ -1,0 +1,132 @@
+"""From a sensor's topics to a mask, with the real models."""
+
+import numpy as np
+import pytest
+from ros_graph import LATCHED
+
+# isort: split
+from atres_ros.action import Ground
+from atres_ros.msg import SceneObjectArray
+from geometry_msgs.msg import PoseStamped
+from rclpy.qos import qos_profile_sensor_data
+from rooms import bumpy_frame
+from sensor_msgs.msg import PointCloud2
+from std_msgs.msg import Header
+
+from atres_ros.nodes.client import GroundingClient
+from atres_ros.nodes.outcome import Code
+from atres_ros.nodes.sensor_messages import decode_cloud, encode_cloud, seconds
+from atres_ros.scene.example import read_example
+
+IMPATIENT = {"input.max_age_s": 2.0, "pose.timeout_s": 0.1}
+QUICK = {"perception.max_objects": 25, "perception.max_views": 2}
+
+
+def repeat(ros, cloud, qos=qos_profile_sensor_data):
+    """Publish a cloud five times a second, until the returned timer is cancelled."""
+    publisher = ros.node.create_publisher(PointCloud2, "points", qos)
+    clock = ros.node.get_clock()
+    return ros.node.create_timer(
+        0.2, lambda: publisher.publish(encode_cloud(cloud, Header(frame_id="lens", stamp=clock.now().to_msg())))
+    )
+
+
+def test_a_whole_dialogue_about_a_played_cloud(ros):
+    ros.start("player")
+    ros.start("grounding")
+    replies = iter(["the one next to the red bin", "yes"])
+    with GroundingClient(ros.namespace, wait_s=120) as client:
+        result = client.ground("the cardboard box", lambda _: next(replies))
+    assert (result.error_code, result.rounds > 0) == (Code.NONE, True)
+    masks, cloud = ros.listen(PointCloud2, "atres/mask"), read_example()
+    mask = ros.until(lambda: masks)[-1]
+    assert (mask.header.frame_id, mask.data) == ("camera", result.masks[0].data)
+    on_the_low_box = cloud.points.reshape(*cloud.shape, 3)[255, 650]
+    assert np.linalg.norm(decode_cloud(mask).points - on_the_low_box, axis=1).min() < 0.001
+    assert np.ptp(decode_cloud(mask).points, axis=0).max() < 0.4
+
+    assert ros.ground("the piano").error_code == Code.NOT_FOUND
+    ros.until(lambda: masks[-1].width == 0)
+
+
+def test_images_with_a_pose_topic_and_a_second_look(ros):
+    player = ros.start("player", {"images": True})
+    topics = {"input.depth_topic": "depth", "input.color_topic": "color", "input.info_topic": "camera_info"}
+    ros.start("grounding", QUICK | topics | {"pose.fixed_frame": "map", "pose.topic": "pose"})
+    goal = ros.send("the motorcycle")
+    first = goal.result().objects[0]
+    assert goal.feedback[0].state == Ground.Feedback.LOOKING
+    assert first.pose.header.frame_id == "map"
+    assert abs(first.pose.pose.orientation.x) + abs(first.pose.pose.orientation.y) < 0.03, "the player stood it upright"
+
+    now = ros.node.get_clock().now().to_msg()
+    result = ros.ground(object_id=first.id, observed_after=now)
+    (image,) = result.mask_images
+    assert seconds(first.last_seen) < seconds(now) < seconds(result.objects[0].last_seen)
+    assert (image.encoding, image.header.frame_id, seconds(image.header.stamp) > seconds(now)) == (
+        "mono8",
+        "camera",
+        True,
+    )
+    pixels = np.reshape(image.data, (500, 741))
+    assert (pixels[205, 420], pixels[480, 100], np.count_nonzero(pixels)) == (255, 0, result.masks[0].width)
+
+    ros.stop(player)
+    assert (
+        " s old"
+        in ros.until(lambda: (r := ros.ground("the motorcycle")).error_code == Code.STALE_CLOUD and r).error_msg
+    )
+
+
+def test_tf2_places_the_cloud_and_the_result(ros):
+    pytest.importorskip("tf2_ros", reason="tf2_ros is not installed")
+    ros.start("player")
+    ros.start("grounding", QUICK | {"pose.fixed_frame": "map"})
+    in_map, in_camera = (ros.ground("the motorcycle", target_frame=frame).objects[0].pose for frame in ("", "camera"))
+    assert (in_map.header.frame_id, in_camera.header.frame_id) == ("map", "camera")
+    assert in_map.pose.position.z < 0 < 2 < in_camera.pose.position.z
+
+
+def test_a_latched_map_never_goes_stale(ros, office_file):
+    ros.start("player", {"scene": str(office_file)})
+    ros.start("grounding", QUICK | IMPATIENT)
+    maps = ros.listen(SceneObjectArray, "atres/objects")
+    item = ros.until(lambda: maps)[-1].objects[0]
+    result = ros.ground(object_id=item.id)
+    assert (result.error_code, result.masks[0].header.frame_id, result.masks[0].width > 100) == (Code.NONE, "map", True)
+
+
+def test_no_cloud(ros):
+    ros.start("grounding", IMPATIENT)
+    result = ros.ground("the chair")
+    assert (result.error_code, result.error_msg) == (
+        Code.NO_CLOUD,
+        f"no message on {ros.namespace}/points: nothing publishes it",
+    )
+
+
+def test_a_qos_mismatch_is_reported(ros):
+    repeat(ros, bumpy_frame().cloud())
+    ros.start("grounding", IMPATIENT | {"input.reliability": "reliable"})
+    assert (
+        ros.until(lambda: "QoS mismatch" in (r := ros.ground("the chair")).error_msg and r).error_code == Code.NO_CLOUD
+    )
+
+
+@pytest.mark.parametrize("source", [{}, {"pose.topic": "pose"}])
+def test_a_missing_pose_names_both_frames(ros, source):
+    repeat(ros, bumpy_frame().cloud())
+    ros.node.create_publisher(PoseStamped, "pose", 1).publish(PoseStamped(header=Header(frame_id="map")))
+    ros.start("grounding", IMPATIENT | source | {"pose.fixed_frame": "map"})
+    result = ros.until(lambda: (r := ros.ground("the chair")).error_code != Code.NO_CLOUD and r)
+    assert result.error_code == Code.NO_TRANSFORM
+    assert "from 'lens' to 'map'" in result.error_msg
+
+
+def test_a_damaged_cloud_fails_goals_with_its_cause(ros):
+    message = encode_cloud(bumpy_frame().cloud(), Header(frame_id="lens"))
+    message.data = message.data[:100]
+    ros.node.create_publisher(PointCloud2, "points", LATCHED).publish(message)
+    ros.start("grounding", IMPATIENT)
+    result = ros.until(lambda: (r := ros.ground("the chair")).error_code != Code.NO_CLOUD and r)
+    assert (result.error_code, "holds 100 bytes" in result.error_msg) == (Code.PERCEPTION_FAILED, True)

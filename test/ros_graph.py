@@ -1,0 +1,121 @@
+"""Real nodes in processes of their own, and one node in the test's process to talk to them."""
+
+import signal
+import subprocess
+import tempfile
+import time
+import uuid
+from pathlib import Path
+
+import pytest
+
+pytest.importorskip("atres_ros.action", reason="the ROS package is not built; run `make test`")
+
+import rclpy
+import yaml
+from ament_index_python.packages import get_package_prefix
+from atres_ros.action import Ground
+from rclpy.action import ActionClient
+from rclpy.executors import SingleThreadedExecutor
+
+from atres_ros.nodes.process import LATCHED
+
+PREFIX = Path(get_package_prefix("atres_ros"))
+PATIENCE_S = 400  # only a failing test waits this long
+
+
+class Goal:
+    def __init__(self, graph, request):
+        self._graph, self.feedback = graph, []
+        sent = graph.action.send_goal_async(request, lambda message: self.feedback.append(message.feedback))
+        graph.until(sent.done)
+        self.handle = sent.result()
+        self._answer = self.handle.get_result_async()
+
+    def question(self, number=1):
+        return self._graph.until(lambda: next((f for f in self.feedback if f.question_id == number), None))
+
+    def result(self):
+        self._graph.until(self._answer.done)
+        self.status = self._answer.result().status
+        return self._answer.result().result
+
+
+class Graph:
+    def __enter__(self):
+        self.namespace, self._processes = f"/test_{uuid.uuid4().hex[:8]}", []
+        self._folder, self._context = tempfile.TemporaryDirectory(), rclpy.Context()
+        rclpy.init(context=self._context)
+        self.node = rclpy.create_node("tester", namespace=self.namespace, context=self._context)
+        self._executor = SingleThreadedExecutor(context=self._context)
+        self._executor.add_node(self.node)
+        self.action = ActionClient(self.node, Ground, "atres/ground")
+        return self
+
+    def __exit__(self, *_):
+        for process in self._processes:
+            self.stop(process)
+            print(process.log.read_text())
+        self._executor.shutdown()
+        self.action.destroy()
+        self.node.destroy_node()
+        self._context.shutdown()
+        self._folder.cleanup()
+
+    def start(self, name, parameters=None):
+        file = Path(self._folder.name, f"{len(self._processes)}.yaml")
+        file.write_text(yaml.safe_dump({"/**": {"ros__parameters": {"use_sim_time": False} | (parameters or {})}}))
+        ros_args = ["--ros-args", "-r", f"__ns:={self.namespace}", "--params-file", file]
+        return self.run(PREFIX / "lib/atres_ros" / name, *ros_args)
+
+    def run(self, *command):
+        """In a session of its own, so that it has no terminal."""
+        log = Path(self._folder.name, f"{len(self._processes)}.log")
+        with log.open("w") as file:
+            process = subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=file, stderr=file, text=True, start_new_session=True
+            )
+        process.log = log
+        self._processes.append(process)
+        return process
+
+    def stop(self, process):
+        process.send_signal(signal.SIGINT)
+        try:
+            return process.wait(30)
+        finally:
+            process.kill()
+
+    def until(self, condition):
+        deadline = time.monotonic() + PATIENCE_S
+        while not (value := condition()):
+            assert time.monotonic() < deadline, "waited in vain"
+            assert not any(process.poll() == 1 for process in self._processes), "a node crashed"
+            self._executor.spin_once(0.02)
+        return value
+
+    def listen(self, kind, topic, qos=LATCHED):
+        """A list that grows with the topic's messages."""
+        heard = []
+        subscription = self.node.create_subscription(kind, topic, heard.append, qos)
+        self.until(lambda: self.node.count_publishers(subscription.topic_name))
+        return heard
+
+    def publisher(self, kind, topic, qos=10):
+        publisher = self.node.create_publisher(kind, topic, qos)
+        self.until(publisher.get_subscription_count)
+        return publisher
+
+    def call(self, kind, service, **fields):
+        client = self.node.create_client(kind, service)
+        self.until(client.service_is_ready)
+        answer = client.call_async(kind.Request(**fields))
+        self.until(answer.done)
+        return answer.result()
+
+    def send(self, sentence="", **fields):
+        self.until(self.action.server_is_ready)
+        return Goal(self, Ground.Goal(sentence=sentence, **fields))
+
+    def ground(self, sentence="", **fields):
+        return self.send(sentence, **fields).result()
