@@ -32,20 +32,20 @@ class ModelsConfig(Group):
 
 class PerceptionConfig(Group):
     up: Up = "auto"
-    max_views: int = Field(30, ge=1, le=200)
-    max_objects: int = Field(140, ge=1, le=2000)
-    max_range_m: float = Field(8.0, gt=0)
+    max_views: int = Field(default=30, ge=1, le=200)
+    max_objects: int = Field(default=140, ge=1, le=2000)
+    max_range_m: float = Field(default=8.0, gt=0)
 
 
 class LanguageConfig(Group):
-    llm_url: str = Field("", pattern=r"^(https?://\S+)?$")
+    llm_url: str = Field(default="", pattern=r"^(https?://\S+)?$")
     llm_model: str = ""
-    llm_timeout_s: float = Field(10.0, gt=0)
+    llm_timeout_s: float = Field(default=10.0, gt=0)
 
 
 class DialogueConfig(Group):
-    found_probability: float = Field(0.8, gt=0.5, lt=1)
-    max_rounds: int = Field(6, ge=0, le=255)
+    found_probability: float = Field(default=0.8, gt=0.5, lt=1)
+    max_rounds: int = Field(default=6, ge=0, le=255)
 
 
 class Config(Group):
@@ -58,7 +58,7 @@ class Config(Group):
 
 def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """Nested groups as `group.name` keys."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in values.items():
         flat |= flatten(value, f"{prefix}{name}.") if isinstance(value, Mapping) else {f"{prefix}{name}": value}
     return flat

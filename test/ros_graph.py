@@ -90,7 +90,7 @@ class Graph:
         deadline = time.monotonic() + PATIENCE_S
         while not (value := condition()):
             assert time.monotonic() < deadline, "waited in vain"
-            assert not any(process.poll() == 1 for process in self._processes), "a node crashed"
+            assert not any(process.poll() for process in self._processes), "a node failed"
             self._executor.spin_once(0.02)
         return value
 

@@ -33,7 +33,7 @@ ROUNDS, STEPS = 2, 150
 ABSENT = 0.04  # the weight of the same sentence with its target taken out of the room
 SHRINK = 3.0  # pulls each row towards its family's
 WIDTH = len(RELATION_CUES)
-START = {
+START: dict[str, dict] = {
     "rows": {
         "relation": [-1, 2, 0.5, 0.3, 0.5, 0] + [0] * (WIDTH - len(QUALITY_CUES)) + [-2],
         "quality": [-1, 1, 0.3, 0.3, 0.7, 0, -2],

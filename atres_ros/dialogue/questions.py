@@ -85,8 +85,8 @@ def _traits(
         if layout.has_viewpoint:
             right = Viewer(layout).offsets(rows, rows[shown])[0].mean(1) / 0.08
             for side, measure in (("left", -right), ("right", right)):
-                words = f"the {one} {'farthest to' if len(shown) > 2 else 'on'} the {side}, as I see it"
-                yield words, 0.03 + 0.94 * _leads(measure, shown), Constraint("place", side)
+                where = f"the {one} {'farthest to' if len(shown) > 2 else 'on'} the {side}, as I see it"
+                yield where, 0.03 + 0.94 * _leads(measure, shown), Constraint("place", side)
     yield from _landmark_traits(grounder, rows, shown, one)
 
 

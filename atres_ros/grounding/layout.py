@@ -30,7 +30,8 @@ class Layout:
         self.labels = [item.label for item in scene.objects]
         heads = np.array([forms(label)[-1] for label in self.labels], str)
         self.is_wall, self.is_structure = heads == "wall", np.isin(heads, STRUCTURE)
-        self.room_low, self.room_high = (self.low.min(0), self.high.max(0)) if scene.objects else np.zeros((2, 3))
+        self.room_low = self.low.min(0) if scene.objects else np.zeros(3)
+        self.room_high = self.high.max(0) if scene.objects else np.zeros(3)
         self.room_center = (self.room_low + self.room_high)[:2] / 2
         # The operator stands where the camera last did, else in the middle of the room.
         self.has_viewpoint = scene.viewpoint is not None

@@ -139,7 +139,7 @@ def _reading(answer: _Answer, text: str, relations: Collection[str]) -> Reading:
         mention(answer.triples[0].target),
         Viewpoint("facing", mention(answer.facing, (answer.facing,))) if answer.facing else None,
         answer.verb,
-        goal and Constraint("relation", "at", goal.name, (goal,)),
+        Constraint("relation", "at", goal.name, (goal,)) if goal else None,
     )
 
 

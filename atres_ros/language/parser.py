@@ -67,7 +67,7 @@ class _Parser:
         return Reading(
             target,
             view and Viewpoint(view[0], graph.mention(view[1], (self._target,))),  # type: ignore[arg-type]
-            self._verb and self._verb.text,
+            self._verb.text if self._verb else None,
             goal and Constraint("relation", goal[0], goal[1].noun or "", (graph.mention(goal[1]),)),
         )
 

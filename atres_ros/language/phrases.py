@@ -122,7 +122,7 @@ def _place_phrase(tokens: list[Token], at: int) -> tuple[Phrase, int] | None:
     lead = tokens[at - 1].text if at > start else ""
     while _kind(tokens, at) in ("determiner", "you"):
         owner, at = tokens[at].value, at + 1
-    places = []
+    places: list[str] = []
     while _kind(tokens, at) in ("place", "side") and (places or tokens[at].kind == "place"):
         places += [tokens[at].value] * (tokens[at].kind == "place")
         at += 1

@@ -45,8 +45,8 @@ class GroundingNode(LifecycleNode):
             self._sensor = None if config.scene else Sensor(self, config.input)
             poses = Poses(self, config.pose)
             self._parts = Parts(config, Mapper(config, self._sensor, poses, self._outputs.scene), poses)
-        except AtresError as error:
-            log.error("%s", error)
+        except Exception as error:  # rclpy would swallow it
+            log.error("%s", error, exc_info=not isinstance(error, AtresError))
             if poses:
                 poses.close()
             return TransitionCallbackReturn.FAILURE

@@ -32,7 +32,7 @@ POINTS_A_BOX = 6000
 
 class PlayerConfig(Group):
     scene: str = "example"
-    rate_hz: float = Field(2.0, gt=0, le=100)
+    rate_hz: float = Field(default=2.0, gt=0, le=100)
     images: bool = False  # depth, colour and camera info in place of a cloud
     frame: str = "camera"
     fixed_frame: str = "map"

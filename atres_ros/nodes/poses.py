@@ -40,13 +40,16 @@ class Poses:
             if not config.fixed_frame:
                 raise InputError("bad setting pose.fixed_frame: pose.topic needs the frame that its poses are in")
             qos = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
-            self._subscription = node.create_subscription(PoseStamped, config.topic, self._history.append, qos)
+            self._subscription = node.create_subscription(PoseStamped, config.topic, self._keep, qos)
         try:
             import tf2_ros
         except ImportError:
             return
         self._buffer = tf2_ros.Buffer(Duration(seconds=HISTORY_S))
         self._listener = tf2_ros.TransformListener(self._buffer, node)
+
+    def _keep(self, message: PoseStamped) -> None:
+        self._history.append(message)
 
     def close(self) -> None:
         if self._subscription is not None:

@@ -18,21 +18,21 @@ class InputConfig(Group):
     info_topic: str = ""
     reliability: Literal["auto", "reliable", "best_effort"] = "auto"
     durability: Literal["auto", "volatile", "transient_local"] = "auto"
-    period_s: float = Field(1.0, ge=0)
-    max_age_s: float = Field(5.0, gt=0)
+    period_s: float = Field(default=1.0, ge=0)
+    max_age_s: float = Field(default=5.0, gt=0)
 
 
 class PoseConfig(Group):
     fixed_frame: str = ""
     topic: str = ""
-    timeout_s: float = Field(1.0, ge=0)
+    timeout_s: float = Field(default=1.0, ge=0)
 
 
 class NodeConfig(Config):
     config_version: Literal[1] = 1
     autostart: bool = True
     scene: str = ""
-    reply_timeout_s: float = Field(60.0, gt=0)
+    reply_timeout_s: float = Field(default=60.0, gt=0)
     input: InputConfig = InputConfig()
     pose: PoseConfig = PoseConfig()
 

@@ -33,7 +33,7 @@ class Embedder:
     @torch.inference_mode()
     def pictures(self, crops: Sequence[np.ndarray]) -> np.ndarray:
         size = (self._vision.config.image_size,) * 2
-        resized = np.stack([Image.fromarray(crop).resize(size, Image.Resampling.BICUBIC) for crop in crops])
+        resized = np.array([Image.fromarray(crop).resize(size, Image.Resampling.BICUBIC) for crop in crops])
         pixels = torch.tensor(resized, device=self._device).permute(0, 3, 1, 2) / 127.5 - 1
         return _unit(self._vision(pixel_values=pixels.to(self._vision.dtype)).pooler_output)
 

@@ -29,7 +29,7 @@ def precision(device: str) -> Any:
     """bfloat16 on a CPU with instructions for it, where it is twice as fast; elsewhere it would be slower."""
     import torch
 
-    capabilities = getattr(torch.cpu, "get_capabilities", dict)()
+    capabilities: dict[str, Any] = getattr(torch.cpu, "get_capabilities", dict)()
     return torch.bfloat16 if device == "cpu" and capabilities.get("avx512_bf16") else torch.float32
 
 

@@ -91,7 +91,7 @@ def parse_object_list(text: str) -> Scene:
         for entry in listed.objects
     )
     up = unit(np.array(listed.up, float))
-    return Scene(objects, up=up, viewpoint=listed.viewpoint and _pose(listed.viewpoint, objects, up))
+    return Scene(objects, up=up, viewpoint=_pose(listed.viewpoint, objects, up) if listed.viewpoint else None)
 
 
 def _pose(viewpoint: _Viewpoint, objects: tuple[SceneObject, ...], up: np.ndarray) -> np.ndarray:

@@ -11,7 +11,8 @@ from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.geometry import level
 
 # (row, column) of a pixel on each.
-TANK, REAR_WHEEL, RED_BIN, LOW_BOX, HIGH_BOX = (205, 420), (300, 135), (215, 580), (255, 650), (65, 560)
+TANK, REAR_WHEEL, HEADLIGHT = (205, 420), (300, 135), (157, 534)
+RED_BIN, LOW_BOX, HIGH_BOX = (215, 580), (255, 650), (65, 560)
 
 
 def covers(scene, object_id, pixel):
@@ -42,7 +43,7 @@ def test_an_absent_thing_is_not_found(example, name):
 
 
 def test_a_word_outside_every_list_can_be_asked_for(example):
-    assert covers(example, api.ground(example, "the fuel tank").candidates[0].object.id, TANK)
+    assert covers(example, api.ground(example, "the headlight").candidates[0].object.id, HEADLIGHT)
 
 
 def test_up_is_the_floors_normal(example):

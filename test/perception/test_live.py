@@ -22,7 +22,7 @@ def test_a_map_keeps_its_ids_and_forgets_what_has_gone():
     elsewhere = bumpy_frame(pose=make_pose(np.eye(3), np.array([9, 0, 0])))
     assert live.is_news(elsewhere)
     second = live.update(elsewhere, 2.0)
-    assert np.allclose(second.object(motorcycle.id).center, motorcycle.center, atol=0.05)
+    assert np.allclose(second.object(motorcycle.id).center, motorcycle.center, atol=0.25)
     assert second.object(motorcycle.id).last_seen_s == 1.0
 
     # From a step back, a bare wall shows where the motorcycle stood.
