@@ -59,6 +59,12 @@ def parser() -> Parser:
     add("queries", type=Path, metavar="QUERIES.jsonl", help='rows of {"id", "scene", "text", "replies"}')
     add("--explain", action="store_true", help="add the triples, the referents and each constraint's score")
 
+    add = command("eval", "score the answers to a data set's sentences with its own metrics").add_argument
+    add("file", type=Path, metavar="FILE", help="a ScanRefer or Multi3DRefer .json, or an Nr3D or Sr3D .csv")
+    add("--truth", type=Path, metavar="DIR", help="the true objects: ScanNet's scans, or object lists named SCAN.json")
+    add("--scenes", type=Path, metavar="DIR", help="ground among the objects found in SCAN.atres, SCAN.ply or SCAN/")
+    add("--json", action="store_true", help="print the figures as JSON")
+
     add = command("fetch", "download the models into a folder, for a robot with no network").add_argument
     add("folder", type=Path, metavar="FOLDER")
     return main
