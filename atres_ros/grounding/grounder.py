@@ -1,7 +1,7 @@
 """From a `Reading` to log odds for each object."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -22,6 +22,7 @@ from atres_ros.scene.scene import Scene
 
 CONTRADICTION = -9.0  # log odds
 MAX_REFERENTS = 100
+AT_A_WALL = ("against", "near", "at", "on", "closest")
 COMPARING = ("closest", "farthest", "size")  # with places, they choose among what the other constraints leave
 
 
@@ -98,19 +99,21 @@ class Grounder:
         if not len(scored.rows):
             return scored
         firm = min(sum(not constraint.loose for constraint in mention.constraints), 4)
+        # One typical colour cannot contradict a thing that is said to have several.
+        patterned = sum(c.slot == "color" and not (c.loose or c.negated) for c in mention.constraints) > 1
         for comparing in (False, True):
             rivals = scored.rivals
             for constraint in mention.constraints:
                 if comparing == (constraint.type == "place" or constraint.slot in COMPARING):
                     # The fewer things are said, the more each must be what singles the target out.
                     gain = "loose" if constraint.loose else f"one of {firm}"
-                    self._weigh(scored, constraint, self._evidence(constraint, gain, scored.rows, rivals, viewer))
+                    self._weigh(scored, constraint, self._evidence(constraint, gain, scored.rows, rivals, viewer), patterned)
         return scored
 
-    def _weigh(self, scored: Scored, constraint: Constraint, evidence: Evidence) -> None:
+    def _weigh(self, scored: Scored, constraint: Constraint, evidence: Evidence, patterned: bool) -> None:
         scored.evidence.append(evidence)
         scored.log_odds += evidence.log_odds(self.weights)
-        if constraint.slot == "color" and not (constraint.negated or constraint.loose):
+        if constraint.slot == "color" and not (constraint.negated or constraint.loose or patterned):
             colors = [self.scene.objects[n].color for n in scored.rows]
             wrong = contradicts(constraint.value, np.array([color or (0, 0, 0) for color in colors], float))
             scored.contradicted[constraint] = wrong & [color is not None for color in colors]
@@ -119,6 +122,8 @@ class Grounder:
     def _evidence(
         self, constraint: Constraint, gain: str, rows: np.ndarray, rivals: np.ndarray, viewer: Viewer
     ) -> Evidence:
+        if constraint.value == "wall" and constraint.slot in AT_A_WALL and not self.layout.is_wall.any():
+            constraint = replace(constraint, type="place", slot="wall", value="", referents=())  # the room's edge
         if constraint.referents:
             evidence = self._relation(constraint, gain, rows, rivals, viewer)
         elif found := quality(constraint, viewer, rows, rivals):

@@ -6,7 +6,7 @@ import numpy as np
 
 from atres_ros.grounding.colors import color_name
 from atres_ros.grounding.grounder import Grounder, Scored
-from atres_ros.language.nouns import plural, singular
+from atres_ros.language.nouns import is_known, plural, singular
 from atres_ros.language.triples import Mention
 
 
@@ -51,7 +51,7 @@ def why_none(grounder: Grounder, mention: Mention, scored: Scored) -> str:
     name = singular(mention.name)
     odds = np.exp(scored.named.log_odds)
     if odds.sum() < np.exp(scored.named.none) or not scored.evidence:
-        return f"I see no {name}."
+        return f"I see no {name}." if is_known(name) else f"I see nothing called '{mention.name}'."
     likely = odds >= 0.3 * odds.max()
     for constraint, wrong in scored.contradicted.items():
         if wrong[likely].all():

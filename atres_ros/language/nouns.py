@@ -47,6 +47,10 @@ def known_nouns() -> dict[str, str]:
     return known
 
 
+def is_known(name: str) -> bool:
+    return forms(name)[-1] in known_nouns()
+
+
 @lru_cache(4096)
 def forms(name: str) -> tuple[str, ...]:
     """A name's usual form, then those of its ever shorter endings: "red desk chair", "office chair", "chair"."""

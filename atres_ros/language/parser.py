@@ -2,10 +2,11 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from itertools import pairwise
 
 from atres_ros.errors import NotUnderstoodError
 from atres_ros.language.graph import Edge, Graph, is_plural
-from atres_ros.language.nouns import kinship
+from atres_ros.language.nouns import is_known, kinship
 from atres_ros.language.phrases import Phrase, Thing, phrases_of
 from atres_ros.language.tagger import tag
 from atres_ros.language.triples import Constraint, Reading, Viewpoint
@@ -17,6 +18,7 @@ PLACE_RELATIONS = {
     "back": "behind", "top": "on", "bottom": "under", "middle": "middle_of", "corner": "end_of", "end": "end_of",
     "head": "end_of", "foot": "front", "alone": "far",
 }  # fmt: skip
+BACKDROPS = ("floor", "ground", "wall", "ceiling")
 END = Phrase("stop")
 
 
@@ -32,7 +34,8 @@ def parse(
 ) -> Reading:
     """Read a sentence. `about` names the target when the sentence is a reply that may leave it out."""
     check_length(text)
-    return _Parser(phrases_of(tag(text, labels, relations)), about).reading()
+    spoken = set(relations) - set(PLACE_RELATIONS.values())  # "left side" is a place until "of the desk" follows
+    return _Parser(phrases_of(tag(text, labels, spoken)), about).reading()
 
 
 class _Parser:
@@ -78,6 +81,8 @@ class _Parser:
             return
         if self._negated:  # "not the red one"
             denied = [replace(c, negated=True) for c in thing.constraints if c.type != "relation"]
+            if self._target.noun is None and before.kind == "verb":  # "don't take the red mug"
+                self._target.noun = thing.noun
             self._target.constraints += denied if len(denied) == 1 and self._is_target(thing) else []
             self._negated = not thing.constraints and self._is_target(thing)
             self._subject = self._head = self._target if self._negated else Thing()
@@ -118,10 +123,12 @@ class _Parser:
     def _relation(self, phrase: Phrase, slot: str | None = None) -> None:
         slot, rank = slot or phrase.value, int(self._peek(-2).value) if self._peek(-2).kind == "ordinal" else 1
         head = self._describee()
+        if head.noun in BACKDROPS and self._subject and slot != "has" and self._peek(-2).kind == "thing":
+            head = self._subject  # "on the floor next to the bed" does not describe the floor
         while self._peek().kind in ("to", "of", "from", "than") or (slot == "has" and self._peek().kind == "not"):
             self._negated |= self._take().kind == "not"
         if self._peek().kind == "places" and self._peek().text in ("", "to") and slot != "has":
-            self._negated |= slot in ("far", "farthest")
+            self._negated |= slot in ("far", "farthest") and self._peek(-1).text.endswith("from")
             return  # "closest to the corner"
         if self._peek().kind not in ("thing", "stray"):
             owner = self._graph.owner(head)
@@ -219,7 +226,7 @@ class _Parser:
         restricted = self._peek(-3).kind in ("that", "be") or phrase.value in ("has", "closest", "farthest")
         later = self._phrases[self._at :]
         later = later[: next((n for n, p in enumerate(later) if p.kind in ("stop", "that", "verb")), len(later))]
-        goals = ("on", "in") if phrase.value in ("on", "in") else ("on", "in", "under")
+        goals = ("on", "in") if phrase.value in ("on", "in") else ("on", "in", "under", "near", "behind", "front")
         more = any(
             (p.value in goals and p.kind == "relation") or (p.kind == "to" and before.kind == "thing")
             for before, p in zip(self._phrases[self._at - 1 :], later, strict=False)
@@ -247,13 +254,22 @@ class _Parser:
         if self._peek().kind != "thing":
             return
         head, thing = self._head or self._target, self._take().thing
-        if head.noun is None:
+        if head.noun is None and self._at == 2 and self._names_another(thing):
+            self._introduce(thing, anew=True)  # "of the five desks, the lamp on the left one"
+        elif head.noun is None or (thing.noun and is_known(thing.noun) and not is_known(head.noun) and not thing.determiners):
+            head.determiners |= {"group"} if head.noun else set()  # "a bank of windows"
             head.noun = thing.noun
             head.constraints += thing.constraints
             self._graph.things.append(head)
         elif thing.noun and not self._is_like(thing, head):
             self._add(head, "has", [self._introduce(thing)])
             self._head = head
+
+    def _names_another(self, thing: Thing) -> bool:
+        """Whether the clause after the next comma starts with a thing of another kind."""
+        pairs = pairwise(self._phrases[self._at :])
+        after = next((phrase for before, phrase in pairs if before.kind in ("comma", "verb")), END)
+        return after.kind == "thing" and not self._is_like(after.thing, thing)
 
     def _without(self, phrase: Phrase) -> None:
         self._negated = True
@@ -276,7 +292,8 @@ class _Parser:
         elif phrase.kind == "be" and self._peek(-2).kind != "that":
             self._head = self._subject
         elif phrase.kind == "and" and (self._peek().kind != "thing" or not self._continues_list(1)):
-            self._head, self._negated = self._subject, False
+            denied = phrase.text == "or" and bool(self._graph.edges) and self._graph.edges[-1].negated
+            self._head, self._negated = self._subject, denied
         elif phrase.kind == "stray" and self._subject is None and self._target.noun is None:
             lone = not any(p.kind == "thing" and p.thing.noun for p in self._phrases[: self._at + 1])
             if lone and (self._about is None) and self._peek().kind in ("stop", "relation", "places", "be", "that"):

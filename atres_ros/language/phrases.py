@@ -94,11 +94,12 @@ def _in_context(tokens: list[Token]) -> list[Token]:
 
 def _use(tokens: list[Token], at: int) -> tuple[str, int] | None:
     """ "Something to sit on": the name that it asks for, and where the phrase ends."""
-    if tokens[at].value != "one" and tokens[at].text != "place":
+    if tokens[at].value != "one" and tokens[at].text not in ("place", "where"):
         return None
     link = next((n for n in range(at + 1, min(at + 5, len(tokens))) if tokens[n].text in ("to", "for", "can")), None)
     if link is None or any(token.kind not in ("that", "you", "filler", "be") for token in tokens[at + 1 : link]):
         return None
+    link += _kind(tokens, link + 1) == "you"  # "where can I sit"
     rest = " ".join(token.text for token in tokens[link + 1 : link + 5])
     for use, noun in vocabulary("nouns")["uses"].items():
         if rest.startswith((use, use.removesuffix("e") + "ing")):
