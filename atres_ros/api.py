@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from atres_ros.config import Config
 from atres_ros.dialogue.dialogue import Dialogue
+from atres_ros.dialogue.policy import Policy
 from atres_ros.dialogue.result import Result
 from atres_ros.errors import InputError
 from atres_ros.grounding.grounder import Grounder
@@ -56,9 +57,9 @@ def ground(
     return dialogue.result
 
 
-def start(scene: Scene, sentence: str, config: Config = DEFAULTS) -> Dialogue:
+def start(scene: Scene, sentence: str, config: Config = DEFAULTS, policy: Policy | None = None) -> Dialogue:
     """Begin a dialogue that the caller drives."""
-    return Dialogue(_grounder(scene, config), sentence, config)
+    return Dialogue(_grounder(scene, config), sentence, config, policy)
 
 
 def perceiver(config: Config) -> "Perceiver":

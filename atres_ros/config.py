@@ -46,6 +46,7 @@ class LanguageConfig(Group):
 class DialogueConfig(Group):
     found_probability: float = Field(default=0.8, gt=0.5, lt=1)
     max_rounds: int = Field(default=6, ge=0, le=255)
+    confirm: bool = False
 
 
 class Config(Group):

@@ -42,3 +42,4 @@
     dialogue:
       found_probability: 0.8 # an object is found once it is this likely
       max_rounds: 6          # questions before it gives up as ambiguous
+      confirm: false         # true asks "Do you mean ...?" before every found

@@ -1,170 +1,157 @@
 """One request, from its sentence through each question and reply."""
 
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
 from atres_ros.config import Config
-from atres_ros.dialogue.questions import MAX_NUMBERED, SLIP, Question, choose_question
+from atres_ros.dialogue.descriptions import as_landmark, corrected, described, is_other_thing, option_meant
+from atres_ros.dialogue.policy import Policy, State, Turn
+from atres_ros.dialogue.questions import MAX_NUMBERED, Question, confirmation, last_resorts
 from atres_ros.dialogue.replies import Reply, read_reply
-from atres_ros.dialogue.result import Candidate, Destination, Result
+from atres_ros.dialogue.report import report
+from atres_ros.dialogue.result import Result
 from atres_ros.errors import NotUnderstoodError
 from atres_ros.grounding.grounder import Grounder
-from atres_ros.grounding.naming import Named
-from atres_ros.grounding.reasons import reasons, unseen, why_none
 from atres_ros.grounding.relations import RELATIONS
-from atres_ros.language.nouns import kinship, plural, singular
-from atres_ros.language.parser import parse
+from atres_ros.language.parser import MAX_CHARACTERS, parse
 from atres_ros.language.reader import read_sentence
-from atres_ros.language.triples import Mention, Reading
+from atres_ros.language.triples import Reading
 
 POINTED_M = 0.3  # how far from a candidate a point may fall
-EXPLAINED = 3  # the candidates that reasons are given for, beside the selected ones
+WRONG_PICK = np.log(0.04)  # that a number or a point is not the one that was meant
 
 
 class Dialogue:
     """`result` is the answer so far. While it has a question, `reply` moves it on."""
 
-    def __init__(self, grounder: Grounder, text: str, config: Config) -> None:
-        self._grounder, self._config = grounder, config.dialogue
+    def __init__(self, grounder: Grounder, text: str, config: Config, policy: Policy | None = None) -> None:
+        self._grounder, self._config, self._policy = grounder, config.dialogue, policy or Policy()
         self._labels = set(grounder.layout.labels)
-        self._asked: list[str] = []
-        self._question: Question | None = None
+        self._asked: set[str] = set()
         self._rounds = 0
+        self._confirmed: list[int] = []
+        self.question: Question | None = None  # the open one
         try:
-            self._start(read_sentence(text, self._labels, RELATIONS, config.language))
+            self.state = State(grounder, text, read_sentence(text, self._labels, RELATIONS, config.language))
         except NotUnderstoodError as error:
             self.result = Result("not_found", f"I did not understand: {error}.", understood=False)
         else:
-            self.result = self._conclude()
+            self._conclude()
 
     def reply(self, text: str) -> Result:
         """Answer the open question, in any words. With no question open, nothing changes."""
-        if self._question is None:
+        if (question := self.question) is None:
             return self.result
         self._rounds += 1
-        reply = read_reply(text)
+        reply = read_reply(text) if len(text) <= MAX_CHARACTERS else Reply()
         if reply.answer == "cancel":
-            self._question = None
+            self.question = None
             self.result = Result("not_found", "Cancelled.", rounds=self._rounds, cancelled=True)
             return self.result
-        question = self._question
-        answered, described = self._answer(question, reply), self._describe(question, reply.rest)
-        if answered or described:
-            self._asked.append(question.text)
-        self.result = self._conclude("" if answered or described else "I did not understand the reply. ")
-        return self.result
+        state, answer = self.state, self._pick(question, reply)
+        if reply.corrects and state.turns:
+            question = state.turns.pop().question
+        if answer is None:
+            answer = self._answer(question, reply)
+        if question.form == "confirm" and reply.answer == "yes":
+            self._confirmed = np.flatnonzero(question.options[0].holds == 1).tolist()
+        description = self._describe(question, reply)
+        if self.state is not state:
+            return self._conclude()
+        told = [evidence for evidence in (answer, description) if evidence is not None]
+        state.turns.append(Turn(question, np.sum(told, 0) if told else None))
+        understood = told or reply.answer or reply.corrects
+        return self._conclude("" if understood else "I did not understand the reply. ")
 
     def point_at(self, point: np.ndarray) -> Result:
         """Answer the open question with a point, in the scene's frame, on the object that is meant."""
-        scene, candidates = self._grounder.scene, self.result.candidates
-        gaps = [scene.upright_box(candidate.object).distance(point) for candidate in candidates]
-        return self.reply(str(np.argmin(gaps) + 1) if gaps and min(gaps) < POINTED_M else "")
+        if self.question is None:
+            return self.result
+        scene, rows = self._grounder.scene, self.state.prior.rows
+        gaps = np.array([scene.upright_box(scene.objects[n]).distance(point) for n in rows])
+        # Of nested boxes the likelier is meant. One that earlier replies ruled out can be pointed at too.
+        best = int(np.lexsort((-self.state.belief.log_odds, gaps.round(2)))[0])
+        self._rounds += 1
+        self.state.turns.append(Turn(self.question, self._picked(best) if gaps[best] < POINTED_M else None))
+        return self._conclude("" if gaps[best] < POINTED_M else "That point is on none of the candidates. ")
 
-    def _start(self, reading: Reading) -> None:
-        self._reading, self._scored = reading, self._grounder.score(reading)
-        self._belief = self._grounder.belief(reading.target, self._scored)
+    def _pick(self, question: Question, reply: Reply) -> np.ndarray | None:
+        """Weigh a candidate's number."""
+        shown = self.state.belief.plausible()
+        number = reply.number or (reply.ordinal if question.form != "either/or" else None)
+        if number is None or not (1 <= number <= len(shown) or number == -1):
+            return None
+        return self._picked(shown[number - (number > 0)])
 
-    def _answer(self, question: Question, reply: Reply) -> bool:
-        """Weigh a yes, a no or a number."""
-        belief = self._belief
-        shown, place = belief.plausible(), np.arange(len(belief.rows))
-        if reply.number is not None:
-            if not 1 <= reply.number <= len(shown):
-                return False
-            slip = np.log(SLIP / len(place)) + belief.log_odds[shown[reply.number - 1]] - belief.log_odds.max()
-            self._belief = belief.updated(np.where(place == shown[reply.number - 1], 0, slip), slip + np.log(SLIP))
-        elif reply.answer == "neither":
-            self._belief = belief.updated(np.isin(place, shown[:MAX_NUMBERED]) * 2 * np.log(SLIP), 0)
-        elif question.yes is not None and reply.answer in ("yes", "no"):
-            yes = np.r_[question.yes, question.yes_if_none]
-            likelihood = np.log(yes if reply.answer == "yes" else 1 - yes)
-            self._belief = belief.updated(likelihood[:-1], likelihood[-1])
-        else:
-            return reply.answer == "unsure"
-        return True
+    def _picked(self, candidate: int) -> np.ndarray:
+        """It outweighs all that was said before."""
+        belief = self.state.belief
+        odds = np.r_[belief.log_odds, belief.none]
+        wrong = min(WRONG_PICK + odds[candidate] - np.logaddexp.reduce(odds), 0)
+        return np.where(np.arange(len(odds)) == candidate, 0, wrong)
 
-    def _describe(self, question: Question, text: str) -> bool:
-        """Weigh a description, or start again when it is of something else."""
+    def _answer(self, question: Question, reply: Reply) -> np.ndarray | None:
+        """Weigh a yes, a no, a "neither" or an option's ordinal."""
+        state, count = self.state, len(question.options)
+        if question.form == "either/or" and reply.ordinal and reply.ordinal <= count:
+            return self._policy.weigh(state, question, (reply.ordinal - (reply.ordinal > 0)) % count)
+        if question.form in ("yes/no", "confirm") and reply.answer in ("yes", "no", "other"):
+            return self._policy.weigh(state, question, int(reply.answer != "yes"))
+        if question.form == "either/or" and reply.answer in ("no", "neither") and not reply.rest:
+            return self._policy.weigh(state, question, count)
+        if reply.answer in ("neither", "other") and not reply.rest:
+            denied = state.belief.plausible()[: MAX_NUMBERED if reply.answer == "neither" else 1]
+            return np.isin(np.arange(len(state.prior.rows) + 1), denied) * 2 * WRONG_PICK
+        return None
+
+    def _describe(self, question: Question, reply: Reply) -> np.ndarray | None:
+        """Weigh the rest of a reply, or start again when it is of something else or takes back the sentence."""
+        state = self.state
         try:
-            reading = parse(text, self._labels, RELATIONS, about=self._reading.target.name)
+            reading = parse(reply.rest, self._labels, RELATIONS, about=state.reading.target.name)
         except NotUnderstoodError:
-            return False
-        said, sought = reading.target, self._reading.target
-        if said.noun and sought.noun and kinship(said.noun, sought.noun) == "none":
-            if question.constraint and question.constraint.referents and not said.constraints:
-                # "Is it next to the door?" "No, the window."
-                said = Mention(None, (replace(question.constraint, value=said.name, referents=(said,)),))
-            elif self._grounder.score(reading).named.log_odds.max(initial=-9) > -1:
-                self._start(reading)
-                return True
-        rows = self._belief.rows
-        # The plausible candidates are the group that "the left one" is among.
-        among = np.minimum(self._belief.log_odds - self._belief.log_odds.max() + 2, 0)
-        scored = self._grounder.score(replace(reading, target=said), Named(rows, among, 0))
-        gained = scored.log_odds - among + self._by_name(said)
-        if not np.ptp(gained) and not said.constraints:
-            return False
-        # The words are about the same thing, so by themselves they hardly make "none of them" likelier.
-        self._belief = self._belief.updated(gained, min(gained.max() + 1, 0))
-        return True
+            return None
+        said, is_other = reading.target, is_other_thing(state, reading.target)
+        if not (is_other and reply.restates) and not reading.viewpoint:
+            option = option_meant(state, question, said)
+            if option in question.options:
+                answered = len(question.options) == 1 and reply.answer == "yes"
+                return None if answered else self._policy.weigh(state, question, question.options.index(option))
+            if option:
+                return self._policy.weigh(state, state.yes_no(option), 0)
+            if is_other and (landmark := as_landmark(state, question, said)):
+                return described(state, replace(reading, target=landmark))
+        if is_other and (reply.restates or self._grounder.score(reading).named.log_odds.max(initial=-9) > -1):
+            self._restart(reply.rest, reading)
+        elif target := corrected(state.reading.target, said, reply.corrects and not state.turns):
+            self._restart(f"{state.sentence}. {reply.rest}", replace(state.reading, target=target))
+        return described(state, reading) if self.state is state else None
 
-    def _by_name(self, said: Mention) -> np.ndarray:
-        """A reply's own name counts when it is more exact than the sentence's."""
-        rows, sought = self._belief.rows, self._reading.target.noun
-        if said.noun is None or (sought and kinship(said.noun, sought) in ("same", "none")):
-            return np.zeros(len(rows))
-        named = self._grounder.score(Reading(Mention(said.noun))).named
-        odds = dict(zip(named.rows, named.log_odds, strict=True))
-        return np.maximum([odds.get(row, -np.inf) for row in rows], np.log(SLIP))
+    def _restart(self, sentence: str, reading: Reading) -> None:
+        old = self.state.reading
+        if reading.verb is None:  # the command still stands
+            reading = replace(reading, verb=old.verb, destination=old.destination)
+        self.state, self._confirmed = State(self._grounder, sentence, reading), []
 
     def _conclude(self, preface: str = "") -> Result:
-        belief, reading, objects = self._belief, self._reading, self._grounder.scene.objects
-        status, shown = belief.status(self._config.found_probability), belief.plausible()
-        selected = [] if status == "not_found" else belief.selected().tolist()
-        self._question = None
+        state, belief = self.state, self.state.belief
+        status = self._policy.status(state, self._config.found_probability)
+        is_sure = status == "found"
+        if is_sure and self._config.confirm and sorted(belief.selected()) != self._confirmed:
+            status = "ambiguous"
+        self.question = None
         if status == "ambiguous" and self._rounds < self._config.max_rounds:
-            self._question = choose_question(self._grounder, belief, reading.target.name, self._asked)
-        explained, chances = dict.fromkeys([*selected, *shown[:EXPLAINED]]), belief.chances
-        return Result(
-            status,
-            f"{preface}{self._message(status)} {reading.note}".strip(),
-            tuple(objects[belief.rows[n]].id for n in selected),
-            tuple(Candidate(objects[belief.rows[n]], float(chances[n])) for n in shown),
-            self._question.text if self._question else None,
-            self._rounds,
-            triples=tuple(reading.triples()),
-            viewpoint=f"{view.stance} the {view.anchor.name}" if (view := reading.viewpoint) else None,
-            reasons=tuple(r for n in explained for r in reasons(self._grounder, reading.target, self._scored, n)),
-            verb=reading.verb,
-            destination=self._destination(),
-        )
+            self.question = self._ask(is_sure or len(belief.plausible()) == 1)
+            self._asked |= {self.question.text} if self.question else set()
+        self.result = report(state, status, self.question.text if self.question else None, self._rounds, preface)
+        return self.result
 
-    def _message(self, status: str) -> str:
-        target, belief = self._reading.target, self._belief
-        if status == "not_found":
-            if self._rounds and len(belief.rows):
-                return f"I see no {singular(target.name)} that fits your answers."
-            return why_none(self._grounder, target, self._scored)
-        count = len(belief.selected() if status == "found" else belief.plausible())
-        if status == "found":
-            text = f"Found {count} {plural(target.name)}." if count > 1 else f"Found the {self._found_name()}."
-        else:
-            text = (
-                f"{count} objects could be the {target.name}." if count > 1 else f"I may have found the {target.name}."
-            )
-        return text + unseen(self._scored)
-
-    def _found_name(self) -> str:
-        item = self._grounder.scene.objects[self._belief.rows[self._belief.selected()[0]]]
-        return (item.embedding is not None and self._reading.target.noun) or item.label
-
-    def _destination(self) -> Destination | None:
-        if (goal := self._reading.destination) is None:
-            return None
-        place = goal.referents[0]
-        belief = self._grounder.belief(replace(place, plural=False, count=None), self._grounder.score(Reading(place)))
-        sure = belief.status(self._config.found_probability) == "found"
-        return Destination(
-            goal.slot, place.name, self._grounder.scene.objects[belief.rows[belief.selected()[0]]].id if sure else None
-        )
+    def _ask(self, confirming: bool) -> Question | None:
+        """A new question. Numbers come last, since the operator may have no screen."""
+        state, belief = self.state, self.state.belief
+        questions = [] if confirming else [self._policy.ask(state, self._asked)]
+        if confirming or (questions[0] is None and belief.probabilities.max() > 0.6):
+            questions.append(confirmation(state.candidates, state.traits, belief))
+        return next((q for q in chain(questions, last_resorts(belief)) if q and q.text not in self._asked), None)

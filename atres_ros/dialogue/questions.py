@@ -1,135 +1,164 @@
-"""The questions that could be asked, and the choice of the one that tells the most."""
+"""Questions: their words, and the chance of each answer for each candidate."""
 
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from typing import Literal
 
 import numpy as np
-from scipy.special import entr
+from scipy.special import entr, softmax
 
+from atres_ros.dialogue.traits import Candidates, Trait, relation_to
 from atres_ros.grounding.belief import Belief
-from atres_ros.grounding.colors import color_fit, color_name
-from atres_ros.grounding.grounder import Grounder
-from atres_ros.grounding.layout import sigmoid
-from atres_ros.grounding.relations import RELATIONS, Pairs
-from atres_ros.grounding.viewer import Viewer
-from atres_ros.language.nouns import singular
-from atres_ros.language.triples import Constraint, Mention
+from atres_ros.grounding.colors import color_name
+from atres_ros.language.nouns import plural as plural_of
+from atres_ros.language.triples import Constraint
 
-SLIP = 0.04  # the chance of a wrong or misheard yes or no
-LEAST_GAIN = 0.08  # nats
+SLIP = 0.1  # the chance of a wrong or misheard answer
 MAX_NUMBERED = 9
-RELATION_WORDS = {"on": "on", "under": "under", "near": "next to", "above": "above"}
+MAX_OPTIONS = 4
+LIKELY = 0.04  # the least chance of an option that is worth saying
+BETWEEN_LANDMARKS = 8  # how many are tried for "closer to the door or to the window"
+Form = Literal["yes/no", "either/or", "open", "confirm", "number"]
 
 
 @dataclass(frozen=True, eq=False)
 class Question:
     text: str
-    yes: np.ndarray | None  # for each candidate, the chance of a yes if it is the one; None asks for a number
-    constraint: Constraint | None = None
-    yes_if_none: float = 0.5
+    form: Form
+    options: tuple[Trait, ...] = ()  # a yes picks the only one; a no, or "neither", is the answer after the last
+
+    @cached_property
+    def answers(self) -> np.ndarray:
+        """(options + 1, candidates + 1): the chance of each answer, if that candidate, or none, is meant."""
+        return _answers(np.array([option.holds for option in self.options]), 0 if self.form == "confirm" else None)
+
+    @property
+    def ease(self) -> float:
+        """Each further option is more to hold in mind."""
+        listed = len(self.options) if self.form == "either/or" else 1
+        return min(option.ease for option in self.options) * 0.95 ** (listed - 1)
+
+    def gain(self, belief: Belief) -> float:
+        """The expected information in nats, if it gets an answer."""
+        return float(_information(self.answers, belief)) if self.options else 0.0
 
 
-def choose_question(grounder: Grounder, belief: Belief, name: str, asked: Collection[str]) -> Question:
-    """The yes-or-no question with the highest expected information gain; numbers only when none helps."""
-    shown, ask = belief.plausible(), "Is it" if belief.membership is None else "Are they"
-    options = [q for q in _questions(grounder, belief.rows, shown, ask) if q.text not in asked]
-    if len(shown) == 1 or belief.probabilities.max() > 0.7 * belief.probabilities.sum():
-        confirming = _confirmation(grounder, belief.rows, shown[0], options, name)
-        options = [confirming] if confirming.text not in asked else options
-    best = max(options, key=lambda question: information_gain(question, belief), default=None)
-    if best is not None and information_gain(best, belief) > LEAST_GAIN:
-        return best
-    count = min(len(shown), MAX_NUMBERED)
-    return Question(f"Which one do you mean? Give its number, 1 to {count}, or describe it.", None)
+def _answers(holds: np.ndarray, if_none: float | None = None) -> np.ndarray:
+    """`holds` is (..., options, candidates). `if_none` is how far they hold of a thing that is not in the scene."""
+    count = holds.shape[-2]
+    absent = np.full((*holds.shape[:-1], 1), 1 / (count + 1) if if_none is None else if_none)
+    holds = np.concatenate([holds, absent], -1)
+    seen = np.concatenate([holds, np.maximum(1 - holds.sum(-2, keepdims=True), 0)], -2)
+    seen /= seen.sum(-2, keepdims=True)
+    return (1 - SLIP) * seen + SLIP * (1 - seen) / count
 
 
-def information_gain(question: Question, belief: Belief) -> float:
-    assert question.yes is not None
-    chances, yes = np.r_[belief.probabilities, belief.none_probability], np.r_[question.yes, question.yes_if_none]
-    return float(entr(chances @ yes) + entr(1 - chances @ yes) - chances @ (entr(yes) + entr(1 - yes)))
+def _information(answers: np.ndarray, belief: Belief) -> np.ndarray:
+    chances = np.r_[belief.probabilities, belief.none_probability]
+    return entr(answers @ chances).sum(-1) - entr(answers).sum(-2) @ chances
 
 
-def _questions(grounder: Grounder, rows: np.ndarray, shown: np.ndarray, ask: str) -> Iterator[Question]:
-    one = "one" if ask == "Is it" else "ones"
-    for words, holds, constraint in _traits(grounder, rows, shown, one):
-        # The nearer to a borderline a trait is, the more a person's answer is a toss of a coin.
-        yield Question(f"{ask} {words}?", SLIP + (1 - 2 * SLIP) * holds, constraint)
+def yes_no(trait: Trait, plural: bool = False) -> Question:
+    return Question(_worded([trait], plural), "yes/no", (trait,))
 
 
-def _traits(
-    grounder: Grounder, rows: np.ndarray, shown: np.ndarray, one: str
-) -> Iterator[tuple[str, np.ndarray, Constraint]]:
-    layout, objects = grounder.layout, [grounder.scene.objects[n] for n in rows]
-    if not grounder.scene.embedder:  # a perceived label is too doubtful to tell two like things apart by
-        for label in dict.fromkeys(objects[n].label for n in shown):
-            yield (
-                f"the {label}",
-                np.array([o.label == label for o in objects], float),
-                Constraint("class", "name", label),
-            )
-    if all(item.color for item in objects):
-        rgb = np.array([item.color for item in objects], float)
-        for color in dict.fromkeys(color_name(tuple(rgb[n])) for n in shown):
-            fit = color_fit(color, rgb)
-            if fit[shown].max() > 0.5:
-                yield color, 0.05 + 0.9 * sigmoid((fit - 0.3) / 0.1), Constraint("attribute", "color", color)
+def choices(traits: Sequence[Trait], belief: Belief) -> Iterator[Question]:
+    """For each topic, an either/or of its likeliest traits; or an open question, where that is shorter."""
+    chances, topics = belief.probabilities, defaultdict(list)
+    for trait in traits:
+        topics[trait.topic].append(trait)
+    for topic, group in topics.items():
+        if topic == "neighbour":
+            yield Question(f"What {_is_it(belief.membership is not None)} next to?", "open", tuple(group))
+            continue
+        options: list[Trait] = []
+        for trait in sorted(group, key=lambda trait: -trait.ease * (chances @ trait.holds)):
+            apart = all(chances @ (trait.holds * other.holds) < 0.3 * (chances @ trait.holds) for other in options)
+            if apart and chances @ (trait.holds > 0.6) > LIKELY and len(options) < MAX_OPTIONS:
+                options.append(trait)
+        # Traits with an order are said in it. Otherwise "the first" is both the first option and candidate 1.
+        best = np.argsort(-belief.log_odds, kind="stable")
+        options.sort(key=lambda trait: group.index(trait) if trait.brief else int((trait.holds[best] > 0.6).argmax()))
+        if topic == "color" and len(options) > 2:
+            yield Question(f"What colour {_is_it(belief.membership is not None)}?", "open", tuple(group))
+        elif len(options) > 1:
+            yield Question(_worded(options, belief.membership is not None), "either/or", tuple(options))
+
+
+def closer_to(candidates: Candidates, landmarks: np.ndarray, belief: Belief) -> Iterator[Question]:
+    """ "Is it closer to the door or to the window?": the best pair of landmarks, and the best three."""
+    landmarks = landmarks[:BETWEEN_LANDMARKS]
+    pairs, eases = candidates.pairs(landmarks), candidates.salience(landmarks)
+    for count in range(2, min(len(landmarks), 3) + 1):
+        sets = np.array(list(combinations(range(len(landmarks)), count)))
+        # People go by the gap or by the middles, and judge long distances less well.
+        holds = np.mean([softmax(-np.log(d.T[sets] + 1) / 0.09, 1) for d in (pairs.gap, pairs.distance)], 0)
+        best = int((_information(_answers(holds), belief) * eases[sets].min(1)).argmax())
+        options = []
+        for n, chance in zip(sets[best], holds[best], strict=True):
+            label = candidates.grounder.layout.labels[landmarks[n]]
+            ease = 0.9 * eases[n]
+            options.append(Trait(relation_to("near", label), f"the {label}", chance, "closer", ease, landmarks[n]))
+        first = np.argsort(-belief.log_odds, kind="stable")
+        options.sort(key=lambda trait: int((trait.holds[first] > 0.6).argmax()))
+        names, is_it = [option.words for option in options], _is_it(belief.membership is not None)
+        text = f"{is_it} closer to {' or to '.join(names)}?" if count == 2 else f"{is_it} closest to {_listed(names)}?"
+        yield Question(text[0].upper() + text[1:], "either/or", tuple(options))
+
+
+def confirmation(candidates: Candidates, traits: Sequence[Trait], belief: Belief) -> Question:
+    """Describe the answer so far, by its colour and by the trait that best sets it apart."""
+    chosen, scene = belief.selected(), candidates.grounder.scene
+    item, is_chosen = scene.objects[candidates.rows[chosen[0]]], np.isin(np.arange(len(belief.rows)), chosen)
+    others = softmax(belief.log_odds - 99 * is_chosen) * ~is_chosen
+    telling = [t for t in traits if t.topic not in ("color", "name", "neighbour") and t.holds[chosen].min() > 0.75]
+    trait = max(telling, key=lambda t: t.ease * (t.holds[chosen].min() - others @ t.holds), default=None)
+    colors = {color and color_name(color) for n in chosen for color in [scene.objects[candidates.rows[n]].color]}
+    color = colors.pop() if len(colors) == 1 else None
+    noun = candidates.noun if scene.embedder or len(chosen) > 1 else item.label
+    name = " ".join(filter(None, [color, noun] if len(chosen) == 1 else [str(len(chosen)), color, plural_of(noun)]))
+    if trait is None:
+        words = f"the {name}"
+    elif trait.brief:  # it has the noun in it
+        words = trait.words.replace(f" {candidates.noun}", f" {name}", 1)
+    else:
+        words = f"the {name} {trait.words.removeprefix('the one ')}"
+    # Words that fit another candidate as well cannot confirm this one.
+    holds = np.ones(len(is_chosen)) if trait is None else trait.holds
+    for other in traits:
+        holds = holds * other.holds if other.topic == "color" and other.words == color else holds
+    if others @ holds > 0.5:
+        words, holds = f"{words} that I have marked" + " as number 1" * (len(chosen) == 1), 1.0 * is_chosen
+    opening = f"{trait.view}, do" if trait and trait.view else "Do"
+    option = Trait(Constraint("class", "name", noun), words, np.maximum(holds**2, is_chosen), "confirm")
+    return Question(f"{opening} you mean {words}?", "confirm", (option,))
+
+
+def last_resorts(belief: Belief) -> Iterator[Question]:
+    """In the order to try them. The numbers are those of the listed and the marked candidates."""
+    shown = belief.plausible()[:MAX_NUMBERED]
     if len(shown) > 1:
-        height, bulk = layout.center[rows, 2] / 0.08, np.log(layout.volume[rows]) / 0.3
-        for words, measure, constraint in (
-            (("higher", "highest"), height, Constraint("place", "top")),
-            (("lower", "lowest"), -height, Constraint("place", "bottom")),
-            (("larger", "largest"), bulk, Constraint("attribute", "size", "large")),
-            (("smaller", "smallest"), -bulk, Constraint("attribute", "size", "small")),
-        ):
-            yield f"the {words[len(shown) > 2]} {one}", _leads(measure, shown), constraint
-        if layout.has_viewpoint:
-            right = Viewer(layout).offsets(rows, rows[shown])[0].mean(1) / 0.08
-            for side, measure in (("left", -right), ("right", right)):
-                where = f"the {one} {'farthest to' if len(shown) > 2 else 'on'} the {side}, as I see it"
-                yield where, 0.03 + 0.94 * _leads(measure, shown), Constraint("place", side)
-    yield from _landmark_traits(grounder, rows, shown, one)
+        yield Question(f"Which one do you mean? Give its number, 1 to {len(shown)}, or describe it.", "number")
+    yield Question("Can you describe it another way?", "open")
+    for number, n in enumerate(shown, 1):
+        holds = 1.0 * (np.arange(len(belief.rows)) == n)
+        option = Trait(Constraint("class", "number", str(number)), f"number {number}", holds, "confirm")
+        yield Question(f"Is it number {number}?", "confirm", (option,))
 
 
-def _landmark_traits(
-    grounder: Grounder, rows: np.ndarray, shown: np.ndarray, one: str
-) -> Iterator[tuple[str, np.ndarray, Constraint]]:
-    layout, landmarks = grounder.layout, grounder.landmarks
-    overlap = grounder.scene.overlap
-    landmarks = landmarks[
-        np.maximum(overlap[rows][:, landmarks], overlap[landmarks][:, rows].T).max(0, initial=0) < 0.5
-    ]
-    if not len(landmarks):
-        return
-    ones = np.ones(len(landmarks))
-    pairs = Pairs(layout, Viewer(layout), rows, landmarks, ones, landmarks, ones)
-    fits = {slot: RELATIONS[slot](pairs) for slot in RELATION_WORDS}
-    for column, landmark in enumerate(landmarks):
-        label = layout.labels[landmark]
-        for slot, words in RELATION_WORDS.items():
-            if fits[slot][shown, column].max() > 0.6 and (slot != "near" or pairs.stacked[shown, column].max() < 0.5):
-                holds = 0.02 + 0.96 * sigmoid((fits[slot][:, column] - 0.45) / 0.12)
-                yield f"{words} the {label}", holds, Constraint("relation", slot, label, (Mention(label),))
-        if len(shown) > 1:
-            nearness = -np.log(pairs.gap[:, column] + pairs.distance[:, column] + 0.3) / 0.15
-            constraint = Constraint("relation", "closest", label, (Mention(label),))
-            yield f"the {one} closest to the {label}", 0.03 + 0.94 * _leads(nearness, shown), constraint
+def _worded(options: Sequence[Trait], plural: bool) -> str:
+    words = [options[0].words, *(option.brief or option.words for option in options[1:])]
+    words = [word.replace("the one ", "the ones ") for word in words] if plural else words
+    text = f"{_is_it(plural)} {_listed(words)}?"
+    return f"{options[0].view}, {text}" if options[0].view else text[0].upper() + text[1:]
 
 
-def _leads(measure: np.ndarray, shown: np.ndarray) -> np.ndarray:
-    """The chance that a person sees each as having the most of it, among the plausible ones."""
-    second, first = np.sort(measure[shown])[-2:]
-    return sigmoid(measure - np.where(measure >= first, second, first))
+def _listed(words: Sequence[str]) -> str:
+    return " or ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 
-def _confirmation(grounder: Grounder, rows: np.ndarray, best: int, options: list[Question], name: str) -> Question:
-    """Describe the likeliest object, by the trait that most clearly sets it apart."""
-    item = grounder.scene.objects[rows[best]]
-    telling = [
-        q for q in options if q.yes is not None and q.yes[best] > 0.75 and q.constraint and q.constraint.referents
-    ]
-    trait = min(telling, key=lambda q: q.yes.sum() - 2 * q.yes[best], default=None)  # type: ignore[union-attr,index]
-    where = f" {trait.text[:-1].split(' ', 2)[2].removeprefix('the one ')}" if trait else " that I have marked as 1"
-    color = f"{color_name(item.color)} " if item.color else ""
-    yes = np.where(np.arange(len(rows)) == best, 1 - SLIP, SLIP)
-    noun = singular(name) if grounder.scene.embedder else item.label
-    return Question(f"Do you mean the {color}{noun}{where}?", yes, yes_if_none=SLIP)
+def _is_it(plural: bool) -> str:
+    return "are they" if plural else "is it"

@@ -16,7 +16,7 @@ from atres_ros.grounding.naming import Named, NameScores, named
 from atres_ros.grounding.qualities import quality
 from atres_ros.grounding.relations import RELATIONS, Pairs
 from atres_ros.grounding.viewer import Viewer
-from atres_ros.language.nouns import UNNAMED, forms
+from atres_ros.language.nouns import UNNAMED, kinship
 from atres_ros.language.triples import Constraint, Mention, Reading
 from atres_ros.scene.scene import Scene
 
@@ -75,10 +75,13 @@ class Grounder:
     def landmarks(self) -> np.ndarray:
         """Rows of the objects that their label alone picks out, and that are large enough to be noticed."""
         layout, objects, rows = self.layout, self.scene.objects, []
-        counts = Counter(forms(label)[-1] for n, label in enumerate(layout.labels) if objects[n].confidence > 0.5)
+        counts = Counter(item.label for item in objects if item.confidence > 0.3)
         for n, label in enumerate(layout.labels):
             known = objects[n].confidence > 0.7 and label not in UNNAMED and not layout.is_structure[n]
-            if known and layout.size[n].max() > 0.1 and (self.scene.embedder or counts[forms(label)[-1]] == 1):
+            # Beside a coffee table, "the table" picks out nothing for a listener.
+            if not known or layout.size[n].max() < 0.1 or counts[label] > 1:
+                continue
+            if sum(kinship(label, other) in ("same", "kind") for other in counts) == 1:
                 found = named(Mention(label), layout, self._names)
                 if len(found.rows) and found.rows[found.log_odds.argmax()] == n and softmax(found.log_odds).max() > 0.8:
                     rows.append(n)
@@ -107,7 +110,9 @@ class Grounder:
                 if comparing == (constraint.type == "place" or constraint.slot in COMPARING):
                     # The fewer things are said, the more each must be what singles the target out.
                     gain = "loose" if constraint.loose else f"one of {firm}"
-                    self._weigh(scored, constraint, self._evidence(constraint, gain, scored.rows, rivals, viewer), patterned)
+                    self._weigh(
+                        scored, constraint, self._evidence(constraint, gain, scored.rows, rivals, viewer), patterned
+                    )
         return scored
 
     def _weigh(self, scored: Scored, constraint: Constraint, evidence: Evidence, patterned: bool) -> None:

@@ -256,7 +256,9 @@ class _Parser:
         head, thing = self._head or self._target, self._take().thing
         if head.noun is None and self._at == 2 and self._names_another(thing):
             self._introduce(thing, anew=True)  # "of the five desks, the lamp on the left one"
-        elif head.noun is None or (thing.noun and is_known(thing.noun) and not is_known(head.noun) and not thing.determiners):
+        elif head.noun is None or (
+            thing.noun and is_known(thing.noun) and not is_known(head.noun) and not thing.determiners
+        ):
             head.determiners |= {"group"} if head.noun else set()  # "a bank of windows"
             head.noun = thing.noun
             head.constraints += thing.constraints

@@ -1,0 +1,104 @@
+"""What a reply in the operator's own words says about the candidates."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from atres_ros.dialogue.policy import State
+from atres_ros.dialogue.questions import Question
+from atres_ros.dialogue.traits import Trait
+from atres_ros.grounding.naming import Named
+from atres_ros.language.nouns import kinship
+from atres_ros.language.triples import Constraint, Mention, Reading
+
+MISNAMED = np.log(0.04)
+NEARBY_M = 1.0
+# Words that pick the same option.
+SAME_SLOT = {"leftmost": "left", "rightmost": "right", "far": "farthest"}
+SAME_SLOT |= dict.fromkeys(("closest", "at", "against"), "near")
+
+
+def is_other_thing(state: State, said: Mention) -> bool:
+    sought = state.reading.target.noun
+    return bool(said.noun and sought and kinship(said.noun, sought) == "none")
+
+
+def option_meant(state: State, question: Question, said: Mention) -> Trait | None:
+    """The trait that a short reply names: an option, or another one on the question's topic."""
+    firm, topics = [c for c in said.constraints if not c.loose], {option.topic for option in question.options}
+    traits = [*question.options, *(t for t in state.traits if t.topic in topics and t.view)]
+    if said.noun and (not firm or (is_other_thing(state, said) and all(c.type == "attribute" for c in firm))):
+        # "The door", to "Is it closer to the door or to the window?"
+        named = [t for t in traits if t.constraint.referents or (t.constraint.type == "class" and t.topic == "name")]
+        meant = [t for t in named if kinship(said.noun, t.constraint.value) == "same"]
+        meant = meant or [t for t in named if _names(said.noun, t.constraint.value) and is_other_thing(state, said)]
+    elif len(firm) == 1 and not is_other_thing(state, said):
+        meant = [trait for trait in traits if _says(firm[0], trait.constraint)]
+    else:
+        return None
+    return meant[0] if len(set(meant)) == 1 else None
+
+
+def _names(noun: str, label: str) -> bool:
+    return kinship(noun, label) in ("same", "kind", "general")
+
+
+def _says(said: Constraint, option: Constraint) -> bool:
+    slots = {SAME_SLOT.get(c.slot, c.slot) for c in (said, option)}
+    if said.negated or said.rank != option.rank or len(slots) > 1:
+        return False
+    if said.referents and option.referents:
+        return len(said.referents) == 1 and not said.referents[0].constraints and _names(said.value, option.value)
+    return said.value == option.value or (said.type == "relation" and not said.referents)  # "the closest one"
+
+
+def as_landmark(state: State, question: Question, said: Mention) -> Mention | None:
+    """ "No, the window", to "Is it next to the door?", if a candidate is near a window."""
+    asked = next((option.constraint for option in question.options if option.constraint.referents), None)
+    if asked is None or any(c.type == "relation" for c in said.constraints):
+        return None
+    others, rows = state.grounder.score(Reading(said)).rows, state.belief.rows[state.belief.plausible()]
+    if question.form != "open" and state.grounder.layout.gap(rows, others).min(initial=np.inf) > NEARBY_M:
+        return None
+    slot = asked.slot if len(question.options) == 1 and asked.slot != "farthest" else "near"
+    return Mention(None, (Constraint("relation", slot, said.name, (said,)),))
+
+
+def described(state: State, reading: Reading) -> np.ndarray | None:
+    """The log likelihood of a description, for each candidate and then none; None when it tells nothing."""
+    belief, said = state.belief, reading.target
+    # The plausible candidates are the group that "the left one" is among.
+    among = np.minimum(belief.log_odds - belief.log_odds.max() + 2, 0)
+    gained = state.grounder.score(reading, Named(belief.rows, among, 0)).log_odds - among + _by_name(state, said)
+    if not np.ptp(gained) and not said.constraints:
+        return None
+    # The words are about the same thing, so by themselves they hardly make "none of them" likelier.
+    return np.r_[gained, min(gained.max() + 1, 0)]
+
+
+def _by_name(state: State, said: Mention) -> np.ndarray:
+    """A reply's own name counts when it is more exact than the sentence's."""
+    rows, sought = state.prior.rows, state.reading.target.noun
+    if said.noun is None or (sought and kinship(said.noun, sought) in ("same", "none")):
+        return np.zeros(len(rows))
+    named = state.grounder.score(Reading(Mention(said.noun))).named
+    odds = dict(zip(named.rows, named.log_odds, strict=True))
+    return np.maximum([odds.get(row, -np.inf) for row in rows], MISNAMED)
+
+
+def corrected(sought: Mention, said: Mention, outright: bool) -> Mention | None:
+    """The sentence's target, with what a reply takes back replaced; None when it takes nothing back.
+
+    Another colour always does. An `outright` correction also replaces all else of its sort.
+    """
+    new = [c for c in said.constraints if not c.loose]
+    kept = [
+        old
+        for old in sought.constraints
+        if not any(
+            (outright and old.type == c.type and (c.type != "attribute" or old.slot == c.slot))
+            or (old.slot == c.slot == "color" and old.value != c.value and not (old.negated or c.negated or old.loose))
+            for c in new
+        )
+    ]
+    return replace(sought, constraints=(*kept, *said.constraints)) if len(kept) < len(sought.constraints) else None

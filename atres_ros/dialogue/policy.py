@@ -1,0 +1,110 @@
+"""Which question to ask, what its answer is worth, and when to stop."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from atres_ros.dialogue.comparisons import comparisons
+from atres_ros.dialogue.questions import Question, choices, closer_to, yes_no
+from atres_ros.dialogue.traits import Candidates, Trait, neighbours, own_traits
+from atres_ros.grounding.belief import Belief
+from atres_ros.grounding.grounder import Grounder, Scored
+from atres_ros.language.nouns import singular
+from atres_ros.language.triples import Reading
+
+LEAST_GAIN = 0.05  # nats
+FADED = 0.5  # the worth of a question on a topic, or a landmark, that an earlier one had
+
+
+@dataclass(frozen=True, eq=False)
+class Turn:
+    question: Question
+    log_likelihood: np.ndarray | None  # of the reply, for each candidate and then none; None when it told nothing
+
+
+@dataclass(eq=False)
+class State:
+    """One description's candidates, and the replies about them so far."""
+
+    grounder: Grounder
+    sentence: str
+    reading: Reading
+    turns: list[Turn] = field(default_factory=list)
+
+    @cached_property
+    def scored(self) -> Scored:
+        return self.grounder.score(self.reading)
+
+    @cached_property
+    def prior(self) -> Belief:
+        return self.grounder.belief(self.reading.target, self.scored)
+
+    @property
+    def belief(self) -> Belief:
+        belief = self.prior
+        for turn in self.turns:
+            if turn.log_likelihood is not None:
+                belief = belief.updated(turn.log_likelihood[:-1], turn.log_likelihood[-1])
+        return belief
+
+    @cached_property
+    def candidates(self) -> Candidates:
+        noun = singular(self.reading.target.noun or "one")
+        return Candidates(self.grounder, self.prior.rows, self.prior.plausible(), noun)
+
+    @cached_property
+    def traits(self) -> list[Trait]:
+        """All that can be asked as a yes or no."""
+        odds = self.scored.named.log_odds
+        compared = comparisons(self.candidates, np.flatnonzero(odds > odds.max() - 1.2))
+        return [*own_traits(self.candidates), *(() if self.reading.target.plural else compared)]
+
+    @cached_property
+    def neighbours(self) -> list[Trait]:
+        return neighbours(self.candidates)
+
+    def unasked(self) -> list[Trait]:
+        asked = {option for turn in self.turns for option in turn.question.options}
+        return [trait for trait in self.traits if trait not in asked]
+
+    def yes_no(self, trait: Trait) -> Question:
+        return yes_no(trait, self.reading.target.plural)
+
+
+class Policy:
+    """The default: the highest expected information gain, allowing for how well a person can answer."""
+
+    def ask(self, state: State, asked: set[str]) -> Question | None:
+        """A question whose text is not in `asked`, or None when none would help."""
+        belief, traits = state.belief, state.unasked()
+        questions = [state.yes_no(trait) for trait in traits]
+        if not any(turn.question.text.endswith("next to?") for turn in state.turns):
+            traits += state.neighbours
+        used = {option.landmark for turn in state.turns for option in turn.question.options if option.topic == "closer"}
+        landmarks = np.array([n for n in state.candidates.landmarks if n not in used], int)
+        questions += [*choices(traits, belief), *closer_to(state.candidates, landmarks, belief)]
+        worth = {q: q.gain(belief) * q.ease * _freshness(q, state.turns) for q in questions if q.text not in asked}
+        return max((q for q in worth if worth[q] > LEAST_GAIN), key=worth.__getitem__, default=None)
+
+    def weigh(self, state: State, question: Question, answer: int) -> np.ndarray:
+        """The log likelihood of an answer, for each candidate and then none."""
+        return np.log(question.answers[answer])
+
+    def status(self, state: State, found_probability: float) -> str:
+        return state.belief.status(found_probability)
+
+
+def _freshness(question: Question, turns: list[Turn]) -> float:
+    """Whoever could not tell, or was wrong, is likely to be so again about the same things."""
+    worth = 1.0
+    for turn in turns:
+        if _subjects(question) & _subjects(turn.question):
+            worth *= FADED if turn.log_likelihood is not None else FADED**2
+        if turn.log_likelihood is None and question.form == turn.question.form:
+            worth *= 0.8
+    return worth
+
+
+def _subjects(question: Question) -> set[int | str]:
+    return {option.topic if option.landmark is None else option.landmark for option in question.options}

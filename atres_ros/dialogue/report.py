@@ -1,0 +1,59 @@
+"""From a dialogue's state to its `Result`."""
+
+from dataclasses import replace
+
+from atres_ros.dialogue.policy import State
+from atres_ros.dialogue.result import Candidate, Destination, Result
+from atres_ros.grounding.reasons import reasons, unseen, why_none
+from atres_ros.language.nouns import plural, singular
+from atres_ros.language.triples import Reading
+
+EXPLAINED = 3  # the candidates that reasons are given for, beside the selected ones
+SURE_DESTINATION = 0.8
+
+
+def report(state: State, status: str, question: str | None, rounds: int, preface: str) -> Result:
+    belief, reading, objects = state.belief, state.reading, state.grounder.scene.objects
+    shown, chances = belief.plausible(), belief.chances
+    selected = [] if status == "not_found" else belief.selected().tolist()
+    explained = dict.fromkeys([*selected, *shown[:EXPLAINED]])
+    return Result(
+        status,
+        f"{preface}{_message(state, status)} {reading.note}".strip(),
+        tuple(objects[belief.rows[n]].id for n in selected),
+        tuple(Candidate(objects[belief.rows[n]], float(chances[n])) for n in shown),
+        question,
+        rounds,
+        triples=tuple(reading.triples()),
+        viewpoint=f"{view.stance} the {view.anchor.name}" if (view := reading.viewpoint) else None,
+        reasons=tuple(r for n in explained for r in reasons(state.grounder, reading.target, state.scored, n)),
+        verb=reading.verb,
+        destination=_destination(state),
+    )
+
+
+def _message(state: State, status: str) -> str:
+    target, belief = state.reading.target, state.belief
+    if status == "not_found":
+        if state.turns:
+            return f"I see no {singular(target.name)} that fits your answers."
+        return why_none(state.grounder, target, state.scored)
+    count = len(belief.selected() if status == "found" else belief.plausible())
+    if status == "ambiguous":
+        text = f"{count} objects could be the {target.name}." if count > 1 else f"I may have found the {target.name}."
+    elif count > 1:
+        text = f"Found {count} {plural(target.name)}."
+    else:
+        item = state.grounder.scene.objects[belief.rows[belief.selected()[0]]]
+        text = f"Found the {(item.embedding is not None and target.noun) or item.label}."
+    return text + unseen(state.scored)
+
+
+def _destination(state: State) -> Destination | None:
+    if (goal := state.reading.destination) is None:
+        return None
+    place, grounder = goal.referents[0], state.grounder
+    belief = grounder.belief(replace(place, plural=False, count=None), grounder.score(Reading(place)))
+    if belief.status(SURE_DESTINATION) != "found":
+        return Destination(goal.slot, place.name, None)
+    return Destination(goal.slot, place.name, grounder.scene.objects[belief.rows[belief.selected()[0]]].id)

@@ -1,0 +1,143 @@
+"""What can be asked about the candidates, and how a person would judge each of them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from atres_ros.grounding.colors import color_fit, color_name
+from atres_ros.grounding.grounder import Grounder
+from atres_ros.grounding.layout import sigmoid
+from atres_ros.grounding.relations import RELATIONS, Pairs
+from atres_ros.grounding.viewer import Viewer
+from atres_ros.language.nouns import kinship
+from atres_ros.language.triples import Constraint, Mention
+
+MAX_LANDMARKS = 16
+RELATION_WORDS = {
+    "on": "on the {}",
+    "under": "under the {}",
+    "above": "above the {}",
+    "near": "next to the {}",
+    "supporting": "the one with the {} on it",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Trait:
+    constraint: Constraint
+    words: str  # they complete "Is it ...?"
+    holds: np.ndarray  # for each candidate, the chance that a person sees it so; 0.5 is a borderline
+    topic: str  # traits of one topic make an either/or question
+    ease: float = 1.0  # the share of people who can tell
+    landmark: int | None = None  # its row in the layout
+    view: str = ""  # where left and right are seen from
+    brief: str = ""  # the words for a later option, of a topic whose traits have an order
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """The objects in the belief."""
+
+    grounder: Grounder
+    rows: np.ndarray
+    plausible: np.ndarray  # positions in `rows`
+    noun: str
+
+    @cached_property
+    def landmarks(self) -> np.ndarray:
+        """The nearest that are no candidate, no part of one, and not of their kind."""
+        layout, overlap, rows = self.grounder.layout, self.grounder.scene.overlap, self.rows[self.plausible]
+        kept = [
+            n
+            for n in self.grounder.landmarks
+            if max(overlap[rows, n].max(), overlap[n, rows].max()) < 0.5
+            and kinship(self.noun, layout.labels[n]) not in ("same", "kind", "general")
+        ]
+        marks = np.array(kept, int)
+        return marks[np.argsort(layout.gap(rows, marks).min(0) - 2 * self.salience(marks))[:MAX_LANDMARKS]]
+
+    def salience(self, rows: np.ndarray) -> np.ndarray:
+        """People know where a door is, and less often where a cup is; a doubtful name may mislead them."""
+        layout = self.grounder.layout
+        confidence = np.array([layout.scene.objects[n].confidence for n in rows])
+        return confidence * (0.6 + 0.4 * np.minimum(np.sort(layout.size[rows], 1)[:, 1] / 0.6, 1))
+
+    def pairs(self, referents: np.ndarray) -> Pairs:
+        layout, ones = self.grounder.layout, np.ones(len(referents))
+        return Pairs(layout, Viewer(layout), self.rows, referents, ones, referents, ones)
+
+
+def relation_to(slot: str, label: str, rank: int = 1) -> Constraint:
+    return Constraint("relation", slot, label, (Mention(label),), rank=rank)
+
+
+def own_traits(candidates: Candidates) -> Iterator[Trait]:
+    """Those that hold of an object whatever the other candidates are like."""
+    yield from _looks(candidates)
+    yield from _relations(candidates)
+    layout = candidates.grounder.layout
+    if layout.is_wall.sum() > 2:  # a part of a room has edges, but they are no corners
+        walls = layout.wall_gaps[candidates.rows]
+        reach = np.maximum(walls[:, ::2].min(1), walls[:, 1::2].min(1))
+        yield Trait(Constraint("place", "corner"), "in a corner", _soft((0.6 - reach) / 0.15), "corner", 0.8)
+
+
+def _looks(candidates: Candidates) -> Iterator[Trait]:
+    scene = candidates.grounder.scene
+    objects = [scene.objects[n] for n in candidates.rows]
+    if not scene.embedder:  # a perceived label is too doubtful to tell two like things apart by
+        for label in dict.fromkeys(objects[n].label for n in candidates.plausible):
+            # An office chair is a chair too, so "Is it the chair?" does not tell them apart.
+            kinds = [kinship(label, item.label) for item in objects]
+            holds = np.array([{"same": 1, "kind": 0.5, "general": 0.15}.get(kind, 0) for kind in kinds], float)
+            if kinship(candidates.noun, label) != "same":
+                yield Trait(Constraint("class", "name", label), f"the {label}", holds, "name")
+    if all(item.color for item in objects):
+        rgb = np.array([item.color for item in objects], float)
+        for color in dict.fromkeys(color_name(tuple(rgb[n])) for n in candidates.plausible):
+            holds = _soft((color_fit(color, rgb) - 0.3) / 0.12)
+            yield Trait(Constraint("attribute", "color", color), color, holds, "color")
+
+
+def _relations(candidates: Candidates) -> Iterator[Trait]:
+    landmarks, layout = candidates.landmarks, candidates.grounder.layout
+    if not len(landmarks):
+        return
+    pairs, eases = candidates.pairs(landmarks), candidates.salience(landmarks)
+    for slot, words in RELATION_WORDS.items():
+        holds = _soft((0.65 - pairs.gap) / 0.15 if slot == "near" else (RELATIONS[slot](pairs) - 0.5) / 0.1)
+        fitting = holds > 0.75
+        if slot == "near":  # nobody says that a mug is next to the desk that it stands on
+            fitting &= (pairs.stacked < 0.5) & (pairs.apart[..., 2] < 0.3)
+        elif slot == "above":
+            fitting &= pairs.apart[..., 2] > 0.1
+        elif slot in ("on", "supporting"):  # only a smaller thing is on another, and not just beside an upright one
+            smaller = layout.volume[candidates.rows, None] < layout.volume[landmarks]
+            fitting &= (pairs.stacked > 0.5) & (smaller == (slot == "on"))
+        for n in np.flatnonzero(fitting[candidates.plausible].any(0)):
+            label = layout.labels[landmarks[n]]
+            yield Trait(relation_to(slot, label), words.format(label), holds[:, n], "where", eases[n], landmarks[n])
+
+
+def neighbours(candidates: Candidates) -> list[Trait]:
+    """What a person might answer to "What is it next to?". These need not be landmarks: the question names none."""
+    layout, scene = candidates.grounder.layout, candidates.grounder.scene
+    others = [
+        n
+        for n, item in enumerate(scene.objects)
+        if item.confidence > 0.5 and not layout.is_structure[n] and n not in candidates.rows
+    ]
+    pairs = candidates.pairs(np.array(others, int))
+    holds = np.exp(-pairs.gap / 0.25) * (pairs.gap < 1) * candidates.salience(pairs.referents)
+    holds *= scene.overlap[np.ix_(pairs.referents, candidates.rows)].T < 0.5
+    labels = np.array([layout.labels[n] for n in others], str)
+    return [
+        Trait(relation_to("near", label), f"next to the {label}", holds[:, labels == label].max(1), "neighbour", 0.6)
+        for label in dict.fromkeys(labels[holds[candidates.plausible].max(0) > 0.05].tolist())
+    ]
+
+
+def _soft(margin: np.ndarray) -> np.ndarray:
+    return 0.01 + 0.98 * sigmoid(margin)
