@@ -65,6 +65,13 @@ def parser() -> Parser:
     add("--scenes", type=Path, metavar="DIR", help="ground among the objects found in SCAN.atres, SCAN.ply or SCAN/")
     add("--json", action="store_true", help="print the figures as JSON")
 
+    add = command("generate", "make ambiguous sentences, and the questions that settle them").add_argument
+    add("scenes", nargs="*", type=Path, metavar="SCENE", help="an object list, a saved scene, or a folder of them")
+    add("--rooms", type=int, metavar="N", help="make up this many rooms too (default: 100 with no SCENE, else 0)")
+    add("--out", type=Path, metavar="DIR", required=True, help="the folder for dialogues.jsonl and rooms/")
+    add("--seed", type=int, default=0, metavar="S", help="default: 0")
+    add("--reword", action="store_true", help="have the --llm endpoint reword the sentences")
+
     add = command("fetch", "download the models into a folder, for a robot with no network").add_argument
     add("folder", type=Path, metavar="FOLDER")
     return main

@@ -1,0 +1,1 @@
+"""Generated data, the networks that learn from it, and their checkpoints."""
