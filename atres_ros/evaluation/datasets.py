@@ -116,8 +116,8 @@ def read_dataset(path: Path, classes: Callable[[list[str]], list[str]]) -> Datas
         if "object_id" in fields:
             return _scanrefer(_checked(records, _ScanReferRow), classes)
         raise ValueError(
-            "it needs the field object_id (ScanRefer), object_ids (Multi3DRefer) or, between commas, stimulus_id "
-            f"(Nr3D, Sr3D), and has {fields!r:.100}"
+            "it needs the field object_id (ScanRefer) or object_ids (Multi3DRefer), or a comma-separated first line "
+            f"with stimulus_id (Nr3D, Sr3D); it has {fields!r:.100}"
         )
 
 
