@@ -114,8 +114,8 @@ class _Checker:
             self._add(triple)
         target, verb, view, goal = self._thing(answer.triples[0].target), self._verb(answer.verb), None, None
         if anchor := answer.facing or answer.back_to:
-            stance = "facing" if answer.facing else "from"
-            view = Viewpoint(stance, self._graph.mention(self._referent(anchor, target), (target,)))  # type: ignore[arg-type]
+            seen = self._graph.mention(self._referent(anchor, target), (target,))
+            view = Viewpoint("facing" if answer.facing else "from", seen)
         if answer.destination:
             if not verb:
                 raise ChatError("it gives a destination, but no command")
@@ -166,7 +166,8 @@ class _Checker:
             constraints = parse(words, self._labels, about="object").target.constraints
         except NotUnderstoodError:
             return []
-        return [c for c in constraints if not c.referents and (c.value or c.slot) in self._meanings]
+        # A whole relation, such as "on the table", may come as an attribute.
+        return [c for c in constraints if self._is_said(words) or (c.value or c.slot) in self._meanings]
 
     def _relation(self, phrase: str) -> tuple[str, bool, int]:
         """Its slot, whether it is denied, and its rank. The model may write "not next to" for "not near"."""
