@@ -21,6 +21,7 @@ from atres_ros.language.triples import Reading
 
 POINTED_M = 0.3  # how far from a candidate a point may fall
 WRONG_PICK = np.log(0.04)  # that a number or a point is not the one that was meant
+NEITHER = np.log(6)  # "neither" is also how people say that it is none of the candidates
 
 
 class Dialogue:
@@ -100,7 +101,8 @@ class Dialogue:
         if question.form in ("yes/no", "confirm") and reply.answer in ("yes", "no", "other"):
             return self._policy.weigh(state, question, int(reply.answer != "yes"))
         if question.form == "either/or" and reply.answer in ("no", "neither") and not reply.rest:
-            return self._policy.weigh(state, question, count)
+            absent = np.r_[np.zeros(len(state.prior.rows)), NEITHER * (reply.answer == "neither")]
+            return self._policy.weigh(state, question, count) + absent
         if reply.answer in ("neither", "other") and not reply.rest:
             denied = state.belief.plausible()[: MAX_NUMBERED if reply.answer == "neither" else 1]
             return np.isin(np.arange(len(state.prior.rows) + 1), denied) * 2 * WRONG_PICK

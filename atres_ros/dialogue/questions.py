@@ -16,7 +16,7 @@ from atres_ros.grounding.colors import color_name
 from atres_ros.language.nouns import plural as plural_of
 from atres_ros.language.triples import Constraint
 
-SLIP = 0.1  # the chance of a wrong or misheard answer
+SLIP = 0.08  # the chance of a wrong or misheard answer
 MAX_NUMBERED = 9
 MAX_OPTIONS = 4
 LIKELY = 0.04  # the least chance of an option that is worth saying
@@ -96,7 +96,10 @@ def closer_to(candidates: Candidates, landmarks: np.ndarray, belief: Belief) -> 
         sets = np.array(list(combinations(range(len(landmarks)), count)))
         # People go by the gap or by the middles, and judge long distances less well.
         holds = np.mean([softmax(-np.log(d.T[sets] + 1) / 0.09, 1) for d in (pairs.gap, pairs.distance)], 0)
-        best = int((_information(_answers(holds), belief) * eases[sets].min(1)).argmax())
+        worth = _information(_answers(holds), belief) * eases[sets].min(1)
+        worth *= ((holds > 0.6) @ belief.probabilities).min(1) > LIKELY
+        if not worth[best := int(worth.argmax())]:
+            return
         options = []
         for n, chance in zip(sets[best], holds[best], strict=True):
             label = candidates.grounder.layout.labels[landmarks[n]]

@@ -97,7 +97,7 @@ def _looks(candidates: Candidates) -> Iterator[Trait]:
     if all(item.color for item in objects):
         rgb = np.array([item.color for item in objects], float)
         for color in dict.fromkeys(color_name(tuple(rgb[n])) for n in candidates.plausible):
-            holds = _soft((color_fit(color, rgb) - 0.3) / 0.12)
+            holds = _soft(3 * np.log(color_fit(color, rgb) / 0.3 + 1e-6))
             yield Trait(Constraint("attribute", "color", color), color, holds, "color")
 
 

@@ -56,7 +56,10 @@ def contradicts(name: str, rgb: np.ndarray) -> np.ndarray:
         center, tolerance, least, _ = HUES[name]
         off = np.abs((hue - center + 180) % 360 - 180)
         vivid_and_unlike = (chroma > 30) & (off > tolerance + 20)
-        return vivid_and_unlike | ((chroma > 14) & (off > tolerance + 75)) | ((chroma < 2.5) & (least >= 15))
+        # Where the camera shows this colour vividly on one thing, it would not show it as gray on another.
+        shown = ((chroma > 30) & (off < tolerance)).any()
+        gray = chroma < (6 if shown else 2.5 * (least >= 15))
+        return vivid_and_unlike | ((chroma > 14) & (off > tolerance + 75)) | gray
     limits = {"black": lightness > 72, "white": lightness < 15, "gray": np.zeros(len(rgb), bool)}
     return (limits[name] | (chroma > 42)) if name in limits else np.zeros(len(rgb), bool)
 

@@ -1,5 +1,6 @@
 """Why an object was chosen, or why none was."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,7 +28,7 @@ class Reason:
 def reasons(grounder: Grounder, mention: Mention, scored: Scored, candidate: int) -> list[Reason]:
     objects, weights = grounder.scene.objects, grounder.weights
     own_id, by_name = objects[scored.rows[candidate]].id, float(scored.named.log_odds[candidate])
-    found = [Reason(own_id, "class", "name", mention.name, mention.name, round(np.exp(by_name), 3), round(by_name, 3))]
+    found = [Reason(own_id, "class", "name", mention.name, mention.name, round(math.exp(by_name), 3), round(by_name, 3))]
     for evidence in scored.evidence:
         constraint, holds = evidence.constraint, float(evidence.holds(weights)[candidate])
         rows = evidence.referent_rows(candidate, weights)

@@ -1,0 +1,135 @@
+import numpy as np
+import pytest
+import rooms as r
+from hypothesis import given
+from hypothesis import strategies as st
+
+from atres_ros import api
+from atres_ros.config import Config, DialogueConfig
+from atres_ros.dialogue.policy import Policy
+
+CONFIRMING = Config(dialogue=DialogueConfig(confirm=True))
+
+
+class Asking(Policy):
+    """Starts with yes-or-no questions about these words."""
+
+    def __init__(self, *words):
+        self.words = list(words)
+
+    def ask(self, state, asked):
+        if not self.words:
+            return super().ask(state, asked)
+        words = self.words.pop(0)
+        return state.yes_no(next(trait for trait in state.traits if trait.words == words))
+
+
+def talk(scene, text, *replies, asking=(), config=api.DEFAULTS):
+    dialogue = api.start(scene, text, config, Asking(*asking))
+    for reply in replies:
+        assert dialogue.result.question, dialogue.result
+        dialogue.reply(reply)
+    return dialogue.result
+
+
+def found(result):
+    return result.selected[0] if result.status == "found" else None
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("Yes!", r.WINDOW_CHAIR),
+        ("um, yeah, that's it", r.WINDOW_CHAIR),
+        ("it is", r.WINDOW_CHAIR),
+        ("no", r.DOOR_CHAIR),
+        ("No, the other one.", r.DOOR_CHAIR),
+        ("no, the door", r.DOOR_CHAIR),
+        ("it's the one beside the door", r.DOOR_CHAIR),
+        ("it isn't next to the window", r.DOOR_CHAIR),
+        ("I don't know", None),
+        ("flurble", None),
+    ],
+)
+def test_replies_to_a_yes_or_no(office, reply, expected):
+    assert found(talk(office, "the blue chair", reply, asking=["next to the window"])) == expected
+
+
+@pytest.mark.parametrize("reply", ["the door", "next to the door", "by the door please", "not the window"])
+def test_an_option_may_be_named_in_few_words(office, reply):
+    assert talk(office, "the blue chair").question == "Is it closer to the window or to the door?"
+    assert found(talk(office, "the blue chair", reply)) == r.DOOR_CHAIR
+
+
+@pytest.mark.parametrize("reply", ["2", "number two", "the second one", "the latter", "the other one"])
+def test_numbers_and_ordinals(office, reply):
+    assert found(talk(office, "the blue chair", reply)) == talk(office, "the blue chair").candidates[1].object.id
+
+
+def test_a_reply_to_another_question_still_counts(office):
+    assert found(talk(office, "the chair", "the black one", asking=["next to the door"])) == r.DESK_CHAIR
+
+
+def test_a_correction_takes_back_the_last_reply(office):
+    asking = ["black", "next to the window"]
+    assert found(talk(office, "the chair", "no", "sorry, I meant yes", asking=asking)) == r.DESK_CHAIR
+    before, undone = talk(office, "the chair"), talk(office, "the chair", "no", "scratch that", asking=asking)
+    assert [c.probability for c in undone.candidates] == [c.probability for c in before.candidates]
+
+
+def test_a_wrong_reply_is_outweighed_by_later_ones(office):
+    result = talk(office, "the chair", "no", "it is the black one at the desk", asking=["black"])
+    assert result.selected == (r.DESK_CHAIR,)
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [("no, the black one", r.DESK_CHAIR), ("actually, the desk", r.DESK), ("I want the mug on the table", r.RED_MUG)],
+)
+def test_a_reply_may_take_back_the_sentence(office, reply, expected):
+    result = talk(office, "grab the blue chair", reply)
+    assert (found(result), result.verb) == (expected, "grab")
+
+
+def test_neither_does_not_find_one(office):
+    result = talk(office, "the blue chair", "none of them")
+    assert result.status != "found"
+    assert sum(c.probability for c in result.candidates) < 0.9
+
+
+def test_cancel_ends_it(office):
+    result = talk(office, "the chair", "oh, never mind")
+    assert (result.status, result.cancelled, result.question) == ("not_found", True, None)
+
+
+def test_a_point_picks_the_object_under_it(office):
+    dialogue = api.start(office, "the chair")
+    assert "none of the candidates" in dialogue.point_at(np.array([3.0, 0.5, 0.7])).message
+    assert found(dialogue.point_at(np.array([5.3, 1.9, 0.5]))) == r.DOOR_CHAIR
+
+
+def test_with_confirm_nothing_is_found_until_a_yes(office):
+    result = talk(office, "the chair by the window", config=CONFIRMING)
+    assert (result.status, result.question) == ("ambiguous", "Do you mean the blue chair next to the window?")
+    assert found(talk(office, "the chair by the window", "yes", config=CONFIRMING)) == r.WINDOW_CHAIR
+    assert found(talk(office, "the chair by the window", "no", config=CONFIRMING)) is None
+    assert found(talk(office, "the chair", "the black one", config=CONFIRMING)) is None
+    assert talk(office, "the mugs", "yes", config=CONFIRMING).selected == (r.RED_MUG, r.WHITE_MUG)
+
+
+REPLIES = ["yes", "no", "dunno", "neither", "the other one", "2", "99", "the last one", "undo", "the left one", "blue"]
+REPLIES += ["I meant no", "the piano", "the mugs", "not near the desk", "wait, the red one"]
+
+
+@given(
+    st.sampled_from(["the chair", "the mug", "the three blue chairs", "the blue thing"]),
+    st.lists(st.sampled_from(REPLIES) | st.text(max_size=12), min_size=6, max_size=6),
+    st.sampled_from([api.DEFAULTS, CONFIRMING]),
+)
+def test_any_replies_end_within_six_rounds_with_no_question_twice(office, text, replies, config):
+    dialogue, asked = api.start(office, text, config), []
+    for reply in replies:
+        asked += filter(None, [dialogue.result.question])
+        result = dialogue.reply(reply)
+        assert all(0 <= c.probability <= 1 for c in result.candidates)
+    assert (result.question, result.rounds) == (None, len(set(asked)))
