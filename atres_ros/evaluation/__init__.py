@@ -1,1 +1,1 @@
-"""The public data sets and their metrics."""
+"""The public data sets, simulated dialogues, and their metrics."""

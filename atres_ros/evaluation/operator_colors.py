@@ -21,7 +21,7 @@ COLORS = (
 )
 HUE_ENDS = {70: "yellow", 160: "green", 195: "teal", 255: "blue", 300: "purple", 340: "pink"}  # degrees
 # The same surface in other light: a shift of hue in degrees, and factors on saturation and brightness.
-LIGHTS = tuple(product((-6, 0, 6), (0.8, 1, 1.2), (0.85, 1, 1.15)))
+LIGHTS = tuple(product((-8, -4, 0, 4, 8), (0.8, 1, 1.2), (0.85, 1, 1.15)))
 
 
 def color_shares(rgb: tuple[int, int, int]) -> dict[str, float]:

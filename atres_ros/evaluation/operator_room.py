@@ -62,7 +62,7 @@ class Room:
 
     def has_color(self, n: int, color: str) -> Verdict:
         rgb = self._colors[n]
-        return None if rgb is None else below(1 - color_shares(rgb).get(color, 0), 0.4, 0.85)
+        return None if rgb is None else below(1 - color_shares(rgb).get(color, 0), 0.35, 0.85)
 
     def gap(self, a: int, b: int, axes: int = 3) -> float:
         """Between two boxes; on the floor plan with two axes."""

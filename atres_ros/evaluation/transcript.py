@@ -1,6 +1,7 @@
 """One dialogue between the product and the simulated operator."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from atres_ros import api
@@ -8,6 +9,7 @@ from atres_ros.config import Config
 from atres_ros.dialogue.policy import Policy
 from atres_ros.dialogue.result import Result
 from atres_ros.evaluation.operator import UNSURE, Operator
+from atres_ros.evaluation.selectors import TOP_K, TopKSelector
 from atres_ros.scene.scene import Scene
 
 
@@ -60,6 +62,10 @@ class Transcript:
     def is_right(self) -> bool:
         return self.steps[-1].status == "found" and self.is_guessed
 
+    def cut(self, max_rounds: int) -> "Transcript":
+        """As it would have been with fewer rounds allowed: no policy looks at the limit."""
+        return Transcript(self.text, self.targets, self.steps[: max_rounds + 1], self.rounds[:max_rounds])
+
     def __str__(self) -> str:
         lines = [f"{self.text} {list(self.targets)}"]
         lines += [f"  {e.question} > {e.reply}{'' if e.understood else ' (not understood)'}" for e in self.exchanges]
@@ -73,18 +79,35 @@ def is_numbered(question: str) -> bool:
 def play(
     scene: Scene,
     text: str,
-    targets: tuple[int, ...],
+    targets: Sequence[int],
     config: Config = api.DEFAULTS,
     policy: Policy | None = None,
     noise: float = 0.0,
     seed: int | str = 0,
+    last_resorts: bool = True,
 ) -> Transcript:
-    """Run a dialogue to its end. The operator has the first target in mind."""
+    """Run a dialogue to its end. The operator has the first target in mind.
+
+    Without `last_resorts` it ends, unresolved, where the product would ask for a number or for a new description.
+    """
+    max_rounds = config.dialogue.max_rounds
+    if isinstance(policy, TopKSelector):  # the dialogue counts each of a round's questions
+        config = with_max_rounds(config, max_rounds * TOP_K)
     operator, dialogue = Operator(scene, targets[0], noise, seed), api.start(scene, text, config, policy)
-    steps, rounds = [Step.of(dialogue.result)], []
-    while question := dialogue.result.question:
-        reply = operator.reply(question, steps[-1].candidates)
+    steps = [Step.of(dialogue.result)]
+    rounds: list[list[Exchange]] = []
+    while (question := dialogue.question) and (last_resorts or (question.options and not is_numbered(question.text))):
+        if not (isinstance(policy, TopKSelector) and question in policy.round[1:]):
+            if len(rounds) == max_rounds:
+                break
+            rounds.append([])
+            steps.append(steps[-1])
+        reply = operator.reply(question.text, steps[-1].candidates)
         result = dialogue.reply(reply)
-        rounds.append([Exchange(question, reply, not result.message.startswith("I did not understand"))])
-        steps.append(Step.of(result))
+        rounds[-1].append(Exchange(question.text, reply, not result.message.startswith("I did not understand")))
+        steps[-1] = Step.of(result)
     return Transcript(text, tuple(targets), steps, rounds)
+
+
+def with_max_rounds(config: Config, max_rounds: int) -> Config:
+    return config.model_copy(update={"dialogue": config.dialogue.model_copy(update={"max_rounds": max_rounds})})
