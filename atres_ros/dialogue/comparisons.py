@@ -1,13 +1,14 @@
 """Traits that set a candidate against its like: the taller one, the one on the left, the closest to the door."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from atres_ros.dialogue.traits import Candidates, Trait, relation_to
 from atres_ros.grounding.layout import sigmoid
 from atres_ros.grounding.viewer import Viewer
+from atres_ros.language.nouns import kinship
 from atres_ros.language.triples import Constraint
 
 MAX_VIEWS = 6
@@ -46,9 +47,10 @@ def comparisons(candidates: Candidates, kind: np.ndarray) -> Iterator[Trait]:
     """`kind` holds the positions of all that bear the name, whether or not they fit the rest of the sentence."""
     if len(candidates.plausible) > 1:
         compare = _Comparer(candidates, np.union1d(kind, candidates.plausible))
-        yield from compare.sizes()
-        yield from compare.distances()
-        yield from compare.sides()
+        traits = (*compare.sizes(), *compare.distances(), *compare.sides())
+        # Some people would count a coffee table among "the tables".
+        akin = sum(kinship(candidates.noun, label) in ("same", "kind") for label in candidates.grounder.layout.labels)
+        yield from (replace(trait, ease=0.7 * trait.ease) if akin > len(kind) else trait for trait in traits)
 
 
 class _Comparer:

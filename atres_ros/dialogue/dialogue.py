@@ -82,6 +82,7 @@ class Dialogue:
         """Weigh a candidate's number."""
         shown = self.state.belief.plausible()
         number = reply.number or (reply.ordinal if question.form != "either/or" else None)
+        number = 1 if reply.answer == "any" and not reply.rest else number
         if number is None or not (1 <= number <= len(shown) or number == -1):
             return None
         return self._picked(shown[number - (number > 0)])

@@ -5,7 +5,7 @@ from typing import Literal
 
 from atres_ros.language.tagger import words_of
 
-Answer = Literal["yes", "no", "other", "unsure", "neither", "cancel"]
+Answer = Literal["yes", "no", "other", "unsure", "neither", "any", "cancel"]
 # A reply that starts with one of these. The longest wins.
 OPENINGS: dict[Answer, tuple[str, ...]] = {
     "yes": ("yes", "yeah", "yep", "yup", "y", "correct", "sure", "exactly", "that 's it", "that 's right",
@@ -21,6 +21,8 @@ OPENINGS: dict[Answer, tuple[str, ...]] = {
                "i do n't remember", "both"),
     "neither": ("neither", "none", "neither one", "neither of them", "neither of those", "none of them",
                 "none of those", "none of these"),
+    "any": ("either", "either one", "either of them", "any", "any one", "any of them", "whichever", "does n't matter",
+            "it does n't matter", "it does not matter", "i do n't care", "you choose"),
     "cancel": ("cancel", "stop", "never mind", "nevermind", "forget it", "forget about it", "quit", "abort"),
 }  # fmt: skip
 # Only as the whole reply: "it is on the left" is a description.

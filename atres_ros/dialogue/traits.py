@@ -111,8 +111,9 @@ def _relations(candidates: Candidates) -> Iterator[Trait]:
         fitting = holds > 0.75
         if slot == "near":  # nobody says that a mug is next to the desk that it stands on
             fitting &= (pairs.stacked < 0.5) & (pairs.apart[..., 2] < 0.3)
-        elif slot == "above":
-            fitting &= pairs.apart[..., 2] > 0.1
+        elif slot in ("above", "under"):  # nor that a chair is under a keyboard
+            fitting &= layout.size[landmarks].max(1) > 0.7 * layout.size[candidates.rows].max(1, keepdims=True)
+            fitting &= (pairs.apart[..., 2] > 0.1) | (slot == "under")
         elif slot in ("on", "supporting"):  # only a smaller thing is on another, and not just beside an upright one
             smaller = layout.volume[candidates.rows, None] < layout.volume[landmarks]
             fitting &= (pairs.stacked > 0.5) & (smaller == (slot == "on"))

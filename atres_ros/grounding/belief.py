@@ -16,6 +16,7 @@ class Belief:
     none: float
     membership: np.ndarray | None = None  # for a plural: how far each candidate belongs to the set, up to 1
     count: int | None = None  # for a plural that says how many
+    any: bool = False  # one member will do
 
     def updated(self, log_likelihood: np.ndarray, none: float) -> "Belief":
         membership = self.membership
@@ -49,7 +50,7 @@ class Belief:
 
     def selected(self) -> np.ndarray:
         order = self.plausible()
-        if self.membership is None or self.count:
+        if self.membership is None or self.count or self.any:
             return order[: self.count or 1]
         return order[self.membership[order] >= MEMBER]
 
@@ -59,6 +60,8 @@ class Belief:
         probabilities, selected = self.probabilities, self.selected()
         if self.membership is None:
             sure = probabilities.max() >= found_probability
+        elif self.any:
+            sure = True
         elif self.count:
             weakest, rest = probabilities[selected].min(), np.delete(probabilities, selected).sum()
             sure = len(selected) == self.count and weakest >= found_probability * (weakest + rest)

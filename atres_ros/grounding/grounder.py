@@ -62,14 +62,14 @@ class Grounder:
     def belief(self, mention: Mention, scored: Scored) -> Belief:
         """A plural takes every object that fits well enough, where a singular takes the one that fits best."""
         membership = None
-        if mention.plural and len(scored.rows):
+        if (mention.plural or mention.any) and len(scored.rows):
             membership = np.exp(scored.named.log_odds)
             for evidence in scored.evidence:
                 holds = np.nan_to_num(evidence.holds(self.weights), nan=1) + 1e-6
                 membership *= 1 if evidence.constraint.loose else np.minimum(1.5 * holds / holds.max(), 1) ** 2
                 membership *= np.exp(scored.penalty(evidence.constraint))
             membership /= membership.max()
-        return Belief(scored.rows, scored.log_odds, scored.named.none, membership, mention.count)
+        return Belief(scored.rows, scored.log_odds, scored.named.none, membership, mention.count, mention.any)
 
     @cached_property
     def landmarks(self) -> np.ndarray:

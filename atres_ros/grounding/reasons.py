@@ -28,7 +28,9 @@ class Reason:
 def reasons(grounder: Grounder, mention: Mention, scored: Scored, candidate: int) -> list[Reason]:
     objects, weights = grounder.scene.objects, grounder.weights
     own_id, by_name = objects[scored.rows[candidate]].id, float(scored.named.log_odds[candidate])
-    found = [Reason(own_id, "class", "name", mention.name, mention.name, round(math.exp(by_name), 3), round(by_name, 3))]
+    found = [
+        Reason(own_id, "class", "name", mention.name, mention.name, round(math.exp(by_name), 3), round(by_name, 3))
+    ]
     for evidence in scored.evidence:
         constraint, holds = evidence.constraint, float(evidence.holds(weights)[candidate])
         rows = evidence.referent_rows(candidate, weights)

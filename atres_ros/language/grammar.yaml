@@ -109,7 +109,8 @@ number:
 
 determiner:
   the: [the, my, our, their, his, her]
-  a: [a, an, some, any, several, many, multiple, few]
+  a: [a, an, some, several, many, multiple, few]
+  any: [any, any of, any one of, whichever]
   this: [this, these, correct, target, highlighted, chosen, desired]
   other: [other, another, others, identical, similar, matching]
   all: [all, both, every, each, all of]
@@ -119,18 +120,18 @@ determiner:
 pronoun:
   it: [it, they, them, itself, those]
   one: [one, ones, "1", object, item, thing, things, something, anything, option, somewhere]
-  room: [room, kitchen area, bedroom, area, scene, space, restroom, classroom, living room, group, row]
+  room: [room, kitchen area, area, scene, space, group, row]
   me: [me, us, robot]
 # A word that is a room when it stands alone, and otherwise part of a name.
 setting:
-  room: [kitchen, bathroom, office, garage, hallway, hall]
+  room: [kitchen, bathroom, office, garage, hallway, hall, bedroom, restroom, classroom, living room]
 
 view:
   facing: [facing, face, faces, looking at, look at, looking towards, looking toward, staring at, viewing, looking into,
     looking out, looking in, look towards, standing in front of, stand in front of, facing towards, pointing at,
     standing at the foot of, from the foot of, stand at the foot of, turned towards, turned toward]
-  from: [standing at, stand at, standing in, stand in, standing by, standing near, back to, back is to, with your back to, with your back up to, with your back against, with your back towards,
-    with back to, back against,
+  from: [standing at, stand at, standing in, stand in, standing by, standing near, back to, back is to,
+    with your back to, with your back up to, with your back against, with your back towards, with back to, back against,
     back towards, back facing, facing away from, looking from, viewed from, sitting at, sitting on, sitting in,
     lying on, lying in, laying on, laying in, sit on, sit at, sit in]
   entering: [enter, entering, walk in, walk into, walking in, walking into, come in, coming in, walk through, walked in]
@@ -170,4 +171,5 @@ filler: [please, can you, could you, would you, located, placed, positioned, sit
   plain, solid, soft, modern, medium, comfortable, comfy, too, well, either, head on, straight on, north, south, east,
   west, northern, southern, eastern, western, northeast, northwest, southeast, southwest, through, thanks, thank you,
   hey, hello, hi, ok, okay, "yes", um, uh, "'m", "'ll", "'ve", "'d", mean, meant, think, actually, sorry, turn, he, she,
-  how, why, ahead, anyone, ca, wo, built, installed, embedded, stacked, view, position, direction, unit, surface, inner, full of]
+  how, why, ahead, anyone, ca, wo, built, installed, embedded, stacked, view, position, direction, unit, surface,
+  inner, full of]

@@ -61,7 +61,8 @@ class Graph:
             )
         if thing.rank > 1:
             constraints = _ranked(constraints, thing.rank)
-        return Mention(thing.noun, tuple(dict.fromkeys(constraints)), is_plural(thing), thing.count)
+        is_any = "any" in thing.determiners
+        return Mention(thing.noun, tuple(dict.fromkeys(constraints)), is_plural(thing), thing.count, is_any)
 
     def _leads(self, start: Thing, end: Thing) -> bool:
         """Whether `end` is already said of `start`, directly or through its referents."""

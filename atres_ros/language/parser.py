@@ -96,6 +96,9 @@ class _Parser:
         elif before.kind == "and" and self._head and self._head is not self._subject and self._continues_list():
             self._extend_list(thing)
             return
+        elif before.kind == "and" and self._peek(-3).kind == "thing" and self._peek().kind == "relation":
+            self._introduce(thing)  # "the towel and cloth by the door"
+            return
         elif self._view and self._subject is None and self._target.noun is None and self._lists_anchors(thing):
             self._head = self._introduce(thing, anew=True)
             return
@@ -160,6 +163,8 @@ class _Parser:
         self._negated, self._head = False, self._subject if returns else objects[-1]
 
     def _places(self, phrase: Phrase) -> None:
+        if self._is_aside(phrase):
+            return
         head, slots = self._describee(), [c.slot for c in phrase.constraints]
         slot = PLACE_RELATIONS[next((s for s in slots if "left" in s or "right" in s), slots[-1])]
         if slot in ("left", "right") and (phrase.value == "side" or len(slots) > 1):
@@ -176,9 +181,16 @@ class _Parser:
             self._at += 2
             head.noun = head.noun or thing.noun
         elif phrase.value == "its" or (owner and phrase.text in ("on", "to") and slot in ("on", "left", "right")):
-            self._add(head, slot, [owner or self._target])
+            named = [edge.objects[0] for edge in self._graph.edges if edge.subject is head]
+            self._add(head, slot, [owner or (named[-1] if named and head is self._target else self._target)])
             return
         self._describe(head, phrase.constraints)
+
+    def _is_aside(self, places: Phrase) -> bool:
+        """ "If you are in the middle", and the end of "from right to left", do not say where the target is."""
+        before = self._peek(-2)
+        of_speaker = before.kind == "be" and self._peek(-3).kind == "you" and self._subject is None
+        return of_speaker or (before.kind == "places" and (before.text, places.text) == ("from", "to"))
 
     def _attribute(self, phrase: Phrase) -> None:
         self._describe(self._subject or self._describee(), phrase.constraints)

@@ -73,6 +73,11 @@ def _in_context(tokens: list[Token]) -> list[Token]:
             token = Token("color", "light", token.text)
         elif token.text in ("closet", "closes", "closed") and after.kind == "to" and before.kind != "determiner":
             token = Token("relation", "closest", token.text)
+        elif token.kind == "size" and after.text in ("end", "side", "edge"):  # "the short end of the desk"
+            token = replace(token, kind="filler")
+        elif token.text in ("others", "another") and ends and after.kind != "number":
+            settled.append(token)
+            token = Token("pronoun", "one", "ones" if token.text == "others" else "one")
         elif token.text in ("stand", "can") and opens:
             token = replace(token, kind="filler")
         elif token.kind in ("color", "material") and token.text in ("orange", "glass") and in_name and ends:
@@ -142,7 +147,7 @@ def _noun_phrase(tokens: list[Token], at: int) -> tuple[Phrase, int] | None:
         if token.kind == "determiner":
             if token.value in ("the", "a") and thing.constraints:
                 return None
-            thing.determiners.add(token.value)
+            thing.determiners |= {"a", "any"} if token.value == "any" else {token.value}
         elif token.kind == "number":
             thing.count = int(token.value)
         elif token.kind == "ordinal":

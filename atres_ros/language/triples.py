@@ -33,6 +33,7 @@ class Mention:
     constraints: tuple[Constraint, ...] = ()
     plural: bool = False
     count: int | None = None
+    any: bool = False  # whichever fits will do
 
     @property
     def name(self) -> str:

@@ -40,6 +40,12 @@ def test_a_plural_selects_all_that_fit(office, text, expected):
     assert (result.status, set(result.selected)) == ("found", expected)
 
 
+def test_any_one_will_do_when_the_operator_says_so(office):
+    for result in (api.ground(office, "any blue chair"), api.ground(office, "the blue chair", ["either one"])):
+        assert result.status == "found"
+        assert result.selected in ((r.WINDOW_CHAIR,), (r.DOOR_CHAIR,))
+
+
 def test_a_thing_may_be_named_by_its_use(office):
     assert {c.object.label for c in api.ground(office, "something to sit on").candidates} == {"chair"}
 
