@@ -12,6 +12,7 @@ from atres_ros.language.nouns import kinship
 from atres_ros.language.triples import Constraint, Mention, Reading
 
 MISNAMED = np.log(0.04)
+MISHEARD = -5.0  # no reply counts against a candidate by more than these log odds
 NEARBY_M = 1.0
 # Words that pick the same option.
 SAME_SLOT = {"leftmost": "left", "rightmost": "right", "far": "farthest"}
@@ -73,7 +74,7 @@ def described(state: State, reading: Reading) -> np.ndarray | None:
     if not np.ptp(gained) and not said.constraints:
         return None
     # The words are about the same thing, so by themselves they hardly make "none of them" likelier.
-    return np.r_[gained, min(gained.max() + 1, 0)]
+    return np.r_[np.maximum(gained, gained.max() + MISHEARD), np.clip(gained.max() + 1, -2.5, 0)]
 
 
 def _by_name(state: State, said: Mention) -> np.ndarray:

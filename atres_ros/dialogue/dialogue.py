@@ -46,11 +46,16 @@ class Dialogue:
         if (question := self.question) is None:
             return self.result
         self._rounds += 1
-        reply = read_reply(text) if len(text) <= MAX_CHARACTERS else Reply()
+        takes_yes = len(question.options) == 1 and not question.options[0].view
+        reply = read_reply(text, takes_yes) if len(text) <= MAX_CHARACTERS else Reply()
         if reply.answer == "cancel":
             self.question = None
             self.result = Result("not_found", "Cancelled.", rounds=self._rounds, cancelled=True)
             return self.result
+        if reply.answer == "all":
+            reading = replace(self.state.reading, target=replace(self.state.reading.target, plural=True, count=None))
+            self.state = State(self._grounder, self.state.sentence, reading, self.state.turns)
+            return self._conclude()
         state, answer = self.state, self._pick(question, reply)
         if reply.corrects and state.turns:
             question = state.turns.pop().question
@@ -58,11 +63,17 @@ class Dialogue:
             answer = self._answer(question, reply)
         if question.form == "confirm" and reply.answer == "yes":
             self._confirmed = np.flatnonzero(question.options[0].holds == 1).tolist()
-        description = self._describe(question, reply)
+        named = self._named_option(question, reply)
+        description = self._describe(question, reply) if named is None else None
         if self.state is not state:
             return self._conclude()
+        if answer is None or (named is not None and len(question.options) > 1):
+            answer = named
         told = [evidence for evidence in (answer, description) if evidence is not None]
-        state.turns.append(Turn(question, np.sum(told, 0) if told else None))
+        if told and reply.restates:
+            state.turns[:] = [turn for turn in state.turns if not _disagrees(turn, np.sum(told, 0))]
+        sidestepped = answer is None and description is not None and reply.answer is None
+        state.turns.append(Turn(question, np.sum(told, 0) if told else None, sidestepped))
         understood = told or reply.answer or reply.corrects
         return self._conclude("" if understood else "I did not understand the reply. ")
 
@@ -109,28 +120,36 @@ class Dialogue:
             return np.isin(np.arange(len(state.prior.rows) + 1), denied) * 2 * WRONG_PICK
         return None
 
-    def _describe(self, question: Question, reply: Reply) -> np.ndarray | None:
-        """Weigh the rest of a reply, or start again when it is of something else or takes back the sentence."""
-        state = self.state
-        try:
-            reading = parse(reply.rest, self._labels, RELATIONS, about=state.reading.target.name)
-        except NotUnderstoodError:
+    def _named_option(self, question: Question, reply: Reply) -> np.ndarray | None:
+        """Weigh "the door", "the left one" or "not the window"."""
+        state, words = self.state, reply.rest.removeprefix("not ")
+        reading = self._parse(words)
+        if not reading or reading.viewpoint or (reply.restates and is_other_thing(state, reading.target)):
             return None
-        said, is_other = reading.target, is_other_thing(state, reading.target)
-        if not (is_other and reply.restates) and not reading.viewpoint:
-            option = option_meant(state, question, said)
-            if option in question.options:
-                answered = len(question.options) == 1 and reply.answer == "yes"
-                return None if answered else self._policy.weigh(state, question, question.options.index(option))
-            if option:
-                return self._policy.weigh(state, state.yes_no(option), 0)
-            if is_other and (landmark := as_landmark(state, question, said)):
-                return described(state, replace(reading, target=landmark))
+        option = option_meant(state, question, reading.target)
+        if option in question.options and words == reply.rest:
+            return self._policy.weigh(state, question, question.options.index(option))
+        return self._policy.weigh(state, state.yes_no(option), int(words != reply.rest)) if option else None
+
+    def _describe(self, question: Question, reply: Reply) -> np.ndarray | None:
+        """Weigh a description, or start again when it is of something else or takes back the sentence."""
+        if (reading := self._parse(reply.rest)) is None:
+            return None
+        state, said = self.state, reading.target
+        is_other = is_other_thing(state, said)
+        if is_other and not reply.restates and (landmark := as_landmark(state, question, said)):
+            return described(state, replace(reading, target=landmark))
         if is_other and (reply.restates or self._grounder.score(reading).named.log_odds.max(initial=-9) > -1):
             self._restart(reply.rest, reading)
         elif target := corrected(state.reading.target, said, reply.corrects and not state.turns):
             self._restart(f"{state.sentence}. {reply.rest}", replace(state.reading, target=target))
         return described(state, reading) if self.state is state else None
+
+    def _parse(self, text: str) -> Reading | None:
+        try:
+            return parse(text, self._labels, RELATIONS, about=self.state.reading.target.name)
+        except NotUnderstoodError:
+            return None
 
     def _restart(self, sentence: str, reading: Reading) -> None:
         old = self.state.reading
@@ -158,3 +177,11 @@ class Dialogue:
         if confirming or (questions[0] is None and belief.probabilities.max() > 0.6):
             questions.append(confirmation(state.candidates, state.traits, belief))
         return next((q for q in chain(questions, last_resorts(belief)) if q and q.text not in self._asked), None)
+
+
+def _disagrees(turn: Turn, log_likelihood: np.ndarray) -> bool:
+    """Whether no candidate fits both a turn's reply and this one."""
+    if turn.log_likelihood is None:
+        return False
+    old, new = turn.log_likelihood[:-1], log_likelihood[:-1]
+    return (old + new).max() < old.max() + new.max() - 2

@@ -21,6 +21,7 @@ FADED = 0.5  # the worth of a question on a topic, or a landmark, that an earlie
 class Turn:
     question: Question
     log_likelihood: np.ndarray | None  # of the reply, for each candidate and then none; None when it told nothing
+    sidestepped: bool = False  # the reply was about something else
 
 
 @dataclass(eq=False)
@@ -64,8 +65,11 @@ class State:
     def neighbours(self) -> list[Trait]:
         return neighbours(self.candidates)
 
+    def spent(self) -> list[Turn]:
+        return [turn for turn in self.turns if not turn.sidestepped]
+
     def unasked(self) -> list[Trait]:
-        asked = {option for turn in self.turns for option in turn.question.options}
+        asked = {option for turn in self.spent() for option in turn.question.options}
         return [trait for trait in self.traits if trait not in asked]
 
     def yes_no(self, trait: Trait) -> Question:
@@ -77,14 +81,12 @@ class Policy:
 
     def ask(self, state: State, asked: set[str]) -> Question | None:
         """A question whose text is not in `asked`, or None when none would help."""
-        belief, traits = state.belief, state.unasked()
+        belief, traits, spent = state.belief, state.unasked(), state.spent()
         questions = [state.yes_no(trait) for trait in traits]
-        if not any(turn.question.text.endswith("next to?") for turn in state.turns):
-            traits += state.neighbours
-        used = {option.landmark for turn in state.turns for option in turn.question.options if option.topic == "closer"}
+        used = {option.landmark for turn in spent for option in turn.question.options if option.topic == "closer"}
         landmarks = np.array([n for n in state.candidates.landmarks if n not in used], int)
-        questions += [*choices(traits, belief), *closer_to(state.candidates, landmarks, belief)]
-        worth = {q: q.gain(belief) * q.ease * _freshness(q, state.turns) for q in questions if q.text not in asked}
+        questions += [*choices([*traits, *state.neighbours], belief), *closer_to(state.candidates, landmarks, belief)]
+        worth = {q: q.gain(belief) * q.ease * _freshness(q, spent) for q in questions if q.text not in asked}
         return max((q for q in worth if worth[q] > LEAST_GAIN), key=worth.__getitem__, default=None)
 
     def weigh(self, state: State, question: Question, answer: int) -> np.ndarray:

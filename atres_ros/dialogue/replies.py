@@ -5,7 +5,7 @@ from typing import Literal
 
 from atres_ros.language.tagger import words_of
 
-Answer = Literal["yes", "no", "other", "unsure", "neither", "any", "cancel"]
+Answer = Literal["yes", "no", "other", "unsure", "neither", "any", "all", "cancel"]
 # A reply that starts with one of these. The longest wins.
 OPENINGS: dict[Answer, tuple[str, ...]] = {
     "yes": ("yes", "yeah", "yep", "yup", "y", "correct", "sure", "exactly", "that 's it", "that 's right",
@@ -23,6 +23,7 @@ OPENINGS: dict[Answer, tuple[str, ...]] = {
                 "none of those", "none of these"),
     "any": ("either", "either one", "either of them", "any", "any one", "any of them", "whichever", "does n't matter",
             "it does n't matter", "it does not matter", "i do n't care", "you choose"),
+    "all": ("all of them", "both of them", "every one of them", "i want both", "i want them all"),
     "cancel": ("cancel", "stop", "never mind", "nevermind", "forget it", "forget about it", "quit", "abort"),
 }  # fmt: skip
 # Only as the whole reply: "it is on the left" is a description.
@@ -34,8 +35,8 @@ HESITATIONS = ("um", "uh", "er", "hmm", "oh", "well", "sorry", "please", "ok", "
 # These take back the last reply, or else a part of the sentence.
 CORRECTIONS = ("i meant", "i was wrong", "i made a mistake", "my mistake", "correction", "scratch that", "undo",
                "go back", "take that back", "wait", "i changed my mind")  # fmt: skip
-# After these, another thing's name is a new target, and no landmark.
-RESTATEMENTS = ("actually", "instead", "i mean", "i want", "i need", "find", "looking for")
+# After these, another thing's name is a new target and no landmark, and earlier replies that disagree are dropped.
+RESTATEMENTS = ("actually", "instead", "i mean", "i want", "i need", "find", "looking for", "sorry")
 CARDINALS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 ORDINALS = {"former": 1, "latter": -1, "last": -1}
 ORDINALS |= {word: n for n, word in enumerate(("first", "second", "third", "fourth", "fifth", "sixth"), 1)}
@@ -53,8 +54,11 @@ class Reply:
     restates: bool = False
 
 
-def read_reply(text: str) -> Reply:
+def read_reply(text: str, takes_yes: bool) -> Reply:
+    """`takes_yes` says that a bare "right" is a yes, and no side."""
     words, corrects = words_of(text), False
+    if takes_yes and [word for word in words if word not in HESITATIONS] == ["right"]:
+        return Reply("yes")
     restates = any(_find(words, phrase) is not None for phrase in RESTATEMENTS)
     for phrase in CORRECTIONS:
         if (at := _find(words, phrase)) is not None and at < 6:

@@ -55,7 +55,7 @@ class Belief:
         return order[self.membership[order] >= MEMBER]
 
     def status(self, found_probability: float) -> str:
-        if self.none_probability > NONE_SURE:
+        if self.none_probability > NONE_SURE or len(self.rows) < (self.count or 0):
             return "not_found"
         probabilities, selected = self.probabilities, self.selected()
         if self.membership is None:

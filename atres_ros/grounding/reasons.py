@@ -53,6 +53,8 @@ def reasons(grounder: Grounder, mention: Mention, scored: Scored, candidate: int
 def why_none(grounder: Grounder, mention: Mention, scored: Scored) -> str:
     name = singular(mention.name)
     odds = np.exp(scored.named.log_odds)
+    if 0 < len(odds) < (mention.count or 0):
+        return f"I see only {len(odds)} {plural(name) if len(odds) > 1 else name}."
     if odds.sum() < np.exp(scored.named.none) or not scored.evidence:
         return f"I see no {name}." if is_known(name) else f"I see nothing called '{mention.name}'."
     likely = odds >= 0.3 * odds.max()

@@ -41,6 +41,7 @@ def found(result):
     [
         ("Yes!", r.WINDOW_CHAIR),
         ("um, yeah, that's it", r.WINDOW_CHAIR),
+        ("right", r.WINDOW_CHAIR),
         ("it is", r.WINDOW_CHAIR),
         ("no", r.DOOR_CHAIR),
         ("No, the other one.", r.DOOR_CHAIR),
@@ -75,6 +76,16 @@ def test_a_correction_takes_back_the_last_reply(office):
     assert found(talk(office, "the chair", "no", "sorry, I meant yes", asking=asking)) == r.DESK_CHAIR
     before, undone = talk(office, "the chair"), talk(office, "the chair", "no", "scratch that", asking=asking)
     assert [c.probability for c in undone.candidates] == [c.probability for c in before.candidates]
+
+
+def test_a_reply_that_contradicts_an_earlier_one_is_asked_about_unless_it_is_a_correction(office):
+    assert talk(office, "the chair", "the blue one", "it is black").question
+    assert found(talk(office, "the chair", "the blue one", "actually, it is black")) == r.DESK_CHAIR
+
+
+def test_all_of_them_takes_those_that_still_fit(office):
+    result = talk(office, "the chair", "a blue one", "all of them")
+    assert (result.status, set(result.selected)) == ("found", {r.WINDOW_CHAIR, r.DOOR_CHAIR})
 
 
 def test_a_wrong_reply_is_outweighed_by_later_ones(office):

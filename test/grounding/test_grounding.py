@@ -54,6 +54,7 @@ def test_a_thing_may_be_named_by_its_use(office):
     ("text", "reason"),
     [
         ("the piano", "I see no piano."),
+        ("the four chairs", "only 3 chairs"),
         ("the red chair", "the chairs are black or blue"),
         ("", "empty"),
         ("xq zzkj", "not understand"),
