@@ -5,7 +5,7 @@ from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from atres_ros.config import Config
+from atres_ros.config import Config, Device
 from atres_ros.dialogue.dialogue import Dialogue
 from atres_ros.dialogue.policy import Policy
 from atres_ros.dialogue.result import Result
@@ -59,7 +59,14 @@ def ground(
 
 def start(scene: Scene, sentence: str, config: Config = DEFAULTS, policy: Policy | None = None) -> Dialogue:
     """Begin a dialogue that the caller drives."""
-    return Dialogue(_grounder(scene, config), sentence, config, policy)
+    return Dialogue(_grounder(scene, config), sentence, config, policy or configured_policy(config))
+
+
+def configured_policy(config: Config, reload: bool = False) -> Policy:
+    """The checkpoint's, which is loaded once unless `reload` is set; or else the default."""
+    if reload:
+        _learned_policy.cache_clear()
+    return _learned_policy(config.checkpoint, config.device) if config.checkpoint else Policy()
 
 
 def perceiver(config: Config) -> "Perceiver":
@@ -72,6 +79,13 @@ def _perceiver(config: Config) -> "Perceiver":
     from atres_ros.perception.perceiver import Perceiver
 
     return Perceiver(config)
+
+
+@cache
+def _learned_policy(folder: str, device: Device) -> Policy:
+    from atres_ros.learning.policy import load_policy
+
+    return load_policy(folder, device)
 
 
 @lru_cache(2)

@@ -51,6 +51,7 @@ class DialogueConfig(Group):
 
 class Config(Group):
     device: Device = "auto"
+    checkpoint: str = ""
     models: ModelsConfig = ModelsConfig()
     perception: PerceptionConfig = PerceptionConfig()
     language: LanguageConfig = LanguageConfig()

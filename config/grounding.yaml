@@ -5,6 +5,7 @@
     config_version: 1        # of this file's format
     autostart: true          # configure and activate at once; false leaves that to a lifecycle manager
     device: auto             # auto, cpu or cuda
+    checkpoint: ""           # a folder that `atres train` wrote; empty asks by information gain
     scene: ""                # serve this SCENE, such as a saved .atres or an object list, in place of a sensor
     reply_timeout_s: 60.0    # how long a question stays open
 

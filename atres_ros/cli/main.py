@@ -32,6 +32,7 @@ def parser() -> Parser:
     add("--models", dest="set.models.folder", metavar="FOLDER", help="a folder that `atres fetch` filled")
     add("--llm", dest="set.language.llm_url", metavar="URL", help="read sentences with this OpenAI-compatible endpoint")
     add("--llm-model", dest="set.language.llm_model", metavar="NAME", help="the model to ask that endpoint for")
+    add("--checkpoint", dest="set.checkpoint", metavar="DIR", help="ask with a model that `atres train` wrote")
     add("--set", action="append", default=[], metavar="NAME=VALUE", help="any setting, as in perception.max_views=10")
 
     main = Parser(prog="atres", description="Find the object that a sentence describes in a point cloud.")
@@ -59,11 +60,16 @@ def parser() -> Parser:
     add("queries", type=Path, metavar="QUERIES.jsonl", help='rows of {"id", "scene", "text", "replies"}')
     add("--explain", action="store_true", help="add the triples, the referents and each constraint's score")
 
-    add = command("eval", "score the answers to a data set's sentences with its own metrics").add_argument
-    add("file", type=Path, metavar="FILE", help="a ScanRefer or Multi3DRefer .json, or an Nr3D or Sr3D .csv")
+    add = command("eval", "score a data set's sentences, or dialogues with a simulated operator").add_argument
+    add("file", type=Path, metavar="FILE", help="ScanRefer or Multi3DRefer .json, Nr3D or Sr3D .csv, dialogues .jsonl")
     add("--truth", type=Path, metavar="DIR", help="the true objects: ScanNet's scans, or object lists named SCAN.json")
     add("--scenes", type=Path, metavar="DIR", help="ground among the objects found in SCAN.atres, SCAN.ply or SCAN/")
     add("--json", action="store_true", help="print the figures as JSON")
+    add("--noise", type=float, metavar="P", help="dialogues: the chance of a wrong reply (default: 0)")
+    add("--seed", type=int, metavar="S", help="dialogues: for the replies and the random selector (default: 0)")
+    add("--compare", action="store_true", default=None, help="dialogues: compare the ways of choosing a question")
+    add("--plots", type=Path, metavar="F.png", help="dialogues: plot success and candidates against rounds")
+    add("--transcripts", type=Path, metavar="F.jsonl", help="dialogues: save every question and reply")
 
     add = command("generate", "make ambiguous sentences, and the questions that settle them").add_argument
     add("scenes", nargs="*", type=Path, metavar="SCENE", help="an object list, a saved scene, or a folder of them")
@@ -71,6 +77,11 @@ def parser() -> Parser:
     add("--out", type=Path, metavar="DIR", required=True, help="the folder for dialogues.jsonl and rooms/")
     add("--seed", type=int, default=0, metavar="S", help="default: 0")
     add("--reword", action="store_true", help="have the --llm endpoint reword the sentences")
+
+    add = command("train", "train a network, and write its checkpoint").add_argument
+    add("config", type=Path, metavar="CONFIG.yaml", help="such as config/train/dialogue.yaml")
+    add("--out", type=Path, metavar="DIR", required=True, help="the checkpoint's folder")
+    add("--data", type=Path, metavar="F.jsonl", help="train on these rows, in place of the config's data")
 
     add = command("fetch", "download the models into a folder, for a robot with no network").add_argument
     add("folder", type=Path, metavar="FOLDER")
@@ -88,7 +99,10 @@ def main(argv: list[str] | None = None) -> int:
     logging.basicConfig(format="atres: %(message)s")
     logging.getLogger("atres_ros").setLevel(logging.INFO)
     try:
-        return import_module(f"atres_ros.cli.{args.command}").run(args, config_from(args))
+        config = config_from(args)
+        if config.checkpoint:  # a bad one is refused before any scan
+            import_module("atres_ros.api").configured_policy(config)
+        return import_module(f"atres_ros.cli.{args.command}").run(args, config)
     except AtresError as error:
         print(f"atres: {error}", file=sys.stderr)
         return 2

@@ -57,6 +57,7 @@ class _Room:
     def __init__(self, rng: np.random.Generator) -> None:
         self._rng, self._span = rng, rng.uniform(4, 8, 2)
         self._light = rng.uniform(0.6, 1.05) * np.array([1, rng.uniform(0.94, 1), rng.uniform(0.86, 1)])
+        self._dullness = rng.uniform(0, 0.65)  # as scans are
         self._objects: list[SceneObject] = []
         self._taken = np.empty((0, 2, 3))  # low and high corners
         self._styles: dict[str, tuple[list[str], list[float]]] = {}
@@ -85,7 +86,7 @@ class _Room:
 
     def _furnish(self, label: str) -> None:
         for _ in range(TRIES):
-            axis, side = self._rng.integers(2), self._pick((-1, 1))  # its back is to this side of this axis
+            axis, side = self._pick((0, 1)), self._pick((-1, 1))  # its back is to this side of this axis
             size = self._size(label, axis)
             center = np.r_[self._rng.uniform(size[:2] / 2, self._span - size[:2] / 2), size[2] / 2]
             center[2] += HUNG_AT_M.get(label, 0)
@@ -150,11 +151,12 @@ class _Room:
         self._taken = np.r_[self._taken, [[center - size / 2, center + size / 2]]]
 
     def _add(self, label: str, center: np.ndarray, size: np.ndarray) -> SceneObject:
-        rgb = self._light * COLORS[self._pick(self._style(label)[0])] * self._rng.uniform(0.9, 1.1)
+        paint = np.array(COLORS[self._pick(self._style(label)[0])])
+        rgb = self._light * (paint + self._dullness * (paint.mean() - paint)) * self._rng.uniform(0.85, 1.15)
         color: Any = tuple(np.clip(rgb + self._rng.normal(0, 2, 3), 0, 255).astype(int).tolist())
         self._objects.append(SceneObject(len(self._objects), label, center, size, color))
         self._keep_clear(center, size)
         return self._objects[-1]
 
     def _pick(self, options: Sequence[T]) -> T:
-        return options[self._rng.integers(len(options))]
+        return options[int(self._rng.integers(len(options)))]

@@ -7,6 +7,7 @@ from rcl_interfaces.msg import SetParametersResult
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from rclpy.parameter import Parameter
 
+from atres_ros import api
 from atres_ros.errors import AtresError, InputError
 from atres_ros.nodes.goal import Parts
 from atres_ros.nodes.goal_server import GoalServer
@@ -42,6 +43,7 @@ class GroundingNode(LifecycleNode):
         poses = None
         try:
             config = read_settings(self)
+            api.configured_policy(config, reload=True)  # a bad checkpoint fails here, and not at the first goal
             self._sensor = None if config.scene else Sensor(self, config.input)
             poses = Poses(self, config.pose)
             self._parts = Parts(config, Mapper(config, self._sensor, poses, self._outputs.scene), poses)

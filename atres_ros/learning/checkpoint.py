@@ -1,0 +1,85 @@
+"""A trained network as a folder: `config.json` and `model.safetensors`. Nothing in it is executed."""
+
+import hashlib
+import json
+import os
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel
+from safetensors.torch import load, save
+from torch import nn
+
+from atres_ros.errors import InputError, one_line
+from atres_ros.scene.files import reading, writing
+
+VERSION = 1
+CONFIG, WEIGHTS = "config.json", "model.safetensors"
+C = TypeVar("C", bound=BaseModel)
+N = TypeVar("N", bound=nn.Module)
+
+
+class _Header(BaseModel):
+    model: str
+    sha256: str  # of the weights' file
+
+
+def check_destination(folder: Path) -> None:
+    """Refuse before the training what could not be written after it. Only a checkpoint is ever replaced."""
+    try:
+        if folder.exists() and {path.name for path in folder.iterdir()} not in (set(), {CONFIG, WEIGHTS}):
+            raise InputError(f"{folder}: holds other files than a checkpoint's; give a new folder")
+        if (folder / CONFIG).exists() and b'"sha256"' not in (folder / CONFIG).read_bytes():
+            raise InputError(f"{folder}: holds another program's model; give a new folder")
+        folder.resolve().parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{folder}: cannot write: {one_line(error)}") from error
+    if not os.access(folder.resolve().parent, os.W_OK):
+        raise InputError(f"{folder}: the folder above it is not writable")
+
+
+def save_checkpoint(folder: Path, model: str, config: BaseModel, network: nn.Module) -> None:
+    check_destination(folder)
+    folder, weights = folder.resolve(), save({name: value.cpu() for name, value in network.state_dict().items()})
+    header = {"version": VERSION, "model": model, "sha256": hashlib.sha256(weights).hexdigest()}
+    files = {WEIGHTS: weights, CONFIG: json.dumps(header | config.model_dump(mode="json"), indent=1).encode()}
+    try:
+        with tempfile.TemporaryDirectory(prefix=".atres-", dir=folder.parent) as scratch:
+            new, old = Path(scratch, "new"), Path(scratch, "old")
+            new.mkdir()
+            for name, content in files.items():
+                with writing(new / name) as path:
+                    path.write_bytes(content)
+            try:
+                if folder.exists():
+                    folder.rename(old)
+                new.rename(folder)
+            finally:
+                if old.exists() and not folder.exists():
+                    old.rename(folder)
+    except OSError as error:
+        raise InputError(f"{folder}: cannot write: {one_line(error)}") from error
+
+
+def load_checkpoint(folder: Path, model: str, form: type[C], build: Callable[[C], N]) -> tuple[C, N]:
+    """`build` makes the network that the weights must fit."""
+    if not folder.is_dir():
+        raise InputError(f"{folder}: not a checkpoint: give the folder that `atres train` wrote")
+    with reading(folder / CONFIG, "checkpoint config"):
+        values = json.loads((folder / CONFIG).read_text(encoding="utf-8-sig"))
+        if (version := values.get("version")) != VERSION:
+            raise InputError(f"{folder / CONFIG}: has format version {version}, and this release reads {VERSION}")
+        if (header := _Header.model_validate(values)).model != model:
+            raise InputError(f"{folder / CONFIG}: is of a {header.model!r} model, not a {model!r} one")
+        config = form.model_validate(values)
+    with reading(folder / WEIGHTS, "file of weights"):
+        content = (folder / WEIGHTS).read_bytes()
+        if hashlib.sha256(content).hexdigest() != header.sha256:
+            raise InputError(f"{folder / WEIGHTS}: damaged, or of another checkpoint: its checksum is not {CONFIG}'s")
+        weights, network = load(content), build(config)
+    if {n: w.shape for n, w in weights.items()} != {n: w.shape for n, w in network.state_dict().items()}:
+        raise InputError(f"{folder / WEIGHTS}: does not fit the network that {CONFIG} describes")
+    network.load_state_dict(weights)
+    return config, network.eval()

@@ -1,0 +1,71 @@
+"""The settings of `atres train`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+import yaml
+from pydantic import Field, model_validator
+
+from atres_ros.config import Group, flatten, nest
+from atres_ros.scene.files import reading
+
+TargetChoice = Literal["highest", "random", "mean"]
+
+
+class DataConfig(Group):
+    file: str = ""  # a dialogues.jsonl; empty generates `rooms` rooms from `seed`
+    rooms: int = Field(default=100, ge=2)
+    seed: int = Field(default=1000, ge=0)
+    held_out: float = Field(default=0.1, gt=0, lt=1)  # the share of rooms
+
+
+class NetworkConfig(Group):
+    width: int = Field(default=48, ge=4, le=1024, multiple_of=4)
+    target_choice: TargetChoice = "highest"  # what stands in for v_target
+    alpha: float = Field(default=0.4, gt=0, lt=1)
+    beta: float = Field(default=0.5, gt=0, lt=1)
+
+
+class LossConfig(Group):
+    sel: float = Field(default=1.0, ge=0)
+    cand: float = Field(default=1.0, ge=0)
+    stop: float = Field(default=0.2, ge=0)
+    binary: float = Field(default=4.0, ge=0)  # within `cand`, against its softmax term
+
+    @model_validator(mode="after")
+    def _some(self) -> "LossConfig":
+        if not (self.sel or self.cand or self.stop):
+            raise ValueError("sel, cand and stop are all 0, so nothing would be learned")
+        return self
+
+
+class OptimizerConfig(Group):
+    learning_rate: float = Field(default=0.005, gt=0)
+    schedule: Literal["cosine", "constant"] = "cosine"
+    weight_decay: float = Field(default=1e-4, ge=0)
+    batch_size: int = Field(default=32, ge=1)
+    epochs: int = Field(default=4, ge=1)
+
+
+class TrainConfig(Group):
+    version: Literal[1]
+    model: Literal["dialogue"]
+    seed: int = Field(default=0, ge=0, lt=2**63)
+    data: DataConfig = DataConfig()
+    network: NetworkConfig = NetworkConfig()
+    loss: LossConfig = LossConfig()
+    optimizer: OptimizerConfig = OptimizerConfig()
+
+    def changed(self, settings: Mapping[str, Any]) -> "TrainConfig":
+        """A checked copy with other values, such as `{"loss.stop": 0}`."""
+        return self.checked(nest(flatten(self.model_dump()) | dict(settings)))
+
+
+def load_train_config(path: str | Path) -> TrainConfig:
+    """`data.file` is relative to the YAML's folder."""
+    path = Path(path).expanduser()
+    with reading(path, "training config"):
+        config = TrainConfig.model_validate(yaml.safe_load(path.read_text(encoding="utf-8-sig")))
+    file = config.data.file and str(path.parent / Path(config.data.file).expanduser())
+    return config.changed({"data.file": file})
