@@ -1,0 +1,65 @@
+from pathlib import Path
+
+import pytest
+
+from atres_ros.learning.generator import generate
+from atres_ros.learning.train_config import load_train_config
+
+
+@pytest.fixture(scope="session")
+def shipped():
+    return Path(__file__).parents[2] / "config/train"
+
+
+@pytest.fixture(scope="session")
+def generated(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("generated")
+    generate(folder, rooms=10, seed=1)
+    return folder / "dialogues.jsonl"
+
+
+@pytest.fixture(scope="session")
+def config(shipped, generated):
+    small = {"data.file": str(generated), "network.width": 32, "optimizer.epochs": 14}
+    return load_train_config(shipped / "dialogue.yaml").changed(small)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def one_thread():
+    import torch
+
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
+
+
+@pytest.fixture(scope="session")
+def data(config):
+    from atres_ros.learning.training import prepare
+
+    return prepare(config.data)
+
+
+@pytest.fixture(scope="session")
+def checkpoint(config, data, tmp_path_factory):
+    from atres_ros.learning.training import train
+
+    folder = tmp_path_factory.mktemp("trained") / "checkpoint"
+    train(config, folder, "cpu", data)
+    return folder
+
+
+@pytest.fixture
+def refusal(capsys):
+    """Run a command that must exit 2, and return its one line."""
+    from atres_ros.cli.main import main
+
+    def run(*args):
+        assert main([str(arg) for arg in args]) == 2
+        printed = capsys.readouterr()
+        assert not printed.out
+        (line,) = printed.err.splitlines()
+        return line
+
+    return run
