@@ -9,6 +9,7 @@ from atres_ros.errors import InputError, one_line
 
 Device = Literal["auto", "cpu", "cuda"]
 Up = Literal["auto", "x", "y", "z", "-x", "-y", "-z"]
+HUB_NAME = r"^\w[\w.-]*/\w[\w.-]*$"
 G = TypeVar("G", bound="Group")
 
 
@@ -25,8 +26,8 @@ class Group(BaseModel):
 
 
 class ModelsConfig(Group):
-    segmenter: str = "facebook/sam2.1-hiera-tiny"
-    embedder: str = "google/siglip-base-patch16-224"
+    segmenter: str = Field(default="facebook/sam2.1-hiera-tiny", pattern=HUB_NAME)
+    embedder: str = Field(default="google/siglip-base-patch16-224", pattern=HUB_NAME)
     folder: str = ""
 
 
@@ -70,5 +71,7 @@ def nest(flat: Mapping[str, Any]) -> dict[str, Any]:
     values: dict[str, Any] = {}
     for key, value in flat.items():
         group, _, name = key.rpartition(".")
+        if group in flat:
+            raise InputError(f"bad setting {key}: {group} is given a value of its own")
         (values.setdefault(group, {}) if group else values)[name] = value
     return values

@@ -8,6 +8,7 @@
     checkpoint: ""           # a folder that `atres train` wrote; empty asks by information gain
     scene: ""                # serve this SCENE, such as a saved .atres or an object list, in place of a sensor
     reply_timeout_s: 60.0    # how long a question stays open
+    look_timeout_s: 300.0    # how long a goal with observed_after waits for a newer look at its object
 
     input:
       cloud_topic: points    # sensor_msgs/PointCloud2

@@ -43,10 +43,11 @@ def nodes(context):
             **options,
         )
 
-    actions = []
+    actions, patience, on_exit = [], {}, [Shutdown()] if given["required"].lower() == "true" else []
     if given["play"]:
         images = bool(given["depth_topic"])
         values = {"pose.fixed_frame": "map", "input.cloud_topic": "points", "pose.topic": "pose"} | values
+        patience = {"input.max_age_s": 60.0}  # the player shares this computer with the models
         topics = {
             "points": "cloud_topic",
             "depth": "depth_topic",
@@ -56,10 +57,10 @@ def nodes(context):
         }
         remappings = [(topic, given[argument]) for topic, argument in topics.items() if given[argument]]
         texts = {"scene": given["play"], "fixed_frame": values["pose.fixed_frame"]}
-        actions.append(node("player", texts, more={"images": images}, remappings=remappings, on_exit=Shutdown()))
+        actions.append(node("player", texts, more={"images": images}, remappings=remappings, on_exit=on_exit))
     if not Path(given["params_file"]).is_file():
         raise FileNotFoundError(f"params_file: {given['params_file']} is not a file")
-    actions.append(node("grounding", values, [given["params_file"]], on_exit=Shutdown()))
+    actions.append(node("grounding", values, [given["params_file"]], more=patience, on_exit=on_exit))
     if given["interface"] == "text":
         actions.append(node("text_interface", {}))
     if given["rviz"].lower() == "true":
@@ -93,6 +94,9 @@ def generate_launch_description():
             DeclareLaunchArgument("use_sim_time", default_value="false", choices=SWITCH),
             DeclareLaunchArgument(
                 "interface", default_value="text", choices=["text", "none"], description="how the operator talks to it"
+            ),
+            DeclareLaunchArgument(
+                "required", default_value="true", choices=SWITCH, description="end the launch if a node ends"
             ),
             DeclareLaunchArgument("rviz", default_value="true", choices=SWITCH),
             DeclareLaunchArgument(

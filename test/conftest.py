@@ -11,6 +11,8 @@ from atres_ros.scene.archive import save_scene
 # Set before ROS loads: the tests' nodes stay on this machine, in a domain that robots seldom use.
 os.environ |= {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_DOMAIN_ID": str(215 + os.getpid() % 18)}
 os.environ.pop("ROS_STATIC_PEERS", None)
+if os.environ.get("ROS_DISTRO") == "humble":
+    os.environ["ROS_LOCALHOST_ONLY"] = "1"
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
 

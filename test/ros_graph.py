@@ -15,6 +15,8 @@ import rclpy
 import yaml
 from ament_index_python.packages import get_package_prefix
 from atres_ros.action import Ground
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState
 from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
 
@@ -112,6 +114,10 @@ class Graph:
         answer = client.call_async(kind.Request(**fields))
         self.until(answer.done)
         return answer.result()
+
+    def change(self, *names):
+        transitions = [Transition(id=getattr(Transition, f"TRANSITION_{name}")) for name in names]
+        return all(self.call(ChangeState, "atres/change_state", transition=t).success for t in transitions)
 
     def send(self, sentence="", **fields):
         self.until(self.action.server_is_ready)

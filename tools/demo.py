@@ -46,8 +46,9 @@ def draw(result: Ground.Result, path: Path) -> None:
 def main(path: Path) -> None:
     programs, namespace = Path(get_package_prefix("atres_ros"), "lib", "atres_ros"), f"/demo_{os.getpid()}"
     nodes = [
-        subprocess.Popen([programs / name, "--ros-args", "-r", f"__ns:={namespace}"])
-        for name in ("player", "grounding")
+        subprocess.Popen([programs / name, "--ros-args", "-r", f"__ns:={namespace}", *settings])
+        # A small computer that is busy with the models may hold up a cloud for a while.
+        for name, settings in (("player", []), ("grounding", ["-p", "input.max_age_s:=60.0"]))
     ]
     try:
         with GroundingClient(namespace, wait_s=120) as client:

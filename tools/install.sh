@@ -30,7 +30,7 @@ fi
 
 if [[ -n ${ROS_DISTRO:-} ]]; then
     python3 -m venv --system-site-packages .venv
-    ros=()
+    ros=('numpy<2')  # what the distribution's own packages were built for
 else
     python3 -m venv .venv
     ros=(--requirement tools/ros-wheels.txt)

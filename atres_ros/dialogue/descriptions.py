@@ -69,7 +69,7 @@ def described(state: State, reading: Reading) -> np.ndarray | None:
     """The log likelihood of a description, for each candidate and then none; None when it tells nothing."""
     belief, said = state.belief, reading.target
     # The plausible candidates are the group that "the left one" is among.
-    among = np.minimum(belief.log_odds - belief.log_odds.max() + 2, 0)
+    among = np.minimum(belief.log_odds - belief.log_odds.max() + 1, 0)
     gained = state.grounder.score(reading, Named(belief.rows, among, 0)).log_odds - among + _by_name(state, said)
     if not np.ptp(gained) and not said.constraints:
         return None

@@ -75,13 +75,13 @@ class Grounder:
     def landmarks(self) -> np.ndarray:
         """Rows of the objects that their label alone picks out, and that are large enough to be noticed."""
         layout, objects, rows = self.layout, self.scene.objects, []
-        counts = Counter(item.label for item in objects if item.confidence > 0.3)
+        counts = Counter(layout.labels)
         for n, label in enumerate(layout.labels):
             known = objects[n].confidence > 0.7 and label not in UNNAMED and not layout.is_structure[n]
-            # Beside a coffee table, "the table" picks out nothing for a listener.
-            if not known or layout.size[n].max() < 0.1 or counts[label] > 1:
+            if not known or layout.size[n].max() < 0.1:
                 continue
-            if sum(kinship(label, other) in ("same", "kind") for other in counts) == 1:
+            # Beside a coffee table, "the table" picks out nothing for a listener. Perceived parts repeat their names.
+            if self.scene.embedder or sum(counts[o] for o in counts if kinship(label, o) in ("same", "kind")) == 1:
                 found = named(Mention(label), layout, self._names)
                 if len(found.rows) and found.rows[found.log_odds.argmax()] == n and softmax(found.log_odds).max() > 0.8:
                     rows.append(n)

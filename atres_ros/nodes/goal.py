@@ -45,6 +45,7 @@ class Goal:
         self._config, self._mapper, self._poses = parts.config, parts.mapper, parts.poses
         self._deadline = time.monotonic() + (seconds(self._request.timeout) or np.inf)
         self._after_s = seconds(self._request.observed_after) or None
+        self._look_deadline = time.monotonic() + self._config.look_timeout_s
         self._replies: queue.SimpleQueue[Reply] = queue.SimpleQueue()
         self._interruption: GoalError | None = None
         self._message = Ground.Result()
@@ -99,11 +100,15 @@ class Goal:
         self._mapper.demand_s, told = after_s, False
         try:
             while True:
-                self._mapper.check()
                 snapshot = self._mapper.snapshot
                 if snapshot and (not after_s or (snapshot.look and seconds(snapshot.look.header.stamp) > after_s)):
+                    self._mapper.check()
                     return snapshot
+                if not self._mapper.is_looking:  # a busy computer may hold up messages until the look is done
+                    self._mapper.check()
                 self._check(late)
+                if after_s and time.monotonic() > self._look_deadline:
+                    raise GoalError(Code.TIMEOUT, "look_timeout_s passed with no newer look at the object")
                 if not told:
                     self._handle.publish_feedback(Ground.Feedback(state=Ground.Feedback.LOOKING))
                     self._outputs.say("Let me look first.")
@@ -120,6 +125,7 @@ class Goal:
         if self._config.pose.fixed_frame:
             source = Header(frame_id=source.frame_id, stamp=Time())
         pose, stamp = self._poses.between(self._request.target_frame, source)
+        stamp = stamp if seconds(stamp) else snapshot.header.stamp  # a static transform has none
         return Placed(snapshot.scene, Header(frame_id=self._request.target_frame, stamp=stamp), pose)
 
     def _by_id(self, snapshot: Snapshot) -> Result:
@@ -182,7 +188,12 @@ class Goal:
         if not reply.point.header.frame_id:
             dialogue.reply(reply.text)
             return
-        pose, _ = self._poses.between(snapshot.header.frame_id, Header(frame_id=reply.point.header.frame_id))
+        try:
+            pose, _ = self._poses.between(snapshot.header.frame_id, Header(frame_id=reply.point.header.frame_id))
+        except GoalError as error:
+            log.warning("the point cannot be placed: %s", error)
+            dialogue.reply("")
+            return
         point = reply.point.point
         dialogue.point_at(transform(pose, np.array([point.x, point.y, point.z])))
 
@@ -190,6 +201,7 @@ class Goal:
         selected, chances = list(result.selected), {c.object.id: c.probability for c in result.candidates}
         if self._request.object_id != Ground.Goal.NO_OBJECT:
             self._message = self._place(snapshot).described(result)
+        self._look_deadline = time.monotonic() + self._config.look_timeout_s
         while self._after_s and any(snapshot.scene.object(n).last_seen_s <= self._after_s for n in selected):
             assert snapshot.look
             snapshot = self._snapshot(seconds(snapshot.look.header.stamp))
@@ -201,6 +213,7 @@ class Goal:
             masks, images = [mask for mask, _ in seen], [image for _, image in seen if image]
         objects = [placed.object(n, chances[n]) for n in selected]
         self._check()
-        self._message.objects, self._message.mask_images = objects, images
-        self._message.masks = [placed.cloud(mask) for mask in masks]
+        self._message.objects = objects
+        if not self._request.omit_masks:
+            self._message.masks, self._message.mask_images = [placed.cloud(mask) for mask in masks], images
         self._outputs.found(objects, placed.cloud(Cloud.joined(masks)))

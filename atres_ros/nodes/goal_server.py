@@ -19,6 +19,7 @@ from atres_ros.nodes.outputs import Outputs
 
 log = logging.getLogger(__name__)
 INACTIVE = "the node is not active"
+RESULT_KEPT_S = 60  # for a client that asks late; a result holds whole masks
 
 
 class GoalServer:
@@ -36,6 +37,7 @@ class GoalServer:
             self._execute,
             callback_group=ReentrantCallbackGroup(),
             cancel_callback=lambda _: CancelResponse.ACCEPT,
+            result_timeout=RESULT_KEPT_S,
         )
         self._client = ActionClient(node, Ground, "atres/ground")
         node.create_subscription(String, "atres/query", self._on_query, 10)
@@ -70,7 +72,7 @@ class GoalServer:
         return result
 
     def _on_query(self, sentence: String) -> None:
-        self._client.send_goal_async(Ground.Goal(sentence=sentence.data))
+        self._client.send_goal_async(Ground.Goal(sentence=sentence.data, omit_masks=True))
 
     def _on_reply(self, reply: Reply) -> None:
         if self._goal and self._goal.question:

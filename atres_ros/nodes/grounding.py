@@ -62,6 +62,7 @@ class GroundingNode(LifecycleNode):
 
     def on_deactivate(self, state: Any) -> TransitionCallbackReturn:
         self._goals.serve(None)
+        self._outputs.clear()
         if self._sensor:
             self._sensor.stop()
         return TransitionCallbackReturn.SUCCESS
@@ -71,7 +72,7 @@ class GroundingNode(LifecycleNode):
             self._parts.mapper.stop()
             self._parts.poses.close()
         self._parts = self._sensor = None
-        self._outputs.clear()
+        self._outputs.clear_scene()
         return TransitionCallbackReturn.SUCCESS
 
     def on_shutdown(self, state: Any) -> TransitionCallbackReturn:

@@ -44,7 +44,9 @@ class Mapper:
         self._stored = None if sensor else read(config.scene)
         self._perceiver = api.perceiver(config)
         self._perceiver.progress = False
-        self.snapshot: Snapshot | None = None
+        self._snapshot: Snapshot | None = None
+        self._taken_s = 0.0  # when the data that the snapshot last agreed with was taken, on the monotonic clock
+        self.is_looking = False
         self.demand_s: float | None = None  # data stamped after this is looked at even if nothing has changed
         self._problem: tuple[GoalError, float] | None = None  # with the time from which it fails goals
         self._stopped = threading.Event()
@@ -52,6 +54,11 @@ class Mapper:
 
     def stop(self) -> None:
         self._stopped.set()
+
+    @property
+    def snapshot(self) -> Snapshot | None:
+        """None until the sensor has confirmed it since the last activation."""
+        return None if self._sensor and self._taken_s < self._sensor.started_s else self._snapshot
 
     def check(self) -> None:
         """Raise if the snapshot cannot be trusted, or will never come."""
@@ -67,6 +74,7 @@ class Mapper:
             if not isinstance(scene, Scene):
                 log.info("finding the objects in %s", self._config.scene)
                 scene = self._perceiver.perceive(scene or [])
+            self._perceiver.load_for(scene)
             self._publish(Snapshot(scene, Header(frame_id=self._config.pose.fixed_frame or "map", stamp=Time())))
         except Exception as error:
             self._fail(error, 0)
@@ -75,19 +83,26 @@ class Mapper:
         assert self._sensor
         live = LiveMap(self._perceiver, accumulate=bool(self._config.pose.fixed_frame))
         observation, due_s = None, 0.0
+        try:
+            self._perceiver.load()  # so that a bad device or model shows before any data comes
+        except Exception as error:
+            self._fail(error, 0)
         while not self._stopped.wait(POLL_S):
             if time.monotonic() < due_s and (self.demand_s is None or self._problem):
                 continue
             try:
                 # Data that failed for want of a transform is tried again, since a latched map comes only once.
                 if observation := self._sensor.take() or observation:
-                    due_s = time.monotonic() + self._config.input.period_s
+                    taken_s = time.monotonic()
+                    due_s = taken_s + self._config.input.period_s
                     self._observe(live, observation)
-                    observation = None
+                    observation, self._taken_s = None, taken_s
             except Exception as error:  # whatever one message does, the next gets its chance
                 due_s = time.monotonic() + max(self._config.input.period_s, 1)
                 self._fail(error, self._config.input.max_age_s)
                 observation = observation if isinstance(error, GoalError) else None
+            finally:
+                self.is_looking = False
 
     def _observe(self, live: LiveMap, observation: Observation) -> None:
         pose, data = self._poses.of_sensor(observation.header), observation.data
@@ -99,19 +114,20 @@ class Mapper:
             self._problem = None
         stamp, demand_s = observation.header.stamp, self.demand_s
         header = Header(frame_id=self._config.pose.fixed_frame or observation.header.frame_id, stamp=stamp)
-        if self.snapshot is None or live.is_news(data) or (demand_s is not None and seconds(stamp) > demand_s):
-            if self.snapshot is None:
+        if self._snapshot is None or live.is_news(data) or (demand_s is not None and seconds(stamp) > demand_s):
+            if self._snapshot is None:
                 log.info("taking the first look; on a CPU that takes about a minute")
+            self.is_looking = True
             self._publish(Snapshot(live.update(data, seconds(stamp)), header, replace(observation, data=data)))
         else:
-            self.snapshot = replace(self.snapshot, header=header)
+            self._snapshot = replace(self._snapshot, header=header)
         self._problem = None
 
     def _publish(self, snapshot: Snapshot) -> None:
         if self._stopped.is_set():
             return
         log.info("the scene has %d objects", len(snapshot.scene.objects))
-        self.snapshot = snapshot
+        self._snapshot = snapshot
         self._changed(snapshot)
 
     def _fail(self, error: Exception, grace_s: float) -> None:

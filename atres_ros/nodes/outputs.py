@@ -43,11 +43,16 @@ class Outputs:
             self._detections = node.create_publisher(Detection3DArray, "atres/detections", LATCHED)
 
     def scene(self, snapshot: Snapshot) -> None:
+        self._header = self._header if self._header.frame_id else snapshot.header
         placed, cloud = Placed(snapshot.scene, snapshot.header), snapshot.scene.cloud or NOTHING
         thinned = cloud.select(cloud.valid[voxel_ids(cloud.points[cloud.valid], SHOWN_SPACING_M)[0]])
         self._scene_cloud.publish(placed.cloud(thinned))
         objects = [placed.object(item.id) for item in snapshot.scene.objects]
         self._objects.publish(SceneObjectArray(header=snapshot.header, objects=objects))
+
+    def clear_scene(self) -> None:
+        self._scene_cloud.publish(encode_cloud(NOTHING, self._header))
+        self._objects.publish(SceneObjectArray(header=self._header))
 
     def clear(self) -> None:
         self.found([], encode_cloud(NOTHING, self._header))
@@ -67,7 +72,8 @@ class Outputs:
         self._question.publish(question)
 
     def say(self, text: str) -> None:
-        log.info("%s", text)
+        if not self._response.get_subscription_count():  # an interface shows it, often in the same terminal
+            log.info("%s", text)
         self._response.publish(String(data=text))
 
 

@@ -4,6 +4,7 @@ import logging
 import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NoReturn
 
 import rclpy
@@ -41,9 +42,9 @@ def log_through(node: Node) -> None:
 def run(make_node: Callable[[], Node]) -> NoReturn:
     """Spin a node until a signal ends it. Bad settings or input exit 2, with one line."""
     rclpy.init()
-    code = 0
+    code, node = 0, None
     try:
-        rclpy.spin(make_node())
+        rclpy.spin(node := make_node())
     except AtresError as error:
         print(f"atres: {error}", file=sys.stderr)
         code = 2
@@ -54,6 +55,9 @@ def run(make_node: Callable[[], Node]) -> NoReturn:
             logging.getLogger(__name__).exception("the node failed")
             code = 1
     finally:
+        with suppress(Exception):  # a node that is not destroyed lingers in its peers' graph
+            if node:
+                node.destroy_node()
         # A worker may be deep in a model or waiting on the terminal; Python's own exit would abort or hang on it.
         sys.stdout.flush()
         os._exit(code)

@@ -114,11 +114,12 @@ class Sensor:
         self._feeds = [feed for feed in (self._main, self._info, self._color) if feed]
         self._taken: Any = None
         self._timer: Any = None
-        self._started_s = 0.0
+        self.started_s = self._paired_s = 0.0  # on the monotonic clock
 
     def start(self) -> None:
         steady = Clock(clock_type=ClockType.STEADY_TIME)  # simulated time may not be running yet
-        self._started_s, self._timer = time.monotonic(), self._node.create_timer(0.25, self._connect, clock=steady)
+        self.started_s = self._paired_s = time.monotonic()
+        self._timer = self._node.create_timer(0.25, self._connect, clock=steady)
         log.info("listening on %s", ", ".join(feed.topic for feed in self._feeds))
 
     def stop(self) -> None:
@@ -146,17 +147,19 @@ class Sensor:
 
     def check(self) -> None:
         """Raise unless data is arriving, or may still be on its way after the start."""
-        if time.monotonic() - self._started_s < self._config.max_age_s:
+        if time.monotonic() - self.started_s < self._config.max_age_s:
             return
         for feed in self._feeds:
             if not feed.messages:
-                raise GoalError(Code.NO_CLOUD, f"no message on {feed.topic}: {feed.trouble}")
+                stopped = "" if self._node.get_clock().now().nanoseconds else "; use_sim_time is on, with no /clock"
+                raise GoalError(Code.NO_CLOUD, f"no message on {feed.topic}: {feed.trouble}{stopped}")
             age_s = self._node.get_clock().now().nanoseconds * 1e-9 - feed.arrived_s
             if age_s > self._config.max_age_s and not feed.latched and feed is not self._info:
                 limit = f"input.max_age_s is {self._config.max_age_s:g}"
                 raise GoalError(Code.STALE_CLOUD, f"the last message on {feed.topic} is {age_s:.1f} s old; {limit}")
-        if self._taken is None and self._newest() is None:
-            raise GoalError(Code.NO_CLOUD, f"no colour image is stamped within {PAIRED_S} s of a depth image")
+        if self._newest() is None and time.monotonic() - self._paired_s > self._config.max_age_s:
+            code = Code.NO_CLOUD if self._taken is None else Code.STALE_CLOUD
+            raise GoalError(code, f"no colour image is stamped within {PAIRED_S} s of a depth image")
 
     def _connect(self) -> None:
         for feed in self._feeds:
@@ -172,5 +175,6 @@ class Sensor:
         for depth in reversed(depths):
             apart = [abs(seconds(color.header.stamp) - seconds(depth.header.stamp)) for color in colors]
             if min(apart) <= PAIRED_S:
+                self._paired_s = time.monotonic()
                 return depth, colors[apart.index(min(apart))], infos[-1]
         return None

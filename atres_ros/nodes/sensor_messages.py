@@ -87,7 +87,8 @@ def decode_frame(depth: Image, color: Image | None, info: CameraInfo) -> Frame:
         order = ">" if depth.is_bigendian else "<"
         metres = depth_in_metres(_grid(depth, np.dtype(order + _known(depth, DEPTH_TYPES)), depth.step))
         scale = [[depth.width / (info.width or depth.width)], [depth.height / (info.height or depth.height)], [1]]
-        camera = Camera.from_matrix(np.reshape(info.k, (3, 3)) * scale, depth.width, depth.height)
+        rectified = np.reshape(info.p, (3, 4))[:, :3] if info.p[0] else np.reshape(info.k, (3, 3))
+        camera = Camera.from_matrix(rectified * scale, depth.width, depth.height)
         if color is None:
             return Frame(metres, None, camera, np.eye(4))
         channels, rgb = _known(color, COLOR_LAYOUTS)

@@ -33,6 +33,7 @@ class NodeConfig(Config):
     autostart: bool = True
     scene: str = ""
     reply_timeout_s: float = Field(default=60.0, gt=0)
+    look_timeout_s: float = Field(default=300.0, gt=0)
     input: InputConfig = InputConfig()
     pose: PoseConfig = PoseConfig()
 
@@ -40,7 +41,9 @@ class NodeConfig(Config):
 def declare_settings(node: Node) -> None:
     """Typed dynamically, so that 5 will do for 5.0 and a wrong type is reported by name when they are read."""
     for name, default in flatten(NodeConfig().model_dump()).items():
-        if not node.has_parameter(name):
+        if node.has_parameter(name):
+            node.set_descriptor(name, ParameterDescriptor(dynamic_typing=True))
+        else:
             node.declare_parameter(name, default, ParameterDescriptor(dynamic_typing=True))
 
 

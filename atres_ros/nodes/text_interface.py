@@ -1,9 +1,11 @@
 """The operator's terminal: a typed line answers the open question, or else starts a request."""
 
 import logging
+import signal
 import sys
 import threading
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TextIO
 
@@ -44,13 +46,22 @@ class TextInterface(Node):
         if not self._said:
             opening = self._open and f'Someone asked for "{self._open.sentence}". {self._open.text}'
             self._show(opening or "Type what I should find, then press Enter.")
-        for line in self._input:
+        for line in _lines(self._input):
             if not (text := line.strip()):
                 continue
             if question := self._open:
                 self._replies.publish(Reply(goal_id=question.goal_id, question_id=question.question_id, text=text))
             else:
                 self._queries.publish(String(data=text))
+
+
+def _lines(terminal: TextIO) -> Iterator[str]:
+    while True:
+        try:
+            yield from terminal
+            return
+        except OSError:  # a background job may not read it, until it is brought to the foreground
+            time.sleep(1)
 
 
 def _terminal() -> tuple[TextIO, TextIO]:
@@ -63,4 +74,5 @@ def _terminal() -> tuple[TextIO, TextIO]:
 
 
 def main() -> None:
+    signal.signal(signal.SIGTTIN, signal.SIG_IGN)  # else a read in the background stops every launched process
     run(TextInterface)

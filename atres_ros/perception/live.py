@@ -1,5 +1,6 @@
 """A scene that follows a sensor: a few keyframes, and the objects in them."""
 
+import logging
 from dataclasses import replace
 from itertools import count
 
@@ -7,16 +8,18 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from atres_ros.perception.fusion import View
-from atres_ros.perception.perceiver import FEW_VIEWS, Perceiver
+from atres_ros.perception.perceiver import FEW_VIEWS, NO_COLOR, Perceiver
 from atres_ros.perception.views import capture_keyframes, in_range
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.frame import Frame
 from atres_ros.scene.geometry import box_iou, transform, voxel_ids
-from atres_ros.scene.scene import Scene
+from atres_ros.scene.scene import Scene, SceneObject
 
+log = logging.getLogger(__name__)
 MOVED_M, TURNED_RAD = 0.4, 0.35  # within these of a keyframe, a frame shows the same place
 CHANGED = 0.02  # the share of a place that must differ for it to be looked at again
 SAME_OBJECT_IOU = 0.3
+SAME_LOOK = 0.85  # the least cosine between two looks at one object that are named differently
 
 
 class LiveMap:
@@ -42,6 +45,8 @@ class LiveMap:
             scene = replace(scene, objects=tuple(replace(item, last_seen_s=stamp_s) for item in scene.objects))
         else:
             frame = replace(in_range(data, self._config), stamp_s=stamp_s)
+            if frame.color is None and self.scene is None:
+                log.warning(NO_COLOR)
             kept = [_carved(view, frame) for view in self._views if self._accumulate and not _near(view.frame, frame)]
             kept = kept[max(0, len(kept) + 1 - self._config.max_views) :]
             capture = capture_keyframes([*(view.frame for view in kept), frame], frame.pose, self._config)
@@ -51,11 +56,12 @@ class LiveMap:
         return self.scene
 
     def _renumbered(self, scene: Scene) -> Scene:
-        """Give each object the id of the earlier one in its place, or else one never used."""
+        """Give each object the id of the earlier one like it in its place, or else one never used."""
         ids = {}
         if self.scene and self.scene.objects and scene.objects:
             (low, high), earlier = _boxes(scene), _boxes(self.scene)
             iou = box_iou(low[:, None], high[:, None], *earlier)
+            iou *= [[_alike(new, old) for old in self.scene.objects] for new in scene.objects]
             pairs = zip(*linear_sum_assignment(iou, maximize=True), strict=True)
             ids = {scene.objects[a].id: self.scene.objects[b].id for a, b in pairs if iou[a, b] > SAME_OBJECT_IOU}
         ids |= {item.id: next(self._ids) for item in scene.objects if item.id not in ids}
@@ -64,6 +70,10 @@ class LiveMap:
             for item in scene.objects
         )
         return replace(scene, objects=tuple(objects))
+
+
+def _alike(a: SceneObject, b: SceneObject) -> bool:
+    return a.label == b.label or bool(np.dot(a.embedding, b.embedding) > SAME_LOOK)  # type: ignore[arg-type]
 
 
 def _boxes(scene: Scene) -> tuple[np.ndarray, np.ndarray]:

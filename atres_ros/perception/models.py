@@ -9,7 +9,7 @@ from atres_ros.config import Device, ModelsConfig
 from atres_ros.errors import SetupError, one_line
 
 log = logging.getLogger(__name__)
-FILES = ["*.json", "*.model", "*.safetensors"]  # never a pickled checkpoint
+SMALL_FILES, WEIGHTS = ["*.json", "*.model"], "*.safetensors"  # never a pickled checkpoint
 # Read when torch loads. Its threads otherwise spin while they wait, which is several times slower on a busy computer.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
@@ -39,7 +39,9 @@ def download(name: str, folder: Path | None = None) -> Path:
 
     log.info("downloading %s", name)
     try:
-        return Path(snapshot_download(name, allow_patterns=FILES, local_dir=folder and folder / name))
+        # The weights come last, so that having them means having it all.
+        snapshot_download(name, allow_patterns=SMALL_FILES, local_dir=folder and folder / name)
+        return Path(snapshot_download(name, allow_patterns=WEIGHTS, local_dir=folder and folder / name))
     except Exception as error:  # the hub's, the network's and the disk's errors share no base
         hint = "with no network, run `atres fetch FOLDER` elsewhere and give that folder as the models folder"
         raise SetupError(f"cannot download {name}: {one_line(error)}; {hint}") from error

@@ -86,6 +86,11 @@ class Perceiver:
         """Download and load now what a scan will need."""
         _ = self._segmenter, self._embedder, self._namer.everyday_vectors()
 
+    def load_for(self, scene: Scene) -> None:
+        """Load now what a new word about this scene will need."""
+        if scene.embedder:
+            _ = self._embedder, self._namer.everyday_vectors()
+
     @cached_property
     def _device(self) -> str:
         return models.choose_device(self.config.device)

@@ -1,5 +1,6 @@
 """From a SCENE's name to what it holds."""
 
+import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -25,8 +26,8 @@ def read(name: str | Path) -> Scene | Cloud | Sequence[Frame]:
     """A `Scene` when its objects are already known, and sensor data otherwise."""
     if name == "example":
         return read_example()
-    path = Path(name).expanduser()
-    if not str(name) or not path.exists():
+    path = Path(os.path.expanduser(name))  # noqa: PTH111  Path's own raise on an unknown user or a long name
+    if not os.path.exists(path if str(name) else ""):  # noqa: PTH110
         raise InputError(f"{name or 'the scene name is empty'}: No such file or directory")
     if path.is_dir():
         return FrameFolder(path)

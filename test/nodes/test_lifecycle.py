@@ -3,8 +3,6 @@ import yaml
 from ros_graph import PREFIX
 
 # isort: split
-from lifecycle_msgs.msg import Transition
-from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 from rooms import DESK
@@ -15,31 +13,26 @@ from atres_ros.nodes.settings import NodeConfig
 CONFIG = PREFIX / "share/atres_ros/config"
 
 
-def change(ros, *names):
-    transitions = [Transition(id=getattr(Transition, f"TRANSITION_{name}")) for name in names]
-    return all(ros.call(ChangeState, "atres/change_state", transition=t).success for t in transitions)
-
-
 def set_parameter(ros, name, value):
     parameters = [Parameter(name, value=value).to_parameter_msg()]
     return ros.call(SetParameters, "atres/set_parameters", parameters=parameters).results[0].successful
 
 
 def test_it_serves_only_while_active_and_can_be_configured_again(ros, office_file):
-    node = ros.start("grounding", {"autostart": False, "scene": "missing.json"})
+    node = ros.start("grounding", {"autostart": False, "scene": "missing.json", "reply_timeout_s": 60})
     assert ros.ground("the desk").error_code == Code.NOT_ACTIVE
-    assert not change(ros, "CONFIGURE")
+    assert not ros.change("CONFIGURE")
     assert set_parameter(ros, "scene", str(office_file))
-    assert change(ros, "CONFIGURE", "ACTIVATE")
+    assert ros.change("CONFIGURE", "ACTIVATE")
     assert not set_parameter(ros, "reply_timeout_s", 0.2)
     goal = ros.send("the chair")
     goal.question()
-    assert change(ros, "DEACTIVATE")
+    assert ros.change("DEACTIVATE")
     assert goal.result().error_code == Code.NOT_ACTIVE
 
-    assert change(ros, "CLEANUP")
+    assert ros.change("CLEANUP")
     assert set_parameter(ros, "reply_timeout_s", 0.2)
-    assert change(ros, "CONFIGURE", "ACTIVATE")
+    assert ros.change("CONFIGURE", "ACTIVATE")
     assert ros.ground("the desk").objects[0].id == DESK
     assert ros.ground("the chair").error_code == Code.NO_ANSWER
     assert ros.stop(node) == 0

@@ -8,14 +8,17 @@ from ros_graph import LATCHED
 from atres_ros.action import Ground
 from atres_ros.msg import SceneObjectArray
 from geometry_msgs.msg import PoseStamped
+from rclpy.duration import Duration
 from rclpy.qos import qos_profile_sensor_data
 from rooms import bumpy_frame
-from sensor_msgs.msg import PointCloud2
+from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 from std_msgs.msg import Header
 
 from atres_ros.nodes.client import GroundingClient
-from atres_ros.nodes.outcome import Code
-from atres_ros.nodes.sensor_messages import decode_cloud, encode_cloud, seconds
+from atres_ros.nodes.outcome import Code, GoalError
+from atres_ros.nodes.sensor import Sensor
+from atres_ros.nodes.sensor_messages import decode_cloud, encode_camera, encode_cloud, encode_image, seconds
+from atres_ros.nodes.settings import InputConfig
 from atres_ros.scene.example import read_example
 
 IMPATIENT = {"input.max_age_s": 2.0, "pose.timeout_s": 0.1}
@@ -33,8 +36,8 @@ def repeat(ros, cloud, qos=qos_profile_sensor_data):
 
 def test_a_whole_dialogue_about_a_played_cloud(ros):
     ros.start("player")
-    ros.start("grounding")
-    replies = iter(["the one next to the red bin", "yes"])
+    ros.start("grounding", {"input.max_age_s": 60.0})
+    replies = iter(["the one next to the red bin"])
     with GroundingClient(ros.namespace, wait_s=120) as client:
         result = client.ground("the cardboard box", lambda _: next(replies))
     assert (result.error_code, result.rounds > 0) == (Code.NONE, True)
@@ -52,7 +55,7 @@ def test_a_whole_dialogue_about_a_played_cloud(ros):
 def test_images_with_a_pose_topic_and_a_second_look(ros):
     player = ros.start("player", {"images": True})
     topics = {"input.depth_topic": "depth", "input.color_topic": "color", "input.info_topic": "camera_info"}
-    ros.start("grounding", QUICK | topics | {"pose.fixed_frame": "map", "pose.topic": "pose"})
+    ros.start("grounding", QUICK | topics | {"pose.fixed_frame": "map", "pose.topic": "pose", "input.max_age_s": 10.0})
     goal = ros.send("the motorcycle")
     first = goal.result().objects[0]
     assert goal.feedback[0].state == Ground.Feedback.LOOKING
@@ -76,6 +79,34 @@ def test_images_with_a_pose_topic_and_a_second_look(ros):
         " s old"
         in ros.until(lambda: (r := ros.ground("the motorcycle")).error_code == Code.STALE_CLOUD and r).error_msg
     )
+    assert ros.change("DEACTIVATE", "ACTIVATE")
+    assert ros.ground("the motorcycle").error_code == Code.NO_CLOUD, "the old scene is not served"
+
+
+def test_colour_that_stops_pairing_with_depth_is_stale(ros):
+    topics = {"depth_topic": "depth", "color_topic": "color", "info_topic": "info"}
+    sensor, frame = Sensor(ros.node, InputConfig(**topics, max_age_s=2)), bumpy_frame()
+    depth, color = (ros.node.create_publisher(Image, topic, 5) for topic in ("depth", "color"))
+    info, skew = ros.node.create_publisher(CameraInfo, "info", 5), [0]
+
+    def publish():
+        now = ros.node.get_clock().now()
+        header, skewed = (Header(stamp=(now + Duration(seconds=s)).to_msg()) for s in (0, skew[0]))
+        depth.publish(encode_image(frame.depth, "32FC1", header))
+        color.publish(encode_image(frame.color, "rgb8", skewed))
+        info.publish(encode_camera(frame.camera, header))
+
+    def failure():
+        try:
+            sensor.check()
+        except GoalError as error:
+            return "colour" in str(error) and error
+
+    ros.node.create_timer(0.05, publish)
+    sensor.start()
+    assert (ros.until(sensor.take).data.color == frame.color).all()
+    skew[0] = 500
+    assert ros.until(failure).code == Code.STALE_CLOUD
 
 
 def test_tf2_places_the_cloud_and_the_result(ros):
@@ -89,11 +120,13 @@ def test_tf2_places_the_cloud_and_the_result(ros):
 
 def test_a_latched_map_never_goes_stale(ros, office_file):
     ros.start("player", {"scene": str(office_file)})
-    ros.start("grounding", QUICK | IMPATIENT)
+    ros.start("grounding", QUICK | IMPATIENT | {"look_timeout_s": 0.5})
     maps = ros.listen(SceneObjectArray, "atres/objects")
     item = ros.until(lambda: maps)[-1].objects[0]
     result = ros.ground(object_id=item.id)
     assert (result.error_code, result.masks[0].header.frame_id, result.masks[0].width > 100) == (Code.NONE, "map", True)
+    assert ros.ground(object_id=item.id, omit_masks=True).masks == []
+    assert ros.ground(object_id=item.id, observed_after=ros.node.get_clock().now().to_msg()).error_code == Code.TIMEOUT
 
 
 def test_no_cloud(ros):

@@ -32,7 +32,7 @@ def test_the_cardboard_box_is_ambiguous_until_it_is_described(example):
     assert (result.status, bool(result.question)) == ("ambiguous", True)
     for pixel in (LOW_BOX, HIGH_BOX):
         assert any(covers(example, candidate.object.id, pixel) for candidate in result.candidates)
-    result = api.ground(example, "the cardboard box", ["the one next to the red bin", "yes"])
+    result = api.ground(example, "the cardboard box", ["next to the red bin"])
     assert result.status == "found"
     assert covers(example, result.selected[0], LOW_BOX)
 
