@@ -5,7 +5,6 @@ import math
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,7 +38,7 @@ class Split:
 
 
 def train(config: TrainConfig, out: str | Path, device: Device = "auto", data: Split | None = None) -> dict[str, float]:
-    """Write the checkpoint of the best epoch, and return its figures on the held-out rooms.
+    """Write the checkpoint, and return its figures on the held-out rooms.
 
     `data` is what `prepare` gave, when several trainings share it.
     """
@@ -86,7 +85,6 @@ class _Trainer:
             return min(done / WARM_UP, (1 + math.cos(math.pi * done)) / 2) if settings.schedule == "cosine" else 1
 
         schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, rate)
-        best, least = None, math.inf
         for epoch in range(1, settings.epochs + 1):
             name, batches = f"epoch {epoch}/{settings.epochs}", self._batches(self._data.training, rng)
             for batch, labels in tqdm(batches, name, steps, leave=False, disable=None):
@@ -97,11 +95,10 @@ class _Trainer:
                 schedule.step()
             figures = self._validate()
             log.info("%s, held out: %s", name, ", ".join(f"{key} {value:.3f}" for key, value in figures.items()))
-            if figures["loss"] < least:
-                best, least, self._model.validation = deepcopy(network), figures["loss"], figures
-        if best is None:
-            raise InputError(f"the loss is not finite; lower optimizer.learning_rate from {settings.learning_rate:g}")
-        return self._model, best
+            if not math.isfinite(figures["loss"]):
+                raise InputError(f"the loss is not finite; lower optimizer.learning_rate ({settings.learning_rate:g})")
+            self._model.validation = figures
+        return self._model, network
 
     @torch.inference_mode()
     def _validate(self) -> dict[str, float]:

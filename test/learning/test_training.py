@@ -6,6 +6,7 @@ import pytest
 import torch
 
 from atres_ros.cli.main import main
+from atres_ros.errors import InputError
 from atres_ros.learning.batch import collate
 from atres_ros.learning.dialogue_data import read_dialogues
 from atres_ros.learning.dialogue_network import DialogueNetwork
@@ -112,4 +113,10 @@ def test_a_bad_config_is_refused_by_name(tmp_path, refusal, office_file, text, n
     (tmp_path / "c.yaml").write_text(text)
     (tmp_path / "one.jsonl").write_text(json.dumps({"scene": str(office_file), "text": "the chair", "targets": [2]}))
     assert named in refusal("train", tmp_path / "c.yaml", "--out", tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_run_that_diverges_writes_nothing(config, data, tmp_path):
+    with pytest.raises(InputError, match="learning_rate"):
+        train(config.changed({"optimizer.learning_rate": 1e30}), tmp_path / "out", "cpu", data)
     assert not (tmp_path / "out").exists()
