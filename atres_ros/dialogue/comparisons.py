@@ -10,9 +10,10 @@ from atres_ros.grounding.layout import sigmoid
 from atres_ros.grounding.viewer import Viewer
 from atres_ros.language.nouns import kinship
 from atres_ros.language.triples import Constraint
+from atres_ros.scene.geometry import unit
 
 MAX_VIEWS = 6
-FIELD_OF_VIEW = np.radians(130)  # things spread wider than this have no clear left and right
+FIELD_OF_VIEW = np.radians(120)  # things spread wider than this have no clear left and right
 # The relation, its rank, its words, its place in an `Order`, and its ease.
 DISTANCES = (
     ("closest", 1, "closest", "to", "first", 0.85),
@@ -45,12 +46,17 @@ class Order:
 
 def comparisons(candidates: Candidates, kind: np.ndarray) -> Iterator[Trait]:
     """`kind` holds the positions of all that bear the name, whether or not they fit the rest of the sentence."""
-    if len(candidates.plausible) > 1:
-        compare = _Comparer(candidates, np.union1d(kind, candidates.plausible))
+    if len(candidates.plausible) > 1 and len(kind) > 1:
+        compare = _Comparer(candidates, kind)
         traits = (*compare.sizes(), *compare.distances(), *compare.sides())
         # Some people would count a coffee table among "the tables".
         akin = sum(kinship(candidates.noun, label) in ("same", "kind") for label in candidates.grounder.layout.labels)
-        yield from (replace(trait, ease=0.7 * trait.ease) if akin > len(kind) else trait for trait in traits)
+        is_perceived = bool(candidates.grounder.scene.embedder)
+        for trait in traits:
+            # Perception misses some of a kind and cuts pieces off others, so it can neither count nor measure them.
+            if not (is_perceived and trait.constraint.rank > 1):
+                doubtful = (akin > len(kind) and not is_perceived) or (is_perceived and trait.constraint.slot == "size")
+                yield replace(trait, ease=0.7 * trait.ease) if doubtful else trait
 
 
 class _Comparer:
@@ -105,13 +111,18 @@ class _Comparer:
     def _views(self) -> list[tuple[str, np.ndarray, float, int | None]]:
         """Places to imagine standing at, from which all of the kind lie ahead. The easiest come first."""
         layout, rows = self._layout, self._rows[self._kind]
+        in_sight = (
+            layout.heading is not None and (unit(layout.center[rows, :2] - layout.eye) @ layout.heading).min() > 0.5
+        )
         views: list[tuple[str, np.ndarray, float, int | None]] = [
             ("As I see them", layout.eye, 0.8, None)
-            if layout.has_viewpoint
+            if in_sight
             else ("Seen from the middle of the room", layout.room_center, 0.8, None)
         ]
         for n, salience in zip(self._landmarks, self._candidates.salience(self._landmarks), strict=True):
-            if layout.size[n, :2].max() < 1 + layout.gap(rows, np.array([n])).min():  # else it is no one spot
+            # Nobody stands at a cup, and a long counter is no one spot.
+            width, height = layout.size[n, :2].max(), layout.size[n, 2]
+            if width > 0.5 and height > 0.4 and width < 1 + layout.gap(rows, np.array([n])).min():
                 views.append((f"Seen from the {layout.labels[n]}", layout.center[n, :2], 0.72 * salience, n))
 
         def is_clear(eye: np.ndarray) -> bool:
@@ -128,8 +139,8 @@ class _Comparer:
         A person may count among all of the kind, or among those that fit the sentence. Where that matters, it is a
         borderline.
         """
-        chances = []
-        for group in (self._kind, self._candidates.plausible):
+        chances, fitting = [], np.intersect1d(self._kind, self._candidates.plausible)
+        for group in (self._kind, fitting) if 1 < len(fitting) < len(self._kind) else (self._kind,):
             other = np.arange(len(measure))[:, None] != group
             ahead = np.clip(sigmoid(measure[:, None] - measure[group]), 1e-4, 1 - 1e-4)
             before, after = ahead * other, (1 - ahead) * other

@@ -39,7 +39,8 @@ class Question:
     def ease(self) -> float:
         """Each further option is more to hold in mind."""
         listed = len(self.options) if self.form == "either/or" else 1
-        return min(option.ease for option in self.options) * 0.95 ** (listed - 1)
+        eases = [option.ease for option in self.options]
+        return (max(eases) if self.form == "open" else min(eases)) * 0.95 ** (listed - 1)
 
     def gain(self, belief: Belief) -> float:
         """The expected information in nats, if it gets an answer."""
@@ -79,6 +80,9 @@ def choices(traits: Sequence[Trait], belief: Belief) -> Iterator[Question]:
             apart = all(chances @ (trait.holds * other.holds) < 0.3 * (chances @ trait.holds) for other in options)
             if apart and chances @ (trait.holds > 0.6) > LIKELY and len(options) < MAX_OPTIONS:
                 options.append(trait)
+        # "Second from the left" is hard to take in unless "leftmost" is offered too.
+        firsts = {option.constraint.slot for option in options if option.constraint.rank == 1}
+        options = [option for option in options if option.constraint.slot in firsts]
         # Traits with an order are said in it. Otherwise "the first" is both the first option and candidate 1.
         best = np.argsort(-belief.log_odds, kind="stable")
         options.sort(key=lambda trait: group.index(trait) if trait.brief else int((trait.holds[best] > 0.6).argmax()))
@@ -120,7 +124,9 @@ def confirmation(candidates: Candidates, traits: Sequence[Trait], belief: Belief
     telling = [t for t in traits if t.topic not in ("color", "name", "neighbour") and t.holds[chosen].min() > 0.75]
     trait = max(telling, key=lambda t: t.ease * (t.holds[chosen].min() - others @ t.holds), default=None)
     colors = {color and color_name(color) for n in chosen for color in [scene.objects[candidates.rows[n]].color]}
-    color = colors.pop() if len(colors) == 1 else None
+    # A scanned colour may be dull or shaded, and "the leftmost blue chair" would count among the blue ones only.
+    clear = [t.words for t in traits if t.topic == "color" and (t.ease > 0.6 or not scene.embedder)]
+    color = colors.pop() if len(colors) == 1 and colors <= set(clear) and not (trait and trait.brief) else None
     noun = candidates.noun if scene.embedder or len(chosen) > 1 else item.label
     name = " ".join(filter(None, [color, noun] if len(chosen) == 1 else [str(len(chosen)), color, plural_of(noun)]))
     if trait is None:

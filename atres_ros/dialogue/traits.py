@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from atres_ros.grounding.colors import color_fit, color_name
+from atres_ros.grounding.colors import color_fit, color_name, lab
 from atres_ros.grounding.grounder import Grounder
 from atres_ros.grounding.layout import sigmoid
 from atres_ros.grounding.relations import RELATIONS, Pairs
@@ -47,13 +47,14 @@ class Candidates:
 
     @cached_property
     def landmarks(self) -> np.ndarray:
-        """The nearest that are no candidate, no part of one, and not of their kind."""
+        """The nearest that are no candidate, no part of one, not of their kind, and no person, who may have moved."""
         layout, overlap, rows = self.grounder.layout, self.grounder.scene.overlap, self.rows[self.plausible]
         kept = [
             n
             for n in self.grounder.landmarks
             if max(overlap[rows, n].max(), overlap[n, rows].max()) < 0.5
             and kinship(self.noun, layout.labels[n]) not in ("same", "kind", "general")
+            and kinship("person", layout.labels[n]) != "same"
         ]
         marks = np.array(kept, int)
         return marks[np.argsort(layout.gap(rows, marks).min(0) - 2 * self.salience(marks))[:MAX_LANDMARKS]]
@@ -62,7 +63,7 @@ class Candidates:
         """People know where a door is, and less often where a cup is; a doubtful name may mislead them."""
         layout = self.grounder.layout
         confidence = np.array([layout.scene.objects[n].confidence for n in rows])
-        return confidence * (0.6 + 0.4 * np.minimum(np.sort(layout.size[rows], 1)[:, 1] / 0.6, 1))
+        return confidence * (0.4 + 0.6 * np.minimum(np.sort(layout.size[rows], 1)[:, 1] / 0.6, 1))
 
     def pairs(self, referents: np.ndarray) -> Pairs:
         layout, ones = self.grounder.layout, np.ones(len(referents))
@@ -96,9 +97,14 @@ def _looks(candidates: Candidates) -> Iterator[Trait]:
                 yield Trait(Constraint("class", "name", label), f"the {label}", holds, "name")
     if all(item.color for item in objects):
         rgb = np.array([item.color for item in objects], float)
-        for color in dict.fromkeys(color_name(tuple(rgb[n])) for n in candidates.plausible):
+        shown, colors = candidates.plausible, lab(rgb[candidates.plausible]) * [0.7, 1, 1]
+        for color in dict.fromkeys(color_name(tuple(rgb[n])) for n in shown):
             holds = _soft(3 * np.log(color_fit(color, rgb) / 0.3 + 1e-6))
-            yield Trait(Constraint("attribute", "color", color), color, holds, "color")
+            # Shade and lamplight change a dull colour's name, so it must stand well apart from the others'.
+            alike, unlike = holds[shown] > 0.5, holds[shown] <= 0.5
+            contrast = np.linalg.norm(colors[alike, None] - colors[unlike], axis=-1).max(initial=0)
+            ease = float(np.clip((contrast - 10) / 30, 0.1, 1))
+            yield Trait(Constraint("attribute", "color", color), color, holds, "color", ease)
 
 
 def _relations(candidates: Candidates) -> Iterator[Trait]:

@@ -29,6 +29,11 @@ def lightness_chroma_hue(rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.nd
     return 116 * y - 16, np.hypot(a, b), np.degrees(np.arctan2(b, a))
 
 
+def lab(rgb: np.ndarray) -> np.ndarray:
+    lightness, chroma, hue = lightness_chroma_hue(rgb)
+    return np.column_stack([lightness, chroma * np.cos(np.radians(hue)), chroma * np.sin(np.radians(hue))])
+
+
 def color_fit(name: str, rgb: np.ndarray) -> np.ndarray:
     """From 0 to 1, for (K, 3) colours of 0 to 255."""
     lightness, chroma, hue = lightness_chroma_hue(rgb)

@@ -36,6 +36,7 @@ class Layout:
         # The operator stands where the camera last did, else in the middle of the room.
         self.has_viewpoint = scene.viewpoint is not None
         self.eye = self.room_center if scene.viewpoint is None else (self._turn @ scene.viewpoint[:3, 3])[:2]
+        self.heading = None if scene.viewpoint is None else unit((self._turn @ scene.viewpoint[:3, 2])[:2])
 
     def _square_up(self) -> None:
         """Turn about the vertical to where the objects' footprints are least."""
