@@ -57,6 +57,13 @@ class Layout:
         return np.linalg.norm(np.maximum(self.apart(a, b), 0), axis=-1)
 
     @cached_property
+    def boxed(self) -> np.ndarray:
+        """(K, K): whether the smaller box lies largely in the larger, as those of one plant's leaves do."""
+        everything = np.arange(len(self.low))
+        common = np.maximum(0.03 - self.apart(everything, everything), 0).prod(-1)
+        return common > 0.4 * np.minimum(self.volume[:, None], self.volume)
+
+    @cached_property
     def wall_gaps(self) -> np.ndarray:
         """(K, 4): the distance to the wall, or to the room's edge, in each of `WALL_DIRECTIONS`."""
         gaps = np.hstack([self.low[:, :2] - self.room_low[:2], self.room_high[:2] - self.high[:, :2]])

@@ -52,7 +52,7 @@ def _by_appearance(noun: str, layout: Layout, names: NameScores) -> Named:
     labels, chances = names(singular(noun))
     chance = chances @ np.array([KINSHIP[kinship(noun, label)] for label in labels])
     # Of a thing and its parts that all look like a chair, the whole is the chair.
-    kept = layout.scene.distinct(np.where(chance > LEAST_CHANCE, chance * layout.volume**0.2, 0))
+    kept = layout.scene.distinct(np.where(chance > LEAST_CHANCE, chance * layout.volume**0.2, 0), layout.boxed)
     return _named(chance, kept, sharpness=1.5)
 
 

@@ -65,6 +65,8 @@ class Mapper:
         problem = self._problem
         if self._sensor:
             self._sensor.check()
+            if time.monotonic() - self._sensor.started_s < self._config.input.max_age_s and self._snapshot:
+                return  # a problem from before this activation has as long to clear as a new one
         if problem and time.monotonic() >= problem[1]:
             raise GoalError(problem[0].code, str(problem[0]))
 
@@ -82,7 +84,7 @@ class Mapper:
     def _follow(self) -> None:
         assert self._sensor
         live = LiveMap(self._perceiver, accumulate=bool(self._config.pose.fixed_frame))
-        observation, due_s = None, 0.0
+        observation, taken_s, due_s = None, 0.0, 0.0
         try:
             self._perceiver.load()  # so that a bad device or model shows before any data comes
         except Exception as error:
@@ -92,9 +94,10 @@ class Mapper:
                 continue
             try:
                 # Data that failed for want of a transform is tried again, since a latched map comes only once.
-                if observation := self._sensor.take() or observation:
-                    taken_s = time.monotonic()
-                    due_s = taken_s + self._config.input.period_s
+                if newest := self._sensor.take():
+                    observation, taken_s = newest, time.monotonic()
+                if observation and taken_s >= self._sensor.started_s:
+                    due_s = time.monotonic() + self._config.input.period_s
                     self._observe(live, observation)
                     observation, self._taken_s = None, taken_s
             except Exception as error:  # whatever one message does, the next gets its chance
