@@ -23,6 +23,7 @@ KINSHIP = {
     "none": 0,
 }
 OUTRANKED = 0.07  # the factor on those odds when an object has the very name
+RESPELT = 0.25  # the factor for a synonym or a plural of the name, when another label is the name as it was said
 LEAST_CHANCE = 0.03  # that a perceived object has the name, for it to be a candidate
 MISTAKEN = 0.02  # the odds that an operator describes something that is not there, against a sure match
 UNSEEN = 0.35  # the odds that perception missed it, when it is sure of nothing by that name
@@ -45,6 +46,8 @@ def named(mention: Mention, layout: Layout, names: NameScores | None) -> Named:
     if "same" in kinds:
         # An exact label beats a related one, and outright when nothing else is said.
         odds[np.array(kinds) != "same"] *= OUTRANKED if mention.constraints else 0
+    if mention.constraints and mention.noun in layout.labels:
+        odds[(np.array(kinds) == "same") & (np.array(layout.labels) != mention.noun)] *= RESPELT
     return _named(odds, odds > 0.002)
 
 
