@@ -13,6 +13,7 @@ from atres_ros.language.triples import Constraint
 from atres_ros.scene.geometry import unit
 
 MAX_VIEWS = 6
+CROWD = 150  # landmarks times candidates: in a crowd, "the closest to the door" seldom helps
 FIELD_OF_VIEW = np.radians(120)  # things spread wider than this have no clear left and right
 # The relation, its rank, its words, its place in an `Order`, and its ease.
 DISTANCES = (
@@ -62,7 +63,8 @@ def comparisons(candidates: Candidates, kind: np.ndarray) -> Iterator[Trait]:
 class _Comparer:
     def __init__(self, candidates: Candidates, kind: np.ndarray) -> None:
         self._candidates, self._layout, self._rows = candidates, candidates.grounder.layout, candidates.rows
-        self._kind, self._noun, self._landmarks = kind, candidates.noun, candidates.landmarks
+        self._kind, self._noun = kind, candidates.noun
+        self._landmarks = candidates.landmarks[: max(CROWD // len(kind), 1)]
 
     def sizes(self) -> Iterator[Trait]:
         size, many = self._layout.size[self._rows], len(self._kind) > 2
@@ -70,7 +72,7 @@ class _Comparer:
         scales = (
             ("bulk", np.log(np.sort(size, 1)[:, 1:].prod(1)) / 0.3, ("large", "small"), 0.85),
             ("height", np.log(size[:, 2] + 0.1) / 0.2, ("tall", "short"), 0.85),
-            ("level", self._layout.center[self._rows, 2] / (0.07 + 0.2 * size[:, 2].mean()), ("high", "low"), 1.0),
+            ("level", self._layout.low[self._rows, 2] / (0.07 + 0.2 * size[:, 2].mean()), ("high", "low"), 1.0),
         )
         for topic, measure, (most, least), ease in scales:
             order = self._order(-measure)
@@ -106,7 +108,7 @@ class _Comparer:
             for slot, rank, words, place in SIDES[min(count, 4)]:
                 holds = 0.92 * getattr(order, place) + 0.08 * getattr(natural, place)
                 constraint, brief = Constraint("place", slot, rank=rank), words.replace(" {} from", " from")
-                yield Trait(constraint, words.format(noun), holds, view, ease, landmark, view, brief.format("one"))
+                yield Trait(constraint, words.format(noun), holds, view, ease, landmark, view, eye, brief.format("one"))
 
     def _views(self) -> list[tuple[str, np.ndarray, float, int | None]]:
         """Places to imagine standing at, from which all of the kind lie ahead. The easiest come first."""

@@ -24,20 +24,41 @@ def is_other_thing(state: State, said: Mention) -> bool:
     return bool(said.noun and sought and kinship(said.noun, sought) == "none")
 
 
-def option_meant(state: State, question: Question, said: Mention) -> Trait | None:
+def option_meant(state: State, question: Question, reading: Reading) -> Trait | None:
     """The trait that a short reply names: an option, or another one on the question's topic."""
-    firm, topics = [c for c in said.constraints if not c.loose], {option.topic for option in question.options}
+    said, topics = reading.target, {option.topic for option in question.options}
+    firm = [constraint for constraint in said.constraints if not constraint.loose]
     traits = [*question.options, *(t for t in state.traits if t.topic in topics and t.view)]
-    if said.noun and (not firm or (is_other_thing(state, said) and all(c.type == "attribute" for c in firm))):
-        # "The door", to "Is it closer to the door or to the window?"
-        named = [t for t in traits if t.constraint.referents or (t.constraint.type == "class" and t.topic == "name")]
-        meant = [t for t in named if kinship(said.noun, t.constraint.value) == "same"]
-        meant = meant or [t for t in named if _names(said.noun, t.constraint.value) and is_other_thing(state, said)]
-    elif len(firm) == 1 and not is_other_thing(state, said):
+    if is_other_thing(state, said):  # "the door", to "Is it closer to the door or to the window?"
+        named = [t for t in traits if t.constraint.referents and _is_plain(said)]
+        meant = [t for t in named if kinship(said.name, t.constraint.value) == "same"]
+        meant = meant or [t for t in named if _names(said.name, t.constraint.value)]
+    elif said.noun and not firm:
+        meant = [t for t in traits if t.topic == "name" and kinship(said.noun, t.constraint.value) == "same"]
+    elif len(firm) == 1 and not _has_own_view(state, question, reading):
         meant = [trait for trait in traits if _says(firm[0], trait.constraint)]
     else:
         return None
     return meant[0] if len(set(meant)) == 1 else None
+
+
+def _is_plain(said: Mention) -> bool:
+    """ "The red bin" and "the door is closer" are; "the door is far away" and "the mug on the desk" are not."""
+    return all(c.type == "attribute" or (c.slot == "closest" and not c.referents) for c in said.constraints)
+
+
+def is_nearby(state: State, said: Mention) -> bool:
+    """Whether a candidate is near such a thing."""
+    others, rows = state.grounder.score(Reading(said)).rows, state.belief.rows[state.belief.plausible()]
+    return state.grounder.layout.gap(rows, others).min(initial=np.inf) < NEARBY_M
+
+
+def _has_own_view(state: State, question: Question, reading: Reading) -> bool:
+    """Whether the reply states another viewpoint than the question did."""
+    if (view := reading.viewpoint) is None:
+        return False
+    places = [state.grounder.layout.labels[o.landmark] for o in question.options if o.view and o.landmark is not None]
+    return view.stance != "from" or not any(_names(view.anchor.name, place) for place in places)
 
 
 def _names(noun: str, label: str) -> bool:
@@ -53,24 +74,22 @@ def _says(said: Constraint, option: Constraint) -> bool:
     return said.value == option.value or (said.type == "relation" and not said.referents)  # "the closest one"
 
 
-def as_landmark(state: State, question: Question, said: Mention) -> Mention | None:
+def as_landmark(state: State, question: Question, said: Mention, restates: bool = False) -> Mention | None:
     """ "No, the window", to "Is it next to the door?", if a candidate is near a window."""
     asked = next((option.constraint for option in question.options if option.constraint.referents), None)
-    if asked is None or any(c.type == "relation" for c in said.constraints):
-        return None
-    others, rows = state.grounder.score(Reading(said)).rows, state.belief.rows[state.belief.plausible()]
-    if question.form != "open" and state.grounder.layout.gap(rows, others).min(initial=np.inf) > NEARBY_M:
+    if asked is None or (question.form != "open" and (restates or not _is_plain(said) or not is_nearby(state, said))):
         return None
     slot = asked.slot if len(question.options) == 1 and asked.slot != "farthest" else "near"
     return Mention(None, (Constraint("relation", slot, said.name, (said,)),))
 
 
-def described(state: State, reading: Reading) -> np.ndarray | None:
+def described(state: State, question: Question, reading: Reading) -> np.ndarray | None:
     """The log likelihood of a description, for each candidate and then none; None when it tells nothing."""
     belief, said = state.belief, reading.target
+    eye = question.options[0].eye if question.options and not _has_own_view(state, question, reading) else None
     # The plausible candidates are the group that "the left one" is among.
     among = np.minimum(belief.log_odds - belief.log_odds.max() + 1, 0)
-    gained = state.grounder.score(reading, Named(belief.rows, among, 0)).log_odds - among + _by_name(state, said)
+    gained = state.grounder.score(reading, Named(belief.rows, among, 0), eye).log_odds - among + _by_name(state, said)
     if not np.ptp(gained) and not said.constraints:
         return None
     # The words are about the same thing, so by themselves they hardly make "none of them" likelier.

@@ -8,9 +8,12 @@ import numpy as np
 from atres_ros.dialogue.comparisons import comparisons
 from atres_ros.dialogue.questions import Question, choices, closer_to, yes_no
 from atres_ros.dialogue.traits import Candidates, Trait, neighbours, own_traits
+from atres_ros.errors import NotUnderstoodError
 from atres_ros.grounding.belief import Belief
 from atres_ros.grounding.grounder import Grounder, Scored
+from atres_ros.grounding.relations import RELATIONS
 from atres_ros.language.nouns import singular
+from atres_ros.language.parser import parse
 from atres_ros.language.triples import Reading
 
 LEAST_GAIN = 0.05  # nats
@@ -65,6 +68,12 @@ class State:
     def neighbours(self) -> list[Trait]:
         return neighbours(self.candidates)
 
+    def parse(self, reply: str) -> Reading | None:
+        try:
+            return parse(reply, set(self.grounder.layout.labels), RELATIONS, about=self.reading.target.name)
+        except NotUnderstoodError:
+            return None
+
     def spent(self) -> list[Turn]:
         return [turn for turn in self.turns if not turn.sidestepped]
 
@@ -86,7 +95,11 @@ class Policy:
         used = {option.landmark for turn in spent for option in turn.question.options if option.topic == "closer"}
         landmarks = np.array([n for n in state.candidates.landmarks if n not in used], int)
         questions += [*choices([*traits, *state.neighbours], belief), *closer_to(state.candidates, landmarks, belief)]
-        worth = {q: q.gain(belief) * q.ease * _freshness(q, spent) for q in questions if q.text not in asked}
+        before = {turn.question.gist for turn in state.turns}
+        questions = [question for question in questions if question.text not in asked and question.gist not in before]
+        worth = {
+            question: question.gain(belief) * question.ease * _freshness(question, spent) for question in questions
+        }
         return max((q for q in worth if worth[q] > LEAST_GAIN), key=worth.__getitem__, default=None)
 
     def weigh(self, state: State, question: Question, answer: int) -> np.ndarray:

@@ -42,6 +42,11 @@ class Question:
         eases = [option.ease for option in self.options]
         return (max(eases) if self.form == "open" else min(eases)) * 0.95 ** (listed - 1)
 
+    @property
+    def gist(self) -> frozenset[tuple[str, str]]:
+        """The same for the same options in any order."""
+        return frozenset((option.topic, option.words) for option in self.options)
+
     def gain(self, belief: Belief) -> float:
         """The expected information in nats, if it gets an answer."""
         return float(_information(self.answers, belief)) if self.options else 0.0
@@ -78,7 +83,7 @@ def choices(traits: Sequence[Trait], belief: Belief) -> Iterator[Question]:
         options: list[Trait] = []
         for trait in sorted(group, key=lambda trait: -trait.ease * (chances @ trait.holds)):
             apart = all(chances @ (trait.holds * other.holds) < 0.3 * (chances @ trait.holds) for other in options)
-            if apart and chances @ (trait.holds > 0.6) > LIKELY and len(options) < MAX_OPTIONS:
+            if apart and chances @ (trait.holds > 0.6) > LIKELY and len(options) < MAX_OPTIONS - (topic == "where"):
                 options.append(trait)
         # "Second from the left" is hard to take in unless "leftmost" is offered too.
         firsts = {option.constraint.slot for option in options if option.constraint.rank == 1}
@@ -146,16 +151,18 @@ def confirmation(candidates: Candidates, traits: Sequence[Trait], belief: Belief
     return Question(f"{opening} you mean {words}?", "confirm", (option,))
 
 
-def last_resorts(belief: Belief) -> Iterator[Question]:
+def last_resorts(noun: str, belief: Belief) -> Iterator[Question]:
     """In the order to try them. The numbers are those of the listed and the marked candidates."""
     shown = belief.plausible()[:MAX_NUMBERED]
     if len(shown) > 1:
-        yield Question(f"Which one do you mean? Give its number, 1 to {len(shown)}, or describe it.", "number")
+        text = f"Which one do you mean? Give its number, 1 to {len(shown)}, or describe it."
+        several = f"Which ones do you mean? Give each one's number, 1 to {len(shown)}, or describe them."
+        yield Question(text if belief.membership is None else several, "number")
     yield Question("Can you describe it another way?", "open")
-    for number, n in enumerate(shown, 1):
+    for number, n in enumerate(shown if len(shown) > 1 and belief.membership is None else (), 1):
         holds = 1.0 * (np.arange(len(belief.rows)) == n)
         option = Trait(Constraint("class", "number", str(number)), f"number {number}", holds, "confirm")
-        yield Question(f"Is it number {number}?", "confirm", (option,))
+        yield Question(f"Is it the {noun} that I have marked as number {number}?", "confirm", (option,))
 
 
 def _worded(options: Sequence[Trait], plural: bool) -> str:

@@ -1,91 +1,123 @@
-"""What an operator's reply says, apart from any description in it."""
+"""The parts of an operator's reply: a plain answer, numbers, what the object is, and what it is not."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import yaml
 
 from atres_ros.language.tagger import words_of
 
-Answer = Literal["yes", "no", "other", "unsure", "neither", "any", "all", "cancel"]
-# A reply that starts with one of these. The longest wins.
-OPENINGS: dict[Answer, tuple[str, ...]] = {
-    "yes": ("yes", "yeah", "yep", "yup", "y", "correct", "sure", "exactly", "that 's it", "that 's right",
-            "that is right", "that 's correct", "that 's the one", "that is the one", "i think so", "affirmative",
-            "of course", "indeed", "definitely", "absolutely", "uh huh"),
-    "no": ("no", "nope", "nah", "n", "wrong", "negative", "not that one", "not that", "not this one", "not really",
-           "it is not that one", "it 's not that one", "that 's not it", "that 's wrong", "i do n't think so",
-           "definitely not", "absolutely not", "of course not", "not at all"),
-    "other": ("the other one", "other one", "the other", "another one", "a different one"),
-    "unsure": ("i do n't know", "i do not know", "i dont know", "do n't know", "dont know", "dunno", "idk", "no idea",
-               "i have no idea", "no clue", "not sure", "i 'm not sure", "i am not sure", "im not sure", "unsure",
-               "maybe", "i ca n't tell", "i cannot tell", "ca n't tell", "i ca n't see", "hard to say", "skip",
-               "i do n't remember", "both"),
-    "neither": ("neither", "none", "neither one", "neither of them", "neither of those", "none of them",
-                "none of those", "none of these"),
-    "any": ("either", "either one", "either of them", "any", "any one", "any of them", "whichever", "does n't matter",
-            "it does n't matter", "it does not matter", "i do n't care", "you choose"),
-    "all": ("all of them", "both of them", "every one of them", "i want both", "i want them all"),
-    "cancel": ("cancel", "stop", "never mind", "nevermind", "forget it", "forget about it", "quit", "abort"),
-}  # fmt: skip
-# Only as the whole reply: "it is on the left" is a description.
-WHOLE: dict[str, Answer] = {
-    "it is": "yes", "they are": "yes", "that one": "yes", "this one": "yes", "ok": "yes", "okay": "yes",
-    "it is not": "no", "it is n't": "no", "it 's not": "no", "they are not": "no", "they are n't": "no",
-}  # fmt: skip
-HESITATIONS = ("um", "uh", "er", "hmm", "oh", "well", "sorry", "please", "ok", "okay", ",", ".", "!")
-# These take back the last reply, or else a part of the sentence.
-CORRECTIONS = ("i meant", "i was wrong", "i made a mistake", "my mistake", "correction", "scratch that", "undo",
-               "go back", "take that back", "wait", "i changed my mind")  # fmt: skip
-# After these, another thing's name is a new target and no landmark, and earlier replies that disagree are dropped.
-RESTATEMENTS = ("actually", "instead", "i mean", "i want", "i need", "find", "looking for", "sorry")
-CARDINALS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
-ORDINALS = {"former": 1, "latter": -1, "last": -1}
-ORDINALS |= {word: n for n, word in enumerate(("first", "second", "third", "fourth", "fifth", "sixth"), 1)}
-ORDINALS |= {word: n for n, word in enumerate(("1st", "2nd", "3rd", "4th", "5th", "6th"), 1)}
-AROUND_A_NUMBER = {"the", "number", "it", "is", "'s", "please", "candidate", "option", "i", "mean", "want", "actually"}
+CLAUSE_ENDS = (",", ".", ";", "!", "?", "but")
+Words = list[str]
 
 
 @dataclass(frozen=True)
 class Reply:
-    answer: Answer | None = None
-    number: int | None = None  # of a candidate
-    ordinal: int | None = None  # of an either/or's option, or else of a candidate; -1 is the last
+    answer: str | None = None  # a key of `openings` in replies.yaml
     rest: str = ""  # may describe the object
+    denied: tuple[str, ...] = ()  # what it is not
     corrects: bool = False
     restates: bool = False
+    requests: bool = False
+
+
+@cache
+def _phrases() -> dict[str, Any]:
+    return yaml.safe_load(files(__package__).joinpath("replies.yaml").read_text(encoding="utf-8"))
 
 
 def read_reply(text: str, takes_yes: bool) -> Reply:
     """`takes_yes` says that a bare "right" is a yes, and no side."""
-    words, corrects = words_of(text), False
-    if takes_yes and [word for word in words if word not in HESITATIONS] == ["right"]:
-        return Reply("yes")
-    restates = any(_find(words, phrase) is not None for phrase in RESTATEMENTS)
-    for phrase in CORRECTIONS:
-        if (at := _find(words, phrase)) is not None and at < 6:
-            words, corrects = words[at + len(phrase.split()) :], True
-    if whole := WHOLE.get(" ".join(word for word in words if word not in ".,!?")):
-        return Reply(whole, corrects=corrects)
-    answer = None
-    while True:  # "no, the other one"
-        openings = [(len(o.split()), a) for a, all_ in OPENINGS.items() for o in all_ if _find(words, o) == 0]
-        if openings:
-            length, answer = max(openings)
-            words = words[length:]
-        elif words and (words[0] in HESITATIONS or words[0] == "actually"):
-            words = words[1:]
-        else:
+    words, phrases = words_of(text), _phrases()
+    restates, requests = (bool(_spans(words, phrases[name])) for name in ("restatements", "requests"))
+    corrects = False
+    for start, end in _spans(words, phrases["corrections"])[:1]:
+        if set(words[:start]) <= {"no", *phrases["hesitations"]}:
+            words, corrects = words[end:], True
+    words = words[max((end for start, end in _spans(words, phrases["second_thoughts"]) if start), default=0) :]
+    answer, words = _opening(words)
+    if takes_yes and _bare(words) == ["right"]:
+        answer, words = answer or "yes", []
+    if answer == "unsure":  # "I don't know where the door is" says nothing of the door
+        words = words[next((n for n, word in enumerate(words) if word in CLAUSE_ENDS), len(words)) :]
+    elif answer == "neither" and words[:1] in (["is"], ["are"]):  # "none of them are red" is about the question
+        answer, words = "unsure", []
+    elif answer == "yes" and "but" in words[:2]:
+        answer = None
+    reply = Reply(answer, corrects=corrects, restates=restates or corrects, requests=requests)
+    return _with_clauses(reply, words)
+
+
+def numbers_in(text: str, noun: str) -> list[int]:
+    """Of "2", "number two", "chair 2" or "1 and 3"."""
+    words, cardinals = words_of(text), _phrases()["cardinals"]
+    core = [word for word in words if word not in (*_phrases()["around_a_number"], *noun.split())]
+    if not all((word.isdecimal() and len(word) < 6) or (word in cardinals and "the" not in words) for word in core):
+        return []
+    return [int(word) if word.isdecimal() else cardinals.index(word) + 1 for word in core]
+
+
+def ordinal_in(text: str) -> int | None:
+    """Of "the second one"; -1 is the last."""
+    core = [word for word in words_of(text) if word not in _phrases()["around_a_number"]]
+    return _phrases()["ordinals"].get(core[0]) if core and core[1:] in ([], ["one"]) else None
+
+
+def _opening(words: Words) -> tuple[str | None, Words]:
+    """The last answer in a run of them, as in "no, the other one", and the words after it."""
+    answer, phrases = None, _phrases()
+    while words:
+        if whole := next((a for a, texts in phrases["whole"].items() if _bare(words) in map(_words, texts)), None):
+            return answer if whole == "yes" and answer else whole, []
+        starts = [
+            (end, a) for a, texts in phrases["openings"].items() for at, end in _spans(words[:7], texts) if not at
+        ]
+        length, opening = max(starts, default=(int(words[0] in phrases["hesitations"]), answer))
+        if not length:
             break
-    core = [word for word in words if word not in AROUND_A_NUMBER and word not in ".,!?:"]
-    if core and core[0] in ORDINALS and core[1:] in ([], ["one"]):
-        return Reply(answer, ordinal=ORDINALS[core[0]], corrects=corrects)
-    if len(core) == 1 and core[0].isdecimal() and len(core[0]) < 6:
-        return Reply(answer, int(core[0]), corrects=corrects)
-    if len(core) == 1 and core[0] in CARDINALS and "the" not in words:
-        return Reply(answer, CARDINALS.index(core[0]) + 1, corrects=corrects)
-    rest = " ".join(words).replace(" '", "'").replace(" n't", "n't") if core else ""
-    return Reply(answer, rest=rest, corrects=corrects, restates=restates or corrects)
+        # "Definitely not red" is no yes.
+        answer, words = None if opening == "yes" and words[length : length + 1] == ["not"] else opening, words[length:]
+        if starts and answer == "unsure":
+            break
+    return answer, words
 
 
-def _find(words: list[str], phrase: str) -> int | None:
-    sought = phrase.split()
-    return next((n for n in range(len(words)) if words[n : n + len(sought)] == sought), None)
+def _with_clauses(reply: Reply, words: Words) -> Reply:
+    said: Words = []
+    denied: list[Words] = []
+    while words:
+        length = max((end for start, end in _spans(words[:4], _phrases()["denials"]) if not start), default=0)
+        ends = (n for n in range(length, len(words)) if words[n] in CLAUSE_ENDS or words[n] in ("instead", "except"))
+        end = next((n for n in ends if n), len(words))
+        if length:
+            denied.append([])
+            for word in words[length:end]:
+                denied += [[]] * (word in ("or", "nor"))
+                denied[-1] = denied[-1] + [word] * (word not in ("or", "nor"))
+        elif words[0] in CLAUSE_ENDS:
+            said, end = said + words[:1] * bool(said), 1
+        else:
+            said += words[:end]
+        words = words[end:]
+    return replace(reply, rest=_text(said) if _bare(said) else "", denied=tuple(map(_text, filter(None, denied))))
+
+
+def _spans(words: Words, phrases: Iterable[str]) -> list[tuple[int, int]]:
+    found = [(n, n + len(p)) for p in map(_words, phrases) for n in range(len(words)) if words[n : n + len(p)] == p]
+    return sorted(found)
+
+
+@cache
+def _words(phrase: str) -> Words:
+    return words_of(phrase)
+
+
+def _bare(words: Words) -> Words:
+    return [word for word in words if word not in CLAUSE_ENDS]
+
+
+def _text(words: Words) -> str:
+    return " ".join(words).replace(" '", "'").replace(" n't", "n't")

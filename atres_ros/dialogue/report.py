@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from atres_ros.dialogue.policy import State
 from atres_ros.dialogue.result import Candidate, Destination, Result
-from atres_ros.grounding.reasons import reasons, unseen, why_none
+from atres_ros.grounding.reasons import caveats, reasons, why_none
 from atres_ros.language.nouns import plural, singular
 from atres_ros.language.triples import Reading
 
@@ -41,12 +41,13 @@ def _message(state: State, status: str) -> str:
     count = len(belief.selected() if status == "found" else belief.plausible())
     if status == "ambiguous":
         text = f"{count} objects could be the {target.name}." if count > 1 else f"I may have found the {target.name}."
+        text = f"I am not sure which {plural(target.name)} you mean." if target.plural else text
     elif count > 1:
         text = f"Found {count} {plural(target.name)}."
     else:
         item = state.grounder.scene.objects[belief.rows[belief.selected()[0]]]
         text = f"Found the {(item.embedding is not None and target.noun) or item.label}."
-    return text + unseen(state.scored)
+    return text + ("" if state.turns else caveats(state.grounder, state.reading, state.scored))
 
 
 def _destination(state: State) -> Destination | None:

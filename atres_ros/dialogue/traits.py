@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from atres_ros.grounding.colors import color_fit, color_name, lab
+from atres_ros.grounding.colors import NAMES, color_fits, lab
 from atres_ros.grounding.grounder import Grounder
 from atres_ros.grounding.layout import sigmoid
 from atres_ros.grounding.relations import RELATIONS, Pairs
@@ -33,6 +33,7 @@ class Trait:
     ease: float = 1.0  # the share of people who can tell
     landmark: int | None = None  # its row in the layout
     view: str = ""  # where left and right are seen from
+    eye: np.ndarray | None = None  # that place, in the layout
     brief: str = ""  # the words for a later option, of a topic whose traits have an order
 
 
@@ -98,8 +99,9 @@ def _looks(candidates: Candidates) -> Iterator[Trait]:
     if all(item.color for item in objects):
         rgb = np.array([item.color for item in objects], float)
         shown, colors = candidates.plausible, lab(rgb[candidates.plausible]) * [0.7, 1, 1]
-        for color in dict.fromkeys(color_name(tuple(rgb[n])) for n in shown):
-            holds = _soft(3 * np.log(color_fit(color, rgb) / 0.3 + 1e-6))
+        fits = color_fits(rgb)
+        for column in dict.fromkeys(fits[shown].argmax(1).tolist()):
+            color, holds = NAMES[column], _soft(3 * np.log(fits[:, column] / 0.3 + 1e-6))
             # Shade and lamplight change a dull colour's name, so it must stand well apart from the others'.
             alike, unlike = holds[shown] > 0.5, holds[shown] <= 0.5
             contrast = np.linalg.norm(colors[alike, None] - colors[unlike], axis=-1).max(initial=0)

@@ -16,6 +16,13 @@ class Viewer:
     stance: str | None = None
     anchors: np.ndarray | None = None  # the objects that the stated viewpoint may mean
     weights: np.ndarray | None = None  # how well each fits, up to 1
+    eye: np.ndarray | None = None  # a place to stand, in place of the scene's
+
+    @property
+    def position(self) -> np.ndarray:
+        if self.stance == "from" and self.anchors is not None and self.weights is not None:
+            return self.layout.center[self.anchors[self.weights.argmax()], :2]
+        return self.layout.eye if self.eye is None else self.eye
 
     def gaze(self, targets: np.ndarray, others: np.ndarray) -> np.ndarray:
         """(T, O, 2): the way that the speaker looks when comparing each target with each other object."""
@@ -25,8 +32,8 @@ class Viewer:
             stated = unit((self.weights**2 / (distance + 1) ** 2) @ layout.approach[self.anchors])
             return np.repeat(stated[:, None] * (1 if self.stance == "facing" else -1), len(others), 1)
         middle = (layout.center[targets, None, :2] + layout.center[others, :2]) / 2
-        if layout.has_viewpoint:
-            return unit(middle - layout.eye)
+        if self.eye is not None or layout.has_viewpoint:
+            return unit(middle - (layout.eye if self.eye is None else self.eye))
         return unit(
             0.5 * layout.approach[targets, None] + 0.7 * layout.approach[others] + 0.5 * unit(middle - layout.eye)
         )

@@ -40,6 +40,7 @@ def test_sides_are_asked_and_read_from_a_stated_viewpoint(eye_y, left):
     assert "Seen from the" in api.ground(scene, "the stool").question
     result = api.ground(scene, "the stool", ["the left one"])
     assert (result.status, result.selected) == ("found", (left,))
+    assert api.ground(scene, "the stool", ["the round one on the left"]).selected == (left,)
 
 
 def test_only_landmarks_that_pick_out_one_thing_are_named():

@@ -56,15 +56,37 @@ def test_replies_to_a_yes_or_no(office, reply, expected):
     assert found(talk(office, "the blue chair", reply, asking=["next to the window"])) == expected
 
 
-@pytest.mark.parametrize("reply", ["the door", "next to the door", "by the door please", "not the window"])
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "the door",
+        "next to the door",
+        "by the door please",
+        "not the window",
+        "sorry, the door",
+        "definitely not the window",
+        "the window, no, the door",
+        "closer to the door than the window",
+        "anything but the first one",
+        "chair 2",
+    ],
+)
 def test_an_option_may_be_named_in_few_words(office, reply):
     assert talk(office, "the blue chair").question == "Is it closer to the window or to the door?"
     assert found(talk(office, "the blue chair", reply)) == r.DOOR_CHAIR
 
 
-@pytest.mark.parametrize("reply", ["2", "number two", "the second one", "the latter", "the other one"])
+@pytest.mark.parametrize("reply", ["2", "number two", "the second one", "the latter", "not 1"])
 def test_numbers_and_ordinals(office, reply):
     assert found(talk(office, "the blue chair", reply)) == talk(office, "the blue chair").candidates[1].object.id
+
+
+@pytest.mark.parametrize(
+    "reply", ["I don't know where the door is", "which door?", "the other one", "the door is far away", "the desk"]
+)
+def test_a_reply_that_could_mean_several_things_finds_nothing(office, reply):
+    result = talk(office, "the blue chair", reply)
+    assert (result.status, bool(result.question)) == ("ambiguous", True)
 
 
 def test_a_reply_to_another_question_still_counts(office):
@@ -84,8 +106,9 @@ def test_a_reply_that_contradicts_an_earlier_one_is_asked_about_unless_it_is_a_c
 
 
 def test_all_of_them_takes_those_that_still_fit(office):
-    result = talk(office, "the chair", "a blue one", "all of them")
-    assert (result.status, set(result.selected)) == ("found", {r.WINDOW_CHAIR, r.DOOR_CHAIR})
+    for replies in (["a blue one", "all of them"], ["all of them except the black one"]):
+        result = talk(office, "the chair", *replies)
+        assert (result.status, set(result.selected)) == ("found", {r.WINDOW_CHAIR, r.DOOR_CHAIR})
 
 
 def test_a_wrong_reply_is_outweighed_by_later_ones(office):
@@ -124,6 +147,7 @@ def test_with_confirm_nothing_is_found_until_a_yes(office):
     assert (result.status, result.question) == ("ambiguous", "Do you mean the blue chair next to the window?")
     assert found(talk(office, "the chair by the window", "yes", config=CONFIRMING)) == r.WINDOW_CHAIR
     assert found(talk(office, "the chair by the window", "no", config=CONFIRMING)) is None
+    assert found(talk(office, "the chair by the window", "yes but the black one", config=CONFIRMING)) is None
     assert found(talk(office, "the chair", "the black one", config=CONFIRMING)) is None
     assert talk(office, "the mugs", "yes", config=CONFIRMING).selected == (r.RED_MUG, r.WHITE_MUG)
 
