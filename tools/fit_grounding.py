@@ -23,6 +23,7 @@ from atres_ros.errors import NotUnderstoodError
 from atres_ros.grounding.cues import QUALITY_CUES, RELATION_CUES
 from atres_ros.grounding.evidence import Weights
 from atres_ros.grounding.grounder import Grounder, Scored
+from atres_ros.grounding.naming import Named
 from atres_ros.grounding.relations import RELATIONS
 from atres_ros.language.parser import parse
 from atres_ros.scene.object_list import read_object_list
@@ -62,7 +63,9 @@ def examples(data: Path, rows: list[dict], weights: Weights) -> list[Example]:
         try:
             reading = parse(row["text"], {item.label for item in scene.objects}, RELATIONS)
         except NotUnderstoodError:
-            reading = parse("the object at the left")
+            nothing = Named(np.empty(0, int), np.empty(0), 0)  # counts as a miss, and is not fitted on
+            found.append(Example(row["set"], Scored(nothing, np.empty(0)), np.empty(0, bool)))
+            continue
         scored = grounder(row["scene"]).score(reading)
         found.append(
             Example(row["set"], scored, np.array([scene.objects[n].id in row["targets"] for n in scored.rows]))
@@ -131,6 +134,14 @@ class Model(torch.nn.Module):
             "weight"
         ].sum()
 
+    @torch.no_grad()
+    def keep_monotone(self) -> None:
+        """Having more of a quality never counts against an object, however few sentences there are for it."""
+        family, cues = self.families.index("quality"), slice(1, len(QUALITY_CUES))
+        self.shared[family, cues].clamp_(min=0)
+        rows = self.family_of == family
+        self.own[rows, cues] = torch.maximum(self.own[rows, cues], -self.shared[family, cues])
+
     def to_json(self) -> str:
         rows = dict(zip(self.families, self.shared, strict=True))
         rows |= dict(zip(self.keys, self.shared[self.family_of] + self.own, strict=True))
@@ -194,6 +205,7 @@ def main() -> None:
             optimizer.zero_grad()
             model.loss().backward()
             optimizer.step()
+            model.keep_monotone()
         text = model.to_json()
     shown = [row for row in rows if row["split"] == "tune" and (not held or row["scene"].split("_")[0] in held)]
     report(examples(args.data, shown, Weights.from_json(text)))

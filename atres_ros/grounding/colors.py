@@ -18,6 +18,7 @@ HUES = {
     "tan": (78, 22, 9, (48, 88)),
 }
 GREYS = {"black": (-20, 27), "gray": (27, 68), "white": (62, 120)}
+NAMES = (*HUES, *GREYS)
 SRGB_TO_XYZ = np.array([[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]])
 
 
@@ -36,8 +37,16 @@ def lab(rgb: np.ndarray) -> np.ndarray:
 
 def color_fit(name: str, rgb: np.ndarray) -> np.ndarray:
     """From 0 to 1, for (K, 3) colours of 0 to 255."""
-    lightness, chroma, hue = lightness_chroma_hue(rgb)
+    return _fit(name, *lightness_chroma_hue(rgb))
 
+
+def color_fits(rgb: np.ndarray) -> np.ndarray:
+    """(K, names): the fit of each of `NAMES`."""
+    values = lightness_chroma_hue(rgb)
+    return np.column_stack([_fit(name, *values) for name in NAMES])
+
+
+def _fit(name: str, lightness: np.ndarray, chroma: np.ndarray, hue: np.ndarray) -> np.ndarray:
     def lit(darkest: float, lightest: float) -> np.ndarray:
         return sigmoid((lightness - darkest) / 6) * sigmoid((lightest - lightness) / 6)
 
@@ -63,11 +72,17 @@ def contradicts(name: str, rgb: np.ndarray) -> np.ndarray:
         vivid_and_unlike = (chroma > 30) & (off > tolerance + 20)
         # Where the camera shows this colour vividly on one thing, it would not show it as gray on another.
         shown = ((chroma > 30) & (off < tolerance)).any()
-        gray = chroma < (6 if shown else 2.5 * (least >= 15))
+        gray = chroma < (6 if shown else 2.5 if least >= 6 else 1)
         return vivid_and_unlike | ((chroma > 14) & (off > tolerance + 75)) | gray
     limits = {"black": lightness > 72, "white": lightness < 15, "gray": np.zeros(len(rgb), bool)}
     return (limits[name] | (chroma > 42)) if name in limits else np.zeros(len(rgb), bool)
 
 
+def is_plain(rgb: tuple[int, int, int]) -> bool:
+    """Vivid, or clearly black or white; not the muddy mean that a scan gives of a patterned or shaded thing."""
+    lightness, chroma, _ = (values[0] for values in lightness_chroma_hue(np.array([rgb], float)))
+    return bool(chroma > 28 or (chroma < 5 and not 15 < lightness < 85))
+
+
 def color_name(rgb: tuple[int, int, int]) -> str:
-    return max((*HUES, *GREYS), key=lambda name: color_fit(name, np.array([rgb], float))[0])
+    return NAMES[color_fits(np.array([rgb], float)).argmax()]

@@ -42,6 +42,7 @@ class Evidence:
     prior: np.ndarray  # (T, R) log weight of each referent
     referents: np.ndarray | None = None  # (R,) rows of the layout
     seconds: np.ndarray | None = None  # (T, R) rows of the layout: the far side of `between`
+    fails: np.ndarray | None = None  # (T,) where the scene plainly shows that it does not hold
 
     def by_referent(self, weights: Weights) -> np.ndarray:
         return self.prior + self.cues @ weights.row(self.key)[:-1]

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import softmax
 
 from atres_ros.grounding.belief import Belief
-from atres_ros.grounding.colors import contradicts
+from atres_ros.grounding.colors import contradicts, is_plain
 from atres_ros.grounding.cues import quality_cues, relation_cues
 from atres_ros.grounding.evidence import Evidence, Weights, fitted_weights
 from atres_ros.grounding.layout import Layout
@@ -22,6 +22,9 @@ from atres_ros.scene.scene import Scene
 
 CONTRADICTION = -9.0  # log odds
 MAX_REFERENTS = 100
+# A relation plainly fails when it fits badly and its referent is farther away than this.
+REACH_M = {"on": 0.4, "in": 0.4, "under": 0.4, "above": 0.4, "supporting": 0.4, "against": 1.0, "near": 1.5, "at": 1.5}
+DOUBT, DISPROOF = np.log(0.4 / 0.6), np.log(0.8 / 0.2)  # the log odds of none, when the best candidate plainly fails
 AT_A_WALL = ("against", "near", "at", "on", "closest")
 COMPARING = ("closest", "farthest", "size")  # with places, they choose among what the other constraints leave
 
@@ -42,6 +45,13 @@ class Scored:
     def penalty(self, constraint: Constraint) -> np.ndarray:
         return CONTRADICTION * self.contradicted.get(constraint, np.zeros(len(self.rows)))
 
+    def failures(self) -> list[Constraint]:
+        """What is plainly untrue of the best candidate."""
+        firm = [e for e in self.evidence if not e.constraint.loose]
+        colors = [e for e in firm if e.constraint.slot == "color"]
+        tested = [e for e in firm if e.fails is not None and (e not in colors or len(colors) == 1)]
+        return [e.constraint for e in tested if e.fails is not None and e.fails[self.log_odds.argmax()]]
+
     @property
     def rivals(self) -> np.ndarray:
         """How much each counts as a member of the group, from 0 to 1."""
@@ -55,21 +65,32 @@ class Grounder:
         self.scene, self.layout, self.weights = scene, Layout(scene), weights or fitted_weights()
         self._names = names
 
-    def score(self, reading: Reading, among: Named | None = None) -> Scored:
-        """`among` gives the candidates, when the reading only adds to an earlier one."""
-        return self._score(reading.target, self.viewer(reading), among)
+    def score(self, reading: Reading, among: Named | None = None, eye: np.ndarray | None = None) -> Scored:
+        """When the reading answers a question, `among` gives the candidates, and `eye` the question's viewpoint."""
+        return self._score(reading.target, self.viewer(reading) if eye is None else Viewer(self.layout, eye=eye), among)
 
     def belief(self, mention: Mention, scored: Scored) -> Belief:
         """A plural takes every object that fits well enough, where a singular takes the one that fits best."""
-        membership = None
-        if (mention.plural or mention.any) and len(scored.rows):
-            membership = np.exp(scored.named.log_odds)
-            for evidence in scored.evidence:
-                holds = np.nan_to_num(evidence.holds(self.weights), nan=1) + 1e-6
-                membership *= 1 if evidence.constraint.loose else np.minimum(1.5 * holds / holds.max(), 1) ** 2
-                membership *= np.exp(scored.penalty(evidence.constraint))
-            membership /= membership.max()
-        return Belief(scored.rows, scored.log_odds, scored.named.none, membership, mention.count, mention.any)
+        none = scored.named.none
+        if failures := scored.failures():
+            # A long sentence may have been misread, and a perceived scene may lack the referent that was meant.
+            is_clear = len(mention.constraints) < 3 and not self.scene.embedder
+            is_clear &= any(REACH_M.get(constraint.slot, 1) < 1 for constraint in failures)
+            none = max(none, np.logaddexp.reduce(scored.log_odds) + (DISPROOF if is_clear else DOUBT))
+        membership = self._membership(scored) if (mention.plural or mention.any) and len(scored.rows) else None
+        return Belief(scored.rows, scored.log_odds, none, membership, mention.count, mention.any)
+
+    def _membership(self, scored: Scored) -> np.ndarray:
+        membership, colors = np.exp(scored.named.log_odds), []
+        for evidence in (evidence for evidence in scored.evidence if not evidence.constraint.loose):
+            constraint, holds = evidence.constraint, np.nan_to_num(evidence.holds(self.weights), nan=1) + 1e-6
+            share = np.minimum(1.5 * holds / holds.max(), 1) ** 2 * np.exp(scored.penalty(constraint))
+            if constraint.slot == "color" and not constraint.negated and constraint.value not in ("dark", "light"):
+                colors.append(share)  # "the red and blue mugs" are those of either colour
+            else:
+                membership = membership * share
+        membership = membership * (np.max(colors, 0) if colors else 1)
+        return membership / membership.max()
 
     @cached_property
     def landmarks(self) -> np.ndarray:
@@ -86,6 +107,10 @@ class Grounder:
                 if len(found.rows) and found.rows[found.log_odds.argmax()] == n and softmax(found.log_odds).max() > 0.8:
                     rows.append(n)
         return np.array(rows, int)
+
+    @cached_property
+    def _has_plain_color(self) -> np.ndarray:
+        return np.array([item.color is not None and is_plain(item.color) for item in self.scene.objects])
 
     def viewer(self, reading: Reading) -> Viewer:
         viewer = Viewer(self.layout)
@@ -136,7 +161,8 @@ class Grounder:
             stated = "+viewpoint" * (viewer.stance is not None and constraint.type == "place")
             cues, none = quality_cues(found, rivals, constraint.rank), np.zeros((len(rows), 1))
             key = "quality:ordinal" if constraint.rank > 1 else f"quality:{name}{stated}"
-            evidence = Evidence(constraint, key, gain, cues, cues[..., 1], none)
+            fails = (found.fit < 0.04) & self._has_plain_color[rows] if constraint.slot == "color" else None
+            evidence = Evidence(constraint, key, gain, cues, cues[..., 1], none, fails=fails)
         else:
             evidence = None
         if evidence is None:  # the scene cannot tell: the same small doubt for every candidate
@@ -171,4 +197,7 @@ class Grounder:
         cues = relation_cues(pairs, fit, rivals, constraint.rank, mention.count or (2 if mention.plural else None))
         key = "relation:ordinal" if constraint.rank > 1 else f"relation:{constraint.slot}"
         seconds = pairs.seconds[pairs.flanked.argmax(-1)] if constraint.slot == "between" else None
-        return Evidence(constraint, key, gain, cues, fit, prior - 20 * itself, referents, seconds)
+        fails = None
+        if constraint.slot in REACH_M and not self.layout.is_wall[referents].any():  # walls are seen in part
+            fails = ((fit < 0.15) & (pairs.gap > REACH_M[constraint.slot]) | itself | (weights < 0.01)).all(1)
+        return Evidence(constraint, key, gain, cues, fit, prior - 20 * itself, referents, seconds, fails)

@@ -29,7 +29,7 @@ def quality(constraint: Constraint, viewer: Viewer, targets: np.ndarray, rivals:
         metres = {"l": -right, "r": right, "f": -beyond, "b": beyond}[word[0]]
         return _among(sigmoid(metres / 0.08), rivals)
     if word in ("closest", "farthest"):  # from the speaker
-        distance = np.linalg.norm(layout.center[targets, :2] - layout.eye, axis=1)
+        distance = np.linalg.norm(layout.center[targets, :2] - viewer.position, axis=1)
         return _by_measure(distance * (1 if word == "farthest" else -1) / 0.15, rivals)
     if word in ("middle", "end", "alone"):
         return _by_grouping(word, layout, targets, rivals)

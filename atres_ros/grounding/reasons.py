@@ -8,7 +8,7 @@ import numpy as np
 from atres_ros.grounding.colors import color_name
 from atres_ros.grounding.grounder import Grounder, Scored
 from atres_ros.language.nouns import is_known, plural, singular
-from atres_ros.language.triples import Mention
+from atres_ros.language.triples import Mention, Reading
 
 
 @dataclass(frozen=True)
@@ -63,12 +63,17 @@ def why_none(grounder: Grounder, mention: Mention, scored: Scored) -> str:
             colors = {color_name(color) for n in scored.rows[likely] if (color := grounder.scene.objects[n].color)}
             subject = f"the {plural(name)} are" if likely.sum() > 1 else f"the {name} is"
             return f"I see no {constraint.value} {name}: {subject} {' or '.join(sorted(colors))}."
+    if failures := scored.failures():
+        return f"I see no {name} that fits '{failures[0]}'."
     best = int(scored.log_odds.argmax())
     worst = min(scored.evidence, key=lambda evidence: evidence.log_odds(grounder.weights)[best])
     return f"I see no {name} that fits '{worst.constraint}'."
 
 
-def unseen(scored: Scored) -> str:
-    """Names the referents that the scene does not hold."""
+def caveats(grounder: Grounder, reading: Reading, scored: Scored) -> str:
+    """Names the referents and the viewpoint that the scene does not hold, and what it shows to be untrue."""
     names = [e.constraint.value for e in scored.evidence if e.key == "unseen:referent" and not e.constraint.loose]
-    return f" I see no {' or '.join(dict.fromkeys(names))} to check it against." if names else ""
+    if reading.viewpoint and grounder.viewer(reading).stance is None:
+        names.append(reading.viewpoint.anchor.name)
+    text = f" I see no {' or '.join(dict.fromkeys(names))} to check it against." if names else ""
+    return text + "".join(f" '{constraint}' does not seem to fit." for constraint in scored.failures()[:1])

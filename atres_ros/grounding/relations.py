@@ -59,9 +59,10 @@ class Pairs:
     def flanked(self) -> np.ndarray:
         """(T, R, seconds): how well the target lies on the line from a referent to a second one."""
         onward = self.layout.center[self.seconds, :2] - self.layout.center[self.targets, None, :2]
-        straight = np.clip(unit(self.offset[..., :2]) @ unit(onward).transpose(0, 2, 1) * 0.75 + 0.25, 0, 1) ** 2
-        span = self.gap[..., None] + self.layout.gap(self.targets, self.seconds)[:, None]
-        return straight * self.second_weights / (1 + span / 4)
+        parts = unit(self.offset[..., :2]), unit(onward), self.gap, self.layout.gap(self.targets, self.seconds)
+        toward, away, before, after, weights = (part.astype(np.float32) for part in (*parts, self.second_weights))
+        straight = np.clip(toward @ away.transpose(0, 2, 1) * 0.75 + 0.25, 0, 1) ** 2
+        return straight * weights / (1 + (before[..., None] + after[:, None]) / 4)
 
     def swapped(self) -> "Pairs":
         ones = np.ones(len(self.targets))

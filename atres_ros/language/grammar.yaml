@@ -106,6 +106,8 @@ number:
   8: [eight, "8"]
   9: [nine, "9"]
   10: [ten, "10"]
+  11: [eleven]
+  12: [twelve]
 
 determiner:
   the: [the, my, our, their, his, her]
@@ -132,23 +134,28 @@ view:
     standing at the foot of, from the foot of, stand at the foot of, turned towards, turned toward]
   from: [standing at, stand at, standing in, stand in, standing by, standing near, back to, back is to,
     with your back to, with your back up to, with your back against, with your back towards, with back to, back against,
-    back towards, back facing, facing away from, looking from, viewed from, sitting at, sitting on, sitting in,
+    back towards, back facing, facing away from, sitting at, sitting on, sitting in,
     lying on, lying in, laying on, laying in, sit on, sit at, sit in]
+  # These are always about the speaker, even after a name.
+  seen: [seen from, as seen from, viewed from, as viewed from, looking from]
   entering: [enter, entering, walk in, walk into, walking in, walking into, come in, coming in, walk through, walked in]
 verb:
   select: [choose, chose, select, find, pick, locate, click, click on, want, need, looking for, look for, show,
     identify, where is, where are, mark, highlight, segment, point to, point at]
-  handle: [pick up, grab, get, grasp, lift, clean, wipe, inspect, touch, go to, move to, drive to, navigate to,
-    walk to, approach, turn on, turn off, switch on, switch off, remove, hold, check, water, fill]
-  carry: [bring, take, fetch, carry, give, hand, pass, deliver, push, pull, drag, return]
-  put: [put, place, move, set, drop, throw, throw away, hang, lay, leave, pour]
+  handle: [pick up, grab, get, grasp, lift, clean, wipe, inspect, touch, turn on,
+    turn off, switch on, switch off, remove, hold, check, water, fill]
+  go: [go to, move to, drive to, navigate to, walk to, approach]
+  carry: [bring, take, fetch, carry, give, hand, pass, deliver, pull, return]
+  put: [put, place, move, set, drop, throw, throw away, hang, lay, leave, pour, push, drag, slide, shove, shift, store,
+    stow, tuck, transfer, relocate, toss, dump, park]
 
 word:
   be: [is, are, was, be, "'s", "'re", appears to be, can be found, would be, will be, should be]
   that: [that, which, who, whose, thats]
   and: [and, but, also, or, plus]
   then: [then, so]
-  not: [not, "no", "n't", isnt, doesnt, non, never, nor, neither, except, rather than, instead of, ignore]
+  not: [not, "no", "n't", isnt, doesnt, non, never, nor, neither, except, except for, excluding, other than,
+    apart from, aside from, rather than, instead of, ignore, avoid]
   without: [without]
   of: [of]
   to: [to]
@@ -161,7 +168,7 @@ word:
   side: [side, sides, hand side, part, half, portion, most]
 
 # Said, but with no bearing on which object is meant.
-filler: [please, can you, could you, would you, located, placed, positioned, situated, sitting, sits, sit, sat, sets,
+filler: [please, can u, can you, could you, would you, located, placed, positioned, situated, sitting, sits, sit, sat, sets,
   standing, stands, hanging, hangs, hung, mounted, resting, rests, lying, lies, laying, lays, leaning, pushed, tucked,
   pulled, kept, found, seen, see, look, looks, looking, appears, seems, directly, just, very, slightly, almost, only,
   immediately, straight, exactly, somewhat, really, quite, about, up, down, out, away, here, now, do, does, did, am,

@@ -105,7 +105,9 @@ class _Checker:
     def __init__(self, text: str, labels: Collection[str], relations: Collection[str]) -> None:
         self._labels, self._relations = labels, relations
         self._words = self._words_of(text)
-        self._meanings = {token.value for token in tag(text, labels)}
+        self._tokens = tag(text, labels)
+        self._meanings = {token.value for token in self._tokens}
+        self._denies = any(token.kind in ("not", "without") for token in self._tokens)
         self._things: dict[str, Thing] = {}
         self._graph = Graph()
 
@@ -157,6 +159,8 @@ class _Checker:
             mention = None
         if mention is None or mention.noun is None:
             raise ChatError(f"it takes {name!r} for an object")
+        if mention.plural and not any(token.text.endswith(mention.noun.split()[-1]) for token in self._tokens):
+            raise ChatError(f"it names {name!r}, and the sentence has only one")
         determiners = {"several" if mention.plural else "group"}
         return Thing(mention.noun, determiners=determiners, constraints=list(mention.constraints), count=mention.count)
 
@@ -167,7 +171,8 @@ class _Checker:
         except NotUnderstoodError:
             return []
         # A whole relation, such as "on the table", may come as an attribute.
-        return [c for c in constraints if self._is_said(words) or (c.value or c.slot) in self._meanings]
+        kept = [c for c in constraints if self._is_said(words) or (c.value or c.slot) in self._meanings]
+        return [c for c in kept if self._denies or not c.negated]
 
     def _relation(self, phrase: str) -> tuple[str, bool, int]:
         """Its slot, whether it is denied, and its rank. The model may write "not next to" for "not near"."""
@@ -176,6 +181,8 @@ class _Checker:
         if not (slot := next((meaning for meaning in meanings if meaning in self._relations), None)):
             raise ChatError(f"it gives the unknown relation {phrase!r}")
         negated = phrase == f"not {slot}" or any(token.kind == "not" for token in tokens)
+        if negated and not self._denies:
+            raise ChatError(f"it gives {phrase!r}, and the sentence denies nothing")
         return slot, negated, next((int(token.value) for token in tokens if token.kind == "ordinal"), 1)
 
     def _verb(self, verb: str | None) -> str | None:

@@ -19,6 +19,7 @@ PLACE_RELATIONS = {
     "head": "end_of", "foot": "front", "alone": "far",
 }  # fmt: skip
 BACKDROPS = ("floor", "ground", "wall", "ceiling")
+WISHES = ("want", "need")
 END = Phrase("stop")
 
 
@@ -48,6 +49,7 @@ class _Parser:
         self._head: Thing | None = None  # what the next phrase describes
         self._waiting: Thing | None = None  # holds what was said before the clause's subject
         self._negated = False
+        self._forbids = False  # the last command was denied
         self._view: tuple[str, Thing] | None = None
         self._verb: Phrase | None = None
         self._destination: tuple[str, Thing] | None = None
@@ -56,12 +58,14 @@ class _Parser:
         steps = {
             "thing": self._thing, "relation": self._relation, "places": self._places, "attribute": self._attribute,
             "view": self._viewpoint, "verb": self._command, "without": self._without, "of": self._of,
-            "to": self._link, "from": self._link, "ordinal": self._ordinal,
+            "to": self._link, "from": self._link, "ordinal": self._ordinal, "than": self._than,
         }  # fmt: skip
         while self._at < len(self._phrases):
             phrase = self._take()
             steps.get(phrase.kind, self._punctuate)(phrase)
         self._punctuate(END)
+        if self._forbids and self._about is None:
+            raise NotUnderstoodError("it says only what not to do")
         self._name_target()
         graph, view, goal = self._graph, self._view, self._destination
         target = graph.mention(self._target)
@@ -87,7 +91,10 @@ class _Parser:
             self._negated = not thing.constraints and self._is_target(thing)
             self._subject = self._head = self._target if self._negated else Thing()
             return
-        pointed = "this" in thing.determiners or before.kind == "verb" or (before.value == "me" and self._verb)
+        pointed = "this" in thing.determiners or before.kind == "verb" or (before.thing.pronoun == "me" and self._verb)
+        if before.kind == "verb" and thing.pronoun == "one" and not self._settled:
+            thing.noun = next((t.noun for t in self._graph.things if t is not self._target and is_plural(t)), None)
+            thing.determiners |= {"group"}  # "the bed has two nightstands. Pick the one ..."
         named = before.kind == "be" and self._peek(-3).thing.pronoun in ("it", "this") and "the" in thing.determiners
         if named and not self._settled and not self._is_like(thing, self._target) and self._subject is self._target:
             subject = self._target = self._introduce(thing)  # "there are two desks. It is the chair between them"
@@ -96,6 +103,8 @@ class _Parser:
         elif before.kind == "and" and self._head and self._head is not self._subject and self._continues_list():
             self._extend_list(thing)
             return
+        elif self._is_second_target(thing):
+            raise NotUnderstoodError(f"ask for the {self._target.noun} and the {thing.noun} one at a time")
         elif before.kind == "and" and self._peek(-3).kind == "thing" and self._peek().kind == "relation":
             self._introduce(thing)  # "the towel and cloth by the door"
             return
@@ -130,15 +139,18 @@ class _Parser:
             head = self._subject  # "on the floor next to the bed" does not describe the floor
         while self._peek().kind in ("to", "of", "from", "than") or (slot == "has" and self._peek().kind == "not"):
             self._negated |= self._take().kind == "not"
-        if self._peek().kind == "places" and self._peek().text in ("", "to") and slot != "has":
-            self._negated |= slot in ("far", "farthest") and self._peek(-1).text.endswith("from")
+        if self._peek().kind == "places" and self._peek().text in ("", "to", "from") and slot != "has":
+            is_from = self._peek(-1).text.endswith("from") or self._peek().text == "from"
+            self._negated |= (slot in ("far", "farthest") and is_from) or slot == "opposite"
             return  # "closest to the corner"
         if self._peek().kind not in ("thing", "stray"):
             owner = self._graph.owner(head)
             if owner and slot != "has":  # "with a window behind"
                 self._add(head, slot, [owner])
-            elif slot in ("closest", "farthest"):
-                head.constraints.append(Constraint("relation", slot, rank=rank))
+            elif slot in ("closest", "farthest", "far"):
+                head.constraints.append(
+                    Constraint("relation", "closest" if slot == "closest" else "farthest", rank=rank)
+                )
             elif slot == "front":
                 head.constraints.append(Constraint("place", "front"))
             return
@@ -166,6 +178,11 @@ class _Parser:
         if self._is_aside(phrase):
             return
         head, slots = self._describee(), [c.slot for c in phrase.constraints]
+        of_thing = self._peek().kind in ("of", "to", "from") and self._peek(1).thing.pronoun != "room"
+        if phrase.text and not of_thing and self._is_destination(replace(phrase, value="in"), head):
+            self._subject = self._head = Thing(slots[-1])  # "put it in the corner"
+            self._destination = ("in", self._head)
+            return
         slot = PLACE_RELATIONS[next((s for s in slots if "left" in s or "right" in s), slots[-1])]
         if slot in ("left", "right") and (phrase.value == "side" or len(slots) > 1):
             slot += "_side"
@@ -203,7 +220,8 @@ class _Parser:
         self._negated = False
 
     def _viewpoint(self, phrase: Phrase) -> None:
-        if self._subject and self._peek(-2).kind not in ("you", "comma") and self._peek(-3).kind != "you":
+        of_speaker = self._peek(-2).kind in ("you", "comma") or self._peek(-3).kind == "you" or phrase.value == "seen"
+        if self._subject and not of_speaker:
             slot = "facing" if phrase.value == "facing" and "front" not in phrase.text else "near"
             last = phrase.text.split()[-1]  # of an object, "sitting on" is just "on"
             self._relation(
@@ -225,17 +243,30 @@ class _Parser:
             self._target = anchor if "this" in thing.determiners and self._target.noun is None else self._target
 
     def _command(self, phrase: Phrase) -> None:
-        if phrase.value != "select" and (self._verb is None or phrase.value != "handle"):
+        thing = self._peek(int(self._peek().thing.pronoun == "me")).thing
+        acts = self._verb is not None and self._verb.value != "go" and self._verb.text != "open"
+        takes_over = phrase.value in ("carry", "put") or (phrase.value == "handle" and not acts)
+        self._forbids = self._negated and (phrase.value != "select" or phrase.text in WISHES)
+        if (takes_over or phrase.text in WISHES) and not self._is_like(
+            thing, self._target
+        ):  # "go to the desk, then bring me the mug"
+            self._settled, self._destination = False, None
+        if takes_over or (phrase.value == "go" and self._verb is None):
             self._verb = phrase
         self._subject = self._head = None
 
     def _is_destination(self, phrase: Phrase, head: Thing) -> bool:
         """After "put", the last "on" or "in" says where to; those before it describe the target."""
-        if not self._verb or self._verb.value == "handle" or self._destination or self._subject is not self._target:
+        if (
+            not self._verb
+            or self._verb.value in ("handle", "go")
+            or self._destination
+            or self._subject is not self._target
+        ):
             return False
         if phrase.text in ("into", "onto") or (phrase.kind == "to" and self._peek(-3).kind == "thing"):
             return True
-        restricted = self._peek(-3).kind in ("that", "be") or phrase.value in ("has", "closest", "farthest")
+        restricted = self._peek(-3).kind in ("that", "be") or phrase.value == "has" or phrase.text.endswith("est")
         later = self._phrases[self._at :]
         later = later[: next((n for n, p in enumerate(later) if p.kind in ("stop", "that", "verb")), len(later))]
         goals = ("on", "in") if phrase.value in ("on", "in") else ("on", "in", "under", "near", "behind", "front")
@@ -285,6 +316,13 @@ class _Parser:
         after = next((phrase for before, phrase in pairs if before.kind in ("comma", "verb")), END)
         return after.kind == "thing" and not self._is_like(after.thing, thing)
 
+    def _than(self, phrase: Phrase) -> None:
+        """ "Closer to the window than to the door" is not closest to the door."""
+        self._at += self._peek().kind in ("to", "from")
+        edge = next((edge for edge in self._graph.edges if edge.slot in ("closest", "farthest")), None)
+        if self._peek().kind == "thing" and not self._is_like(thing := self._take().thing, self._target) and edge:
+            self._graph.edges.append(replace(edge, objects=[self._introduce(thing)], negated=True, loose=True))
+
     def _without(self, phrase: Phrase) -> None:
         self._negated = True
         self._relation(phrase, "has")
@@ -306,17 +344,25 @@ class _Parser:
         elif phrase.kind == "be" and self._peek(-2).kind != "that":
             self._head = self._subject
         elif phrase.kind == "and" and (self._peek().kind != "thing" or not self._continues_list(1)):
-            denied = phrase.text == "or" and bool(self._graph.edges) and self._graph.edges[-1].negated
+            said = self._target.constraints if self._peek(-2).kind == "attribute" else self._graph.edges
+            denied = phrase.text == "or" and bool(said) and said[-1].negated
             self._head, self._negated = self._subject, denied
         elif phrase.kind == "stray" and self._subject is None and self._target.noun is None:
             lone = not any(p.kind == "thing" and p.thing.noun for p in self._phrases[: self._at + 1])
-            if lone and (self._about is None) and self._peek().kind in ("stop", "relation", "places", "be", "that"):
+            asked = self._peek(-2).kind == "verb" or self._peek(-2).thing.pronoun == "me"
+            ends = self._peek().kind in ("stop", "relation", "places", "be", "that")
+            if lone and self._about is None and (asked or ends):
                 self._thing(phrase)
 
     def _continues_list(self, ahead: int = 0) -> bool:
         """Whether the thing after "and" is one more referent, and not a new clause's subject."""
         thing, after = self._peek(ahead - 1).thing, self._peek(ahead)
         return bool(self._graph.edges) and thing.noun is not None and after.kind != "be" and after.value != "has"
+
+    def _is_second_target(self, thing: Thing) -> bool:
+        """Whether the whole request is "the laptop and the monitor"."""
+        kinds = [p.kind for p in self._phrases if p.kind not in ("verb", "stop", "you") and p.thing.pronoun != "me"]
+        return kinds == ["thing", "and", "thing"] and self._subject is not None and "the" in thing.determiners
 
     def _lists_anchors(self, thing: Thing) -> bool:
         """ "Facing the sink and the toilet, ..." """
@@ -402,7 +448,7 @@ class _Parser:
             target.determiners |= {"group"} if target.noun else set()
 
     def _says_one(self) -> bool:
-        return self._view is not None or any(
+        return bool(self._view and self._target.constraints) or any(
             p.thing.pronoun in ("one", "it") and p.text != "thing" for p in self._phrases
         )
 

@@ -1,6 +1,7 @@
 """From tokens to phrases: things, relations, places and attributes."""
 
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 from atres_ros.language.nouns import singular, vocabulary
 from atres_ros.language.tagger import Token
@@ -8,6 +9,9 @@ from atres_ros.language.triples import Constraint
 
 ATTRIBUTES = ("color", "size", "shape", "material", "state")
 NAMES = ("noun", "unknown", "nonsense", "setting")
+UNITS = ("m", "cm", "meter", "meters", "metre", "metres", "feet", "ft", "inches", "steps")
+OPPOSITES = {"large": "small", "tall": "short", "wide": "narrow", "dark": "light", "full": "empty", "far": "closest"}
+OPPOSITES |= {b: a for a, b in OPPOSITES.items()} | {"long": "short", "near": "farthest"}
 EMPHASISED = ("relation", "view")  # "right next to" has nothing to do with sides
 
 
@@ -34,7 +38,7 @@ class Phrase:
 
 
 def phrases_of(tokens: list[Token]) -> list[Phrase]:
-    tokens = _in_context(tokens)
+    tokens = _in_context(_commands(_measures(tokens)))
     phrases, at = [], 0
     while at < len(tokens):
         token = tokens[at]
@@ -49,6 +53,42 @@ def phrases_of(tokens: list[Token]) -> list[Phrase]:
     return phrases
 
 
+def _measures(tokens: list[Token]) -> list[Token]:
+    """A stated distance only says near or far, and "least tall" is short."""
+    kept: list[Token] = []
+    for token in tokens:
+        said = [earlier.text for earlier in kept[-3:]]
+        if token.text in UNITS and said and (said[-1].isdecimal() or kept[-1].kind == "number" or said[-1] == "one"):
+            is_far = said[-3:-1] in (["more", "than"], ["at", "least"]) or said[-2:-1] == ["over"]
+            del kept[-3 if said[-2:-1] in (["than"], ["least"]) else -2 if is_far else -1 :]
+            kept += [Token("relation", "far", "far")] * (
+                is_far or (token.text[0] == "m" and said[-1] not in ("1", "one"))
+            )
+        elif said[-1:] in (["least"], ["less"]) and token.value in OPPOSITES:
+            kept[-1] = replace(token, value=OPPOSITES[token.value])
+        elif token.kind == "unknown" and token.text.isdecimal() and 10 < int(token.text[:9]) < 100:
+            kept.append(Token("number", token.text, token.text))
+        else:
+            kept.append(token)
+    return kept
+
+
+def _commands(tokens: list[Token]) -> list[Token]:
+    """Bring a command's verb to the start of its sentence: "I want you to put the ...", "now repair the ..."."""
+    kept: list[Token] = []
+    for token, after in pairwise([*tokens, Token("stop", "", "")]):
+        start = next((n + 1 for n in reversed(range(len(kept))) if kept[n].kind == "stop"), 0)
+        leads = not any(t.kind in ("noun", "determiner", "be", "view", "not") or t.value == "one" for t in kept[start:])
+        if leads and after.value in ("the", "a", "all", "any", "me"):
+            is_word = token.kind == "unknown" and not token.text.endswith(("s", "ed", "ing", "ly", "st", "th"))
+            if (is_word or token.text == "empty") and all(t.kind == "filler" for t in kept[start:]):
+                token = replace(token, kind="verb", value="handle")
+            if token.kind == "verb":
+                del kept[start:]
+        kept.append(token)
+    return kept
+
+
 def _in_context(tokens: list[Token]) -> list[Token]:
     """Settle the words whose kind depends on their neighbours, and drop fillers."""
     settled: list[Token] = []
@@ -56,6 +96,7 @@ def _in_context(tokens: list[Token]) -> list[Token]:
     for n, token in enumerate(tokens):
         before, after = settled[-1] if settled else edge, tokens[n + 1] if n + 1 < len(tokens) else edge
         opens = before.kind in ("stop", "comma", "and", "then", "you") or before.value == "me"
+        forbids = before.kind == "not" and not any(t.kind in ("noun", "pronoun") for t in settled)
         ends = after.kind not in (*NAMES, *ATTRIBUTES, "place") and after.value != "one"
         in_name = before.kind in ("determiner", "place", *ATTRIBUTES) and before.value != "this"
         last = ends and after.kind != "filler"
@@ -63,7 +104,7 @@ def _in_context(tokens: list[Token]) -> list[Token]:
             return [*settled, Token("noun", use[0], use[0]), *_in_context(tokens[use[1] :])]
         if token.text in ("open", "close", "shut") and opens and after.kind == "determiner":
             token = replace(token, kind="verb", value="handle")
-        elif token.kind == "verb" and token.value != "select" and not opens:
+        elif token.kind == "verb" and token.value != "select" and not (opens or forbids):
             token = replace(token, kind="unknown" if in_name and token.text not in ("set", "place") else "filler")
         elif token.kind == "verb" and in_name:
             token = replace(token, kind="unknown")
@@ -78,6 +119,8 @@ def _in_context(tokens: list[Token]) -> list[Token]:
         elif token.text in ("others", "another") and ends and after.kind != "number":
             settled.append(token)
             token = Token("pronoun", "one", "ones" if token.text == "others" else "one")
+        elif token.text in ("but", "besides") and after.kind == "determiner" and any(map(_is_sweeping, settled)):
+            token = Token("not", "not", token.text)
         elif token.text in ("stand", "can") and opens:
             token = replace(token, kind="filler")
         elif token.kind in ("color", "material") and token.text in ("orange", "glass") and in_name and ends:
@@ -90,11 +133,15 @@ def _in_context(tokens: list[Token]) -> list[Token]:
             token = replace(token, kind="pronoun")
         elif token.kind == "unknown" and token.text.endswith(("ed", "ing", "ly")) and not (in_name and last):
             token = replace(token, kind="filler")
-        elif token.kind == "that" and before.kind in ("stop", "relation", "verb", "to", "of"):
+        elif token.kind == "that" and (before.kind in ("stop", "relation", "verb", "to", "of") or before.value == "me"):
             token = Token("pronoun", "it", token.text) if ends else Token("determiner", "the", token.text)
         if token.kind != "filler":
             settled.append(token)
     return settled
+
+
+def _is_sweeping(token: Token) -> bool:
+    return token.value in ("all", "any") or token.text in ("anything", "everything")
 
 
 def _use(tokens: list[Token], at: int) -> tuple[str, int] | None:
@@ -123,7 +170,15 @@ def _place_phrase(tokens: list[Token], at: int) -> tuple[Phrase, int] | None:
     start, rank, owner = at, 1, ""
     if tokens[at].kind == "ordinal" and _kind(tokens, at + 1) in ("from", "to", "relation"):
         rank, at = int(tokens[at].value), at + 1
-    if _kind(tokens, at) in ("to", "from") or tokens[at].text in ("on", "in", "at", "towards", "toward", "near"):
+    if _kind(tokens, at) in ("to", "from") or tokens[at].text in (
+        "on",
+        "in",
+        "into",
+        "at",
+        "towards",
+        "toward",
+        "near",
+    ):
         at += 1
     lead = tokens[at - 1].text if at > start else ""
     while _kind(tokens, at) in ("determiner", "you"):
@@ -148,6 +203,7 @@ def _noun_phrase(tokens: list[Token], at: int) -> tuple[Phrase, int] | None:
             if token.value in ("the", "a") and thing.constraints:
                 return None
             thing.determiners |= {"a", "any"} if token.value == "any" else {token.value}
+            thing.count = 2 if token.text in ("both", "couple of") else thing.count
         elif token.kind == "number":
             thing.count = int(token.value)
         elif token.kind == "ordinal":
@@ -181,7 +237,8 @@ def _noun_phrase(tokens: list[Token], at: int) -> tuple[Phrase, int] | None:
         if names[-1].kind == "noun" and names[-1].text != singular(names[-1].text) and _kind(tokens, at) != "noun":
             break
     if not names:
-        if not (thing.determiners & {"the"} and (thing.constraints or thing.count or thing.rank > 1)):
+        counted = thing.count and _kind(tokens, at) == "of" and (start == 0 or tokens[start - 1].kind == "verb")
+        if not (counted or (thing.determiners & {"the"} and (thing.constraints or thing.count or thing.rank > 1))):
             return None
         thing.pronoun = "one"  # "the larger", "of the two"
         return Phrase("thing", thing=thing), at

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from atres_ros import api
+from atres_ros.grounding.evidence import fitted_weights
 from atres_ros.grounding.relations import RELATIONS
 
 FOUND = {
@@ -55,6 +56,9 @@ def test_a_thing_may_be_named_by_its_use(office):
     [
         ("the piano", "I see no piano."),
         ("the four chairs", "only 3 chairs"),
+        ("the trash can on the table", "'on table'"),
+        ("the mugs on the coffee table", "'on coffee table'"),
+        ("get milk from the table", "milk"),
         ("the red chair", "the chairs are black or blue"),
         ("", "empty"),
         ("xq zzkj", "not understand"),
@@ -71,6 +75,17 @@ def test_an_unseen_referent_weakens_the_answer_and_does_not_kill_it(office):
     assert doubtful.selected == plain.selected == (r.DESK,)
     assert doubtful.candidates[0].probability < plain.candidates[0].probability
     assert "no piano" in doubtful.message
+
+
+def test_the_only_one_of_its_kind_is_not_found_when_the_rest_is_untrue(office):
+    result = api.ground(office, "the trash can next to the door")
+    assert (result.status, result.selected) == ("ambiguous", (r.BIN,))
+    assert result.question.startswith("Do you mean")
+
+
+def test_having_more_of_a_quality_never_counts_against_an_object():
+    rows = [row for key, row in fitted_weights().rows.items() if key.startswith("quality")]
+    assert np.min([row[1:-1] for row in rows]) >= 0
 
 
 def test_a_command_names_its_destination(office):

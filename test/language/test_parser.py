@@ -39,6 +39,11 @@ def triples(text):
         ("the monitor between two others", [("monitor", "between", "monitor")]),
         ("the stool at the short end of the desk", [("stool", "end_of", "desk")]),
         ("the third chair from right to left", [("chair", "#3 right", None, None)]),
+        ("the mug that is not red or blue", [("mug", "not red", "not blue", None, None)]),
+        ("all the chairs but the black one", [("chairs", "not black", None, None)]),
+        ("the least tall lamp", [("lamp", "short", None, None)]),
+        ("the plant farthest from the corner", [("plant", "not corner", None, None)]),
+        ("the bag more than 2 meters from the door", [("bag", "far", "door")]),
         ("the desk without a monitor", [("desk", "not has", "monitor")]),
         ("the desk with a lamp on it", [("desk", "supporting", "lamp")]),
     ],
@@ -59,6 +64,9 @@ def test_a_viewpoint_is_no_constraint():
         ("put the red mug on the desk", "put", "desk", ["red"]),
         ("put the mug on the table in the sink", "put", "sink", ["on table"]),
         ("bring the mug on the table to the sofa", "bring", "sofa", ["on table"]),
+        ("I want you to slide the mug under the shelf", "slide", "shelf", []),
+        ("put the mug in the corner", "put", "corner", []),
+        ("go to the desk, then bring me the red mug", "bring", None, ["red"]),
         ("please pick up the mug on the desk", "pick up", None, ["on desk"]),
     ],
 )
@@ -83,7 +91,15 @@ def test_plurals(text, is_plural, count):
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"), [(" ", "empty"), ("chair " * 200, "limit"), ("?!", "no object"), ("qzxv wkpf", "qzxv")]
+    ("text", "cause"),
+    [
+        (" ", "empty"),
+        ("chair " * 200, "limit"),
+        ("?!", "no object"),
+        ("do not touch the mug", "not to do"),
+        ("the mug and the lamp", "one at a time"),
+        ("qzxv wkpf", "qzxv"),
+    ],
 )
 def test_what_cannot_be_read_says_why(text, cause):
     with pytest.raises(NotUnderstoodError, match=cause):
