@@ -79,7 +79,8 @@ def _commands(tokens: list[Token]) -> list[Token]:
     for token, after in pairwise([*tokens, Token("stop", "", "")]):
         start = next((n + 1 for n in reversed(range(len(kept))) if kept[n].kind == "stop"), 0)
         leads = not any(t.kind in ("noun", "determiner", "be", "view", "not") or t.value == "one" for t in kept[start:])
-        if leads and after.value in ("the", "a", "all", "any", "me"):
+        supposed = any(t.text in ("if", "when") for t in kept[start:])  # "if you were to walk to the door"
+        if leads and not supposed and after.value in ("the", "a", "all", "any", "me"):
             is_word = token.kind == "unknown" and not token.text.endswith(("s", "ed", "ing", "ly", "st", "th"))
             if (is_word or token.text == "empty") and all(t.kind == "filler" for t in kept[start:]):
                 token = replace(token, kind="verb", value="handle")
