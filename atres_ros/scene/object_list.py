@@ -1,6 +1,7 @@
 """Objects as JSON: what a user's own detector writes, and what `atres scan --json` prints."""
 
 import re
+import unicodedata
 from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any
@@ -19,7 +20,7 @@ Level = Annotated[float, Field(ge=0, le=255)]
 
 
 def _plain_label(label: str) -> str:
-    if not (plain := " ".join(re.split(r"[\s_]+", label.lower())).strip()):
+    if not (plain := " ".join(re.split(r"[\s_]+", unicodedata.normalize("NFKC", label).lower())).strip(" .")):
         raise ValueError("must not be blank")
     return plain
 
