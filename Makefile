@@ -3,7 +3,7 @@ SHELL := /bin/bash
 IN_VENV := source .venv/bin/activate && export AMENT_PREFIX_PATH=$${AMENT_PREFIX_PATH:-$$VIRTUAL_ENV}
 IN_ROS := $(IN_VENV) && source .colcon/install/local_setup.bash && export ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST
 
-.PHONY: setup demo test lint
+.PHONY: setup demo test test-slow lint
 
 setup: .venv/installed
 	$(IN_VENV) && python -m colcon --log-base .colcon/log build --paths . --build-base .colcon/build \
@@ -17,7 +17,10 @@ demo: setup
 	$(IN_ROS) && python tools/demo.py output/demo.png
 
 test: setup
-	$(IN_ROS) && python -m pytest $(ARGS)
+	$(IN_ROS) && python -m pytest -n 2 --dist loadgroup -m 'not slow' $(ARGS)
+
+test-slow: setup
+	$(IN_ROS) && python -m pytest -m slow $(ARGS)
 
 lint: .venv/installed
 	.venv/bin/ruff check

@@ -17,6 +17,14 @@ settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a costly fixture run in one worker."""
+    for item in items:
+        group = item.path.name if item.path.parent.name == "nodes" else item.path.parent.name
+        item.add_marker(pytest.mark.xdist_group("example" if "example" in item.fixturenames else group))
+
+
 @pytest.fixture(scope="session")
 def office_file(tmp_path_factory):
     path = tmp_path_factory.mktemp("rooms") / "office.json"

@@ -38,8 +38,8 @@ fi
 touch .venv/COLCON_IGNORE
 
 # A torch that is already there may be a vendor's build for this GPU, so it stays.
-.venv/bin/python -c 'import torch' 2>/dev/null || .venv/bin/pip install torch==2.13.0
-.venv/bin/pip install colcon-common-extensions 'setuptools<80' "${ros[@]}" --editable '.[dev,eval]'
+.venv/bin/python -c 'import torch' 2>/dev/null || .venv/bin/pip install --no-compile torch==2.13.0
+.venv/bin/pip install --no-compile colcon-common-extensions 'setuptools<80' "${ros[@]}" --editable '.[dev,eval]'
 
 if [[ -z ${ROS_DISTRO:-} ]]; then
     # The wheels' CMake files hold their builder's Python and numpy include paths.

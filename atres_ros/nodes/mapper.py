@@ -50,6 +50,7 @@ class Mapper:
         self.demand_s: float | None = None  # data stamped after this is looked at even if nothing has changed
         self._problem: tuple[GoalError, float] | None = None  # with the time from which it fails goals
         self._stopped = threading.Event()
+        self._loading = threading.Thread(target=self._load_models, daemon=True)
         threading.Thread(target=self._follow if sensor else self._load, daemon=True).start()
 
     def stop(self) -> None:
@@ -85,10 +86,7 @@ class Mapper:
         assert self._sensor
         live = LiveMap(self._perceiver, accumulate=bool(self._config.pose.fixed_frame))
         observation, taken_s, due_s = None, 0.0, 0.0
-        try:
-            self._perceiver.load()  # so that a bad device or model shows before any data comes
-        except Exception as error:
-            self._fail(error, 0)
+        self._loading.start()
         while not self._stopped.wait(POLL_S):
             if time.monotonic() < due_s and (self.demand_s is None or self._problem):
                 continue
@@ -107,6 +105,13 @@ class Mapper:
             finally:
                 self.is_looking = False
 
+    def _load_models(self) -> None:
+        """At once, so that a bad device or model shows before any data comes."""
+        try:
+            self._perceiver.load()
+        except Exception as error:
+            self._fail(error, 0)
+
     def _observe(self, live: LiveMap, observation: Observation) -> None:
         pose, data = self._poses.of_sensor(observation.header), observation.data
         if isinstance(data, Frame):
@@ -121,6 +126,7 @@ class Mapper:
             if self._snapshot is None:
                 log.info("taking the first look; on a CPU that takes about a minute")
             self.is_looking = True
+            self._loading.join()
             self._publish(Snapshot(live.update(data, seconds(stamp)), header, replace(observation, data=data)))
         else:
             self._snapshot = replace(self._snapshot, header=header)

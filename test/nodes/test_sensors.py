@@ -52,6 +52,7 @@ def test_a_whole_dialogue_about_a_played_cloud(ros):
     ros.until(lambda: masks[-1].width == 0)
 
 
+@pytest.mark.slow
 def test_images_with_a_pose_topic_and_a_second_look(ros):
     player = ros.start("player", {"images": True})
     topics = {"input.depth_topic": "depth", "input.color_topic": "color", "input.info_topic": "camera_info"}
@@ -109,6 +110,7 @@ def test_colour_that_stops_pairing_with_depth_is_stale(ros):
     assert ros.until(failure).code == Code.STALE_CLOUD
 
 
+@pytest.mark.slow
 def test_tf2_places_the_cloud_and_the_result(ros):
     pytest.importorskip("tf2_ros", reason="tf2_ros is not installed")
     ros.start("player")
@@ -120,7 +122,7 @@ def test_tf2_places_the_cloud_and_the_result(ros):
 
 def test_a_latched_map_never_goes_stale(ros, office_file):
     ros.start("player", {"scene": str(office_file)})
-    ros.start("grounding", QUICK | IMPATIENT | {"look_timeout_s": 0.5})
+    ros.start("grounding", IMPATIENT | {"look_timeout_s": 0.5, "perception.max_objects": 4, "perception.max_views": 1})
     maps = ros.listen(SceneObjectArray, "atres/objects")
     item = ros.until(lambda: maps)[-1].objects[0]
     result = ros.ground(object_id=item.id)

@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 from rooms import bumpy_frame
 
 from atres_ros import api
@@ -11,6 +12,7 @@ from atres_ros.scene.geometry import make_pose
 from atres_ros.scene.render import sensor_frame
 
 
+@pytest.mark.slow
 def test_a_map_keeps_its_ids_and_forgets_what_has_gone():
     live = LiveMap(api.perceiver(Config.checked({"perception": {"max_objects": 25}})), accumulate=True)
     frame = sensor_frame(read_example())
