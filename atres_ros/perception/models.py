@@ -2,6 +2,7 @@
 
 import logging
 import os
+import time
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +34,7 @@ def precision(device: str) -> Any:
     return torch.bfloat16 if device == "cpu" and capabilities.get("avx512_bf16") else torch.float32
 
 
-def download(name: str, folder: Path | None = None) -> Path:
+def download(name: str, folder: Path | None = None, retries: int = 2) -> Path:
     """Fetch a model from the Hugging Face hub, with a progress bar, into its cache or under `folder`."""
     from huggingface_hub import snapshot_download
 
@@ -43,6 +44,9 @@ def download(name: str, folder: Path | None = None) -> Path:
         snapshot_download(name, allow_patterns=SMALL_FILES, local_dir=folder and folder / name)
         return Path(snapshot_download(name, allow_patterns=WEIGHTS, local_dir=folder and folder / name))
     except Exception as error:  # the hub's, the network's and the disk's errors share no base
+        if retries and getattr(getattr(error, "response", None), "status_code", 404) not in (401, 404):
+            time.sleep(5)  # the hub answered, and may only be busy
+            return download(name, folder, retries - 1)
         hint = "with no network, run `atres fetch FOLDER` elsewhere and give that folder as the models folder"
         raise SetupError(f"cannot download {name}: {one_line(error)}; {hint}") from error
 

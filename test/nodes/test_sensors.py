@@ -34,9 +34,19 @@ def repeat(ros, cloud, qos=qos_profile_sensor_data):
     )
 
 
+def test_a_whole_dialogue_about_a_saved_scan(ros, example_file):
+    ros.start("grounding", {"scene": str(example_file), "pose.fixed_frame": "camera"})
+    talk_about_the_boxes(ros)
+
+
+@pytest.mark.slow
 def test_a_whole_dialogue_about_a_played_cloud(ros):
     ros.start("player")
     ros.start("grounding", {"input.max_age_s": 60.0})
+    talk_about_the_boxes(ros)
+
+
+def talk_about_the_boxes(ros):
     replies = iter(["the one next to the red bin"])
     with GroundingClient(ros.namespace, wait_s=120) as client:
         result = client.ground("the cardboard box", lambda _: next(replies))
