@@ -104,7 +104,7 @@ class _Comparer:
         # A person may pass over the stated viewpoint, so one that agrees with the natural one is safer.
         natural = self._order(Viewer(layout).offsets(self._rows, self._rows[self._kind])[0].mean(1) / 0.08)
         for view, eye, ease, landmark in self._views()[:MAX_VIEWS]:
-            order = self._order(_bearings(layout.center[self._rows, :2] - eye, self._kind) / 0.06)
+            order = self._order(bearings(layout.center[self._rows, :2] - eye, self._kind) / 0.06)
             for slot, rank, words, place in SIDES[min(count, 4)]:
                 holds = 0.92 * getattr(order, place) + 0.08 * getattr(natural, place)
                 constraint, brief = Constraint("place", slot, rank=rank), words.replace(" {} from", " from")
@@ -130,7 +130,7 @@ class _Comparer:
         def is_clear(eye: np.ndarray) -> bool:
             offsets = layout.center[rows, :2] - eye
             return (
-                np.linalg.norm(offsets, axis=1).min() > 0.8 and np.ptp(_bearings(offsets, slice(None))) < FIELD_OF_VIEW
+                np.linalg.norm(offsets, axis=1).min() > 0.8 and np.ptp(bearings(offsets, slice(None))) < FIELD_OF_VIEW
             )
 
         return sorted((view for view in views if is_clear(view[1])), key=lambda view: -view[2])
@@ -151,7 +151,7 @@ class _Comparer:
         return Order(*np.mean(chances, 0))
 
 
-def _bearings(offsets: np.ndarray, group: np.ndarray | slice) -> np.ndarray:
+def bearings(offsets: np.ndarray, group: np.ndarray | slice) -> np.ndarray:
     """Radians to the right of the group's mean direction."""
     directions = np.exp(1j * np.arctan2(offsets[:, 1], offsets[:, 0]))
     return -np.angle(directions * np.conj(directions[group].sum()))

@@ -126,7 +126,7 @@ def confirmation(candidates: Candidates, traits: Sequence[Trait], belief: Belief
     chosen, scene = belief.selected(), candidates.grounder.scene
     item, is_chosen = scene.objects[candidates.rows[chosen[0]]], np.isin(np.arange(len(belief.rows)), chosen)
     others = softmax(belief.log_odds - 99 * is_chosen) * ~is_chosen
-    telling = [t for t in traits if t.topic not in ("color", "name", "neighbour") and t.holds[chosen].min() > 0.75]
+    telling = [t for t in traits if t.topic not in ("color", "name") and t.holds[chosen].min() > 0.75]
     trait = max(telling, key=lambda t: t.ease * (t.holds[chosen].min() - others @ t.holds), default=None)
     colors = {color and color_name(color) for n in chosen for color in [scene.objects[candidates.rows[n]].color]}
     # A scanned colour may be dull or shaded, and "the leftmost blue chair" would count among the blue ones only.

@@ -81,8 +81,7 @@ def own_traits(candidates: Candidates) -> Iterator[Trait]:
     yield from _relations(candidates)
     layout = candidates.grounder.layout
     if layout.is_wall.sum() > 2:  # a part of a room has edges, but they are no corners
-        walls = layout.wall_gaps[candidates.rows]
-        reach = np.maximum(walls[:, ::2].min(1), walls[:, 1::2].min(1))
+        reach = layout.corner_gaps[candidates.rows].max(1)
         yield Trait(Constraint("place", "corner"), "in a corner", _soft((0.6 - reach) / 0.15), "corner", 0.8)
 
 

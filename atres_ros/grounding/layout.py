@@ -76,6 +76,11 @@ class Layout:
         return gaps
 
     @cached_property
+    def corner_gaps(self) -> np.ndarray:
+        """(K, 2): the distance to the nearer wall along x, and along y."""
+        return np.minimum(self.wall_gaps[:, :2], self.wall_gaps[:, 2:])
+
+    @cached_property
     def approach(self) -> np.ndarray:
         """(K, 2): the way that a person looks when facing each object from the open floor."""
         outward = unit(self.center[:, :2] - self.room_center)

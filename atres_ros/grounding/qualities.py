@@ -63,7 +63,7 @@ def _fit(word: str, layout: Layout, targets: np.ndarray) -> np.ndarray | None:
     ajar = sigmoid((thin - 0.25) / 0.1) / 2 + sigmoid((walls.min(1) + thin - 0.3) / 0.1) / 2
     fits = {
         "wall": np.exp(-walls.min(1) / 0.4),
-        "corner": np.exp(-np.hypot(walls[:, ::2].min(1), walls[:, 1::2].min(1)) / 0.8),
+        "corner": np.exp(-np.hypot(*layout.corner_gaps[targets].T) / 0.8),
         "round": np.exp(-oblong / 0.25), "square": np.exp(-oblong / 0.25), "rectangular": 1 - np.exp(-oblong / 0.25),
         "l-shaped": sigmoid((thin - 1.2) / 0.2), "upright": upright, "flat": 1 - upright,
         "open": ajar, "closed": 1 - ajar,

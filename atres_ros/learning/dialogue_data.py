@@ -1,13 +1,14 @@
 """The rows of `dialogues.jsonl`: an ambiguous sentence, its target, and the questions that settle it."""
 
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field, ValidationError, field_validator
+from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
 from atres_ros.errors import InputError, one_line
-from atres_ros.scene.files import reading, writing
+from atres_ros.scene.files import known_version, reading, writing
 
 VERSION = 1
 Ambiguity = Literal["attribute", "spatial", "both"]
@@ -24,7 +25,7 @@ class Clarification(BaseModel):
 
 
 class DialogueRow(BaseModel):
-    version: int = VERSION
+    version: Annotated[int, AfterValidator(partial(known_version, VERSION))] = VERSION
     id: str | int | None = None
     scene: Path
     text: str
@@ -33,13 +34,6 @@ class DialogueRow(BaseModel):
     targets: list[int] = Field(min_length=1)
     candidates: list[int] = []  # all that fit `text` in the scene graph
     clarifications: list[Clarification] = []
-
-    @field_validator("version")
-    @classmethod
-    def _known(cls, version: int) -> int:
-        if version != VERSION:
-            raise ValueError(f"this release reads version {VERSION}")
-        return version
 
 
 def read_dialogues(path: str | Path) -> list[DialogueRow]:

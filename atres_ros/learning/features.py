@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from atres_ros.dialogue.comparisons import bearings
 from atres_ros.dialogue.policy import State
 from atres_ros.dialogue.traits import Trait
 from atres_ros.grounding.colors import lightness_chroma_hue
@@ -60,7 +61,7 @@ def _objects(state: State, groups: Sequence[np.ndarray]) -> np.ndarray:
     lightness, chroma, hue = lightness_chroma_hue(np.array([color or (0, 0, 0) for color in colors], float))
     vivid, angle = np.tanh(chroma / 12), np.radians(hue)
     hues = [vivid * wave(times * angle) for times in (1, 2, 3) for wave in (np.cos, np.sin)]
-    size, walls = layout.size[rows], layout.wall_gaps[rows]
+    size = layout.size[rows]
     level = layout.center[rows, 2] - layout.room_low[2]
     scales = np.log(np.sort(size, 1)[:, 1:].prod(1)) / 2, np.log(size[:, 2] + 0.1), level
     return np.column_stack(
@@ -72,7 +73,7 @@ def _objects(state: State, groups: Sequence[np.ndarray]) -> np.ndarray:
             np.tanh(size[:, 2]),
             np.tanh(size[:, :2].max(1)),
             np.tanh(level),
-            np.tanh(np.sort([walls[:, ::2].min(1), walls[:, 1::2].min(1)], 0).T / 0.3 - 2),
+            np.tanh(np.sort(layout.corner_gaps[rows], 1) / 0.3 - 2),
             np.exp(state.scored.named.log_odds),  # how well the name fits: by appearance, in a scanned scene
             *(_margins(scale / 0.4, group) for scale in scales for group in groups),
         ]
@@ -83,8 +84,7 @@ def _against(state: State, mark: int | None, groups: Sequence[np.ndarray]) -> np
     """Where each candidate is from a landmark. With none, only its bearing from the operator is given."""
     layout, rows = state.grounder.layout, state.prior.rows
     offsets = layout.center[rows, :2] - (layout.eye if mark is None else layout.center[mark, :2])
-    directions = np.exp(1j * np.arctan2(offsets[:, 1], offsets[:, 0]))
-    bearing = np.angle(directions * np.conj(directions[groups[0]].sum()))
+    bearing = -bearings(offsets, groups[0])
     columns = [_margins(bearing / 0.15, group) for group in groups]
     if mark is not None:
         pairs = state.candidates.pairs(np.array([mark]))

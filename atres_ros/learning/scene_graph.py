@@ -99,5 +99,4 @@ def _relations(layout: Layout, rows: np.ndarray, others: dict[str, np.ndarray]) 
                 ]
                 yield f"{words} {name}", rows[leads[0] & leads[1]]
     if layout.is_wall.sum() > 2:
-        walls = layout.wall_gaps[rows]
-        yield "in a corner", rows[np.maximum(walls[:, ::2].min(1), walls[:, 1::2].min(1)) < CORNER_M]
+        yield "in a corner", rows[layout.corner_gaps[rows].max(1) < CORNER_M]

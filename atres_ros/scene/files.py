@@ -24,6 +24,13 @@ def reading(path: Path, kind: str) -> Iterator[None]:
         raise InputError(f"{path}: not a valid {kind}: {one_line(error)}") from error
 
 
+def known_version(known: int, version: int) -> int:
+    """A format's validator: `AfterValidator(partial(known_version, VERSION))`."""
+    if version != known:
+        raise ValueError(f"this release reads version {known}")
+    return version
+
+
 def check_output(path: Path, suffix: str, source: Path | None = None) -> None:
     """Refuse an output path before the work that would fill it."""
     if path.suffix.lower() != suffix:

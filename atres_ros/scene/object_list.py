@@ -3,13 +3,14 @@
 import re
 import unicodedata
 from collections import Counter
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator
 
-from atres_ros.scene.files import reading
+from atres_ros.scene.files import known_version, reading
 from atres_ros.scene.geometry import AXES, look_along, make_pose, unit
 from atres_ros.scene.scene import Scene, SceneObject
 
@@ -46,17 +47,10 @@ class _Viewpoint(_Model):
 
 
 class _ObjectList(_Model):
-    version: int = VERSION
+    version: Annotated[int, AfterValidator(partial(known_version, VERSION))] = VERSION
     objects: list[_Entry]
     up: Vector = (0, 0, 1)
     viewpoint: _Viewpoint | None = None
-
-    @field_validator("version")
-    @classmethod
-    def _known(cls, version: int) -> int:
-        if version != VERSION:
-            raise ValueError(f"this release reads version {VERSION}")
-        return version
 
     @field_validator("up", mode="before")
     @classmethod
