@@ -28,11 +28,14 @@ class Group(BaseModel):
 class ModelsConfig(Group):
     segmenter: str = Field(default="facebook/sam2.1-hiera-tiny", pattern=HUB_NAME)
     embedder: str = Field(default="google/siglip-base-patch16-224", pattern=HUB_NAME)
+    recognizer: str = Field(default="openai/whisper-base", pattern=HUB_NAME)
     folder: str = ""
 
 
 class PerceptionConfig(Group):
     up: Up = "auto"
+    scale: Literal["auto", "room", "tabletop"] = "auto"
+    preset: Literal["speed", "balanced", "quality"] = "balanced"
     max_views: int = Field(default=30, ge=1, le=200)
     max_objects: int = Field(default=140, ge=1, le=2000)
     max_range_m: float = Field(default=8.0, gt=0)

@@ -28,10 +28,13 @@
     models:
       segmenter: facebook/sam2.1-hiera-tiny      # a SAM 2 model on the Hugging Face hub
       embedder: google/siglip-base-patch16-224   # a SigLIP model
+      recognizer: openai/whisper-base            # a Whisper model, for speech
       folder: ""             # a folder that `atres fetch` filled; empty downloads to the hub's cache
 
     perception:
       up: auto               # auto, or "x", "y", "z", "-x", "-y", "-z"; quote it, since YAML reads a bare y as true
+      scale: auto            # room or tabletop: how small a thing counts as an object; auto goes by what is seen
+      preset: balanced       # speed, balanced or quality
       max_views: 30          # keyframes kept, or views drawn of a fused cloud
       max_objects: 140
       max_range_m: 8.0       # depth beyond this is ignored
