@@ -10,9 +10,9 @@ from importlib.resources import files
 import numpy as np
 import yaml
 from platformdirs import user_cache_path
-from tqdm import tqdm
 
 from atres_ros.errors import InputError
+from atres_ros.progress import steps
 from atres_ros.scene.files import writing
 from atres_ros.scene.scene import Scene
 
@@ -68,7 +68,7 @@ class Namer:
             try:
                 self._vectors = np.load(path, allow_pickle=False)
             except (OSError, ValueError, EOFError):
-                starts = tqdm(range(0, len(names), 8), "reading names (once)")
+                starts = steps(range(0, len(names), 8), "reading names (once)")
                 self._vectors = np.concatenate([self._embed(names[n : n + 8]) for n in starts])
                 with suppress(OSError, InputError):  # a read-only home only costs the time again
                     path.parent.mkdir(parents=True, exist_ok=True)

@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
-from tqdm import tqdm
 
 from atres_ros.config import Config
 from atres_ros.errors import InputError
@@ -18,6 +17,7 @@ from atres_ros.perception.objects import appearance, describe, with_supports
 from atres_ros.perception.surface import Surface
 from atres_ros.perception.views import Capture, capture_cloud, capture_frames
 from atres_ros.perception.wholes import with_wholes
+from atres_ros.progress import steps
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.frame import Frame
 from atres_ros.scene.render import picture_of
@@ -48,7 +48,7 @@ class Perceiver:
         if capture.imagery == "shaded":
             log.warning(NO_COLOR)
         self.load()
-        frames = tqdm(capture.frames, "finding masks", disable=not self.progress)
+        frames = steps(capture.frames, "finding masks", self.progress)
         return self.build(capture, [self.look(frame, len(capture.frames) <= FEW_VIEWS) for frame in frames])
 
     def look(self, frame: Frame, thorough: bool) -> View:
@@ -60,7 +60,7 @@ class Perceiver:
         instances = fuse(views, surface, self.config.perception.max_objects)
         looks = [
             appearance(instance, views, surface, self._embedder.pictures)
-            for instance in tqdm(instances, "naming objects", disable=not self.progress)
+            for instance in steps(instances, "naming objects", self.progress)
         ]
         objects = tuple(describe(n, instances[n], look, views, surface, capture.cloud) for n, look in enumerate(looks))
         scene = Scene(

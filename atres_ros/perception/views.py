@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from tqdm import tqdm
 
 from atres_ros.config import PerceptionConfig
 from atres_ros.errors import InputError
 from atres_ros.perception.up import up_from_cameras, up_of_bare_cloud
+from atres_ros.progress import steps
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.frame import Camera, Frame
 from atres_ros.scene.geometry import AXES, level, look_along, voxel_ids
@@ -50,7 +50,7 @@ def capture_frames(frames: Sequence[Frame], config: PerceptionConfig, progress: 
     """Keep the sharp frames that between them see the most."""
     numbers = np.unique(np.linspace(0, len(frames) - 1, MAX_FRAMES_READ).astype(int)).tolist()
     seen, sharpness = [], []
-    for n in tqdm(numbers, "reading frames", disable=not progress):
+    for n in steps(numbers, "reading frames", progress):
         frame = in_range(frames[n], config)
         seen.append(frame.sample(8))
         sharpness.append(1 if frame.color is None else np.abs(np.diff(frame.color[::2, :, 1].astype(int), 2)).mean())
@@ -113,5 +113,5 @@ def _rendered(cloud: Cloud, up: np.ndarray, count: int, progress: bool) -> list[
         inside = (np.linalg.norm(np.cross(coarse.points - poses[-1][:3, 3], up), axis=1) < 0.4).any()
         merit.append((near & (frame.depth > 0.4 * reach)).mean() * (1 if inside else 0.2) + 1e-3)
     width_m = spacing(cloud.points)
-    chosen = tqdm(_covering(seen, np.array(merit), count), "rendering", disable=not progress)
+    chosen = steps(_covering(seen, np.array(merit), count), "rendering", progress)
     return [render(cloud, VIRTUAL_CAMERA, poses[n], width_m) for n in chosen]
