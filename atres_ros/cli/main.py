@@ -43,12 +43,28 @@ def parser() -> Parser:
 
     add = command("ground", "find an object, and ask when several fit").add_argument
     add("scene", metavar="SCENE", help=SCENE)
-    add("sentence")
+    # With nargs="?", older Pythons take it for absent at the first option, and refuse `SCENE --json "sentence"`.
+    add("sentence", help="what to find; leave it out with --audio").required = False
+    add("--audio", type=Path, metavar="F.wav", help="take the sentence from a recording")
     add("--reply", action="append", default=[], metavar="TEXT", help="answer one question; may be repeated")
     add("--json", action="store_true", help="print one JSON result, and never prompt")
     add("--explain", action="store_true", help="show the triples, the referents and each constraint's score")
     add("--picture", type=Path, metavar="F.png", help="save a picture of the result")
     add("--mask", type=Path, metavar="F.ply", help="save the object's points, if it is found")
+
+    add = command("ask", "answer a question about the room").add_argument
+    add("scene", metavar="SCENE", help=SCENE)
+    add("question", help='such as "how many chairs are there?"')
+    add("--json", action="store_true", help="print the answer as JSON")
+    add("--picture", type=Path, metavar="F.png", help="save a picture of the objects that the answer rests on")
+
+    add = command("view", "serve the viewer to a web browser").add_argument
+    add("scene", nargs="?", metavar="SCENE", help=SCENE)
+    add("--host", default="127.0.0.1", help="the address to listen on (default: 127.0.0.1)")
+    add("--port", type=int, default=8080, help="default: 8080")
+    add("--max-upload-mb", type=float, default=200.0, metavar="MB", help="the largest upload (default: 200)")
+    add("--audit", type=Path, metavar="F.jsonl", help="step through the dialogues that `atres generate` wrote")
+    add("--verdicts", type=Path, metavar="F.json", help="where the audit keeps your verdicts")
 
     add = command("scan", "find a scene's objects").add_argument
     add("scene", metavar="SCENE", help=SCENE)
