@@ -1,4 +1,4 @@
-"""The Python API: `scan` a scene once, then `ground` any number of sentences in it."""
+"""The Python API: `scan` a scene once, then `ground` any number of sentences in it, or `ask` about it."""
 
 from collections.abc import Callable, Iterable
 from functools import cache, lru_cache, partial
@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from atres_ros.config import Config, Device
+from atres_ros.dialogue.asking.answer import Answer
+from atres_ros.dialogue.asking.answerer import answer
 from atres_ros.dialogue.dialogue import Dialogue
 from atres_ros.dialogue.policy import Policy
 from atres_ros.dialogue.result import Result
@@ -60,6 +62,11 @@ def ground(
 def start(scene: Scene, sentence: str, config: Config = DEFAULTS, policy: Policy | None = None) -> Dialogue:
     """Begin a dialogue that the caller drives."""
     return Dialogue(_grounder(scene, config), sentence, config, policy or configured_policy(config))
+
+
+def ask(scene: Scene, question: str, config: Config = DEFAULTS) -> Answer:
+    """Answer a question about the room. One that cannot be answered gets an `Answer` that says why."""
+    return answer(_grounder(scene, config), question, config)
 
 
 def configured_policy(config: Config, reload: bool = False) -> Policy:

@@ -1,0 +1,1 @@
+"""Answers to the operator's questions about the room."""

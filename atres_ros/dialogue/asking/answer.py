@@ -1,0 +1,15 @@
+"""What a question about the room gets back."""
+
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str  # the sentence for the operator
+    short: str = ""  # the bare answer, such as "4" or "brown"; empty when there is none
+    answered: bool = False
+    object_ids: tuple[int, ...] = ()  # the objects that it rests on, or those that the question may have meant
+
+    def to_json(self) -> dict[str, Any]:
+        return {"text": self.text, "short": self.short, "answered": self.answered, "object_ids": list(self.object_ids)}
