@@ -17,16 +17,30 @@ missing_packages() {
     [[ -f $(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h ]] || echo python3-dev
 }
 
+# Print those that only a microphone and the viewer's browser test need. Lacking them stops nothing.
+optional_packages() {
+    [[ $(PATH=$PATH:/sbin ldconfig -p) == *"libportaudio.so.2 "* ]] || echo libportaudio2
+    [[ -n $(type -P chromium chromium-browser google-chrome google-chrome-stable chrome) ]] || echo chromium
+}
+
+apt_install() {
+    apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "$@"
+}
+
 missing=$(missing_packages | xargs)
 if [[ -n $missing ]]; then
     if [[ $EUID != 0 ]] || ! command -v apt-get >/dev/null; then
         echo "System packages are missing. On Debian or Ubuntu: sudo apt-get install $missing" >&2
         exit 1
     fi
-    apt-get update -qq
     # shellcheck disable=SC2086
-    DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $missing
+    apt_install $missing
 fi
+for package in $(optional_packages); do
+    if [[ $EUID != 0 ]] || ! apt_install "$package"; then
+        echo "Going on without $package. On Debian: sudo apt-get install $package" >&2
+    fi
+done
 
 if [[ -n ${ROS_DISTRO:-} ]]; then
     python3 -m venv --system-site-packages .venv
@@ -39,7 +53,7 @@ touch .venv/COLCON_IGNORE
 
 # A torch that is already there may be a vendor's build for this GPU, so it stays.
 .venv/bin/python -c 'import torch' 2>/dev/null || .venv/bin/pip install --no-compile torch==2.13.0
-.venv/bin/pip install --no-compile colcon-common-extensions 'setuptools<80' "${ros[@]}" --editable '.[dev,eval,viewer]'
+.venv/bin/pip install --no-compile colcon-common-extensions 'setuptools<80' "${ros[@]}" --editable '.[dev,eval,speech,viewer]'
 
 if [[ -z ${ROS_DISTRO:-} ]]; then
     # The wheels' CMake files hold their builder's Python and numpy include paths.

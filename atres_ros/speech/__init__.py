@@ -1,0 +1,1 @@
+"""Listening and speaking, with no ROS."""
