@@ -6,6 +6,8 @@ from pathlib import Path
 
 from atres_ros.errors import InputError
 from atres_ros.scene.archive import load_scene
+from atres_ros.scene.bag import read_bag
+from atres_ros.scene.bag_file import is_bag
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.cloud_files import read_pcd, read_ply
 from atres_ros.scene.example import read_example
@@ -22,17 +24,25 @@ READERS: dict[str, Callable[[Path], Scene | Cloud]] = {
 }
 
 
-def read(name: str | Path) -> Scene | Cloud | Sequence[Frame]:
-    """A `Scene` when its objects are already known, and sensor data otherwise."""
+def read(name: str | Path, topic: str = "", fixed_frame: str = "") -> Scene | Cloud | Sequence[Frame]:
+    """A `Scene` when its objects are already known, and sensor data otherwise.
+
+    `topic` and `fixed_frame` are for a rosbag: its cloud or depth topic, and the frame to place that in.
+    """
+    path = Path(os.path.expanduser(name))  # noqa: PTH111  Path's own raise on an unknown user or a long name
+    if name != "example":
+        if not os.path.exists(path if str(name) else ""):  # noqa: PTH110
+            raise InputError(f"{name or 'the scene name is empty'}: No such file or directory")
+        if is_bag(path):
+            return read_bag(path, topic, fixed_frame)
+    if topic or fixed_frame:
+        raise InputError(f"{path}: not a rosbag, so it has no topic or fixed frame to choose")
     if name == "example":
         return read_example()
-    path = Path(os.path.expanduser(name))  # noqa: PTH111  Path's own raise on an unknown user or a long name
-    if not os.path.exists(path if str(name) else ""):  # noqa: PTH110
-        raise InputError(f"{name or 'the scene name is empty'}: No such file or directory")
     if path.is_dir():
         return FrameFolder(path)
     if path.suffix.lower() not in READERS:
-        raise InputError(f"{path}: not a scene; give {', '.join(READERS)}, a folder of frames or 'example'")
+        raise InputError(f"{path}: not a scene; give {', '.join(READERS)}, a rosbag, a folder of frames or 'example'")
     content = READERS[path.suffix.lower()](path)
     if isinstance(content, Cloud) and not len(content.valid):
         raise InputError(f"{path}: the cloud has no valid point")
