@@ -8,7 +8,7 @@ import numpy as np
 
 from atres_ros.grounding.colors import NAMES, color_fits, lab
 from atres_ros.grounding.grounder import Grounder
-from atres_ros.grounding.layout import sigmoid
+from atres_ros.grounding.layout import Layout, sigmoid
 from atres_ros.grounding.relations import RELATIONS, Pairs
 from atres_ros.grounding.viewer import Viewer
 from atres_ros.language.nouns import kinship
@@ -61,14 +61,17 @@ class Candidates:
         return marks[np.argsort(layout.gap(rows, marks).min(0) - 2 * self.salience(marks))[:MAX_LANDMARKS]]
 
     def salience(self, rows: np.ndarray) -> np.ndarray:
-        """People know where a door is, and less often where a cup is; a doubtful name may mislead them."""
-        layout = self.grounder.layout
-        confidence = np.array([layout.scene.objects[n].confidence for n in rows])
-        return confidence * (0.4 + 0.6 * np.minimum(np.sort(layout.size[rows], 1)[:, 1] / 0.6, 1))
+        return salience(self.grounder.layout, rows)
 
     def pairs(self, referents: np.ndarray) -> Pairs:
         layout, ones = self.grounder.layout, np.ones(len(referents))
         return Pairs(layout, Viewer(layout), self.rows, referents, ones, referents, ones)
+
+
+def salience(layout: Layout, rows: np.ndarray) -> np.ndarray:
+    """People know where a door is, and less often where a cup is; a doubtful name may mislead them."""
+    confidence = np.array([layout.scene.objects[n].confidence for n in rows])
+    return confidence * (0.4 + 0.6 * np.minimum(np.sort(layout.size[rows], 1)[:, 1] / 0.6, 1))
 
 
 def relation_to(slot: str, label: str, rank: int = 1) -> Constraint:
@@ -114,19 +117,26 @@ def _relations(candidates: Candidates) -> Iterator[Trait]:
         return
     pairs, eases = candidates.pairs(landmarks), candidates.salience(landmarks)
     for slot, words in RELATION_WORDS.items():
-        holds = _soft((0.65 - pairs.gap) / 0.15 if slot == "near" else (RELATIONS[slot](pairs) - 0.5) / 0.1)
-        fitting = holds > 0.75
-        if slot == "near":  # nobody says that a mug is next to the desk that it stands on
-            fitting &= (pairs.stacked < 0.5) & (pairs.apart[..., 2] < 0.3)
-        elif slot in ("above", "under"):  # nor that a chair is under a keyboard
-            fitting &= layout.size[landmarks].max(1) > 0.7 * layout.size[candidates.rows].max(1, keepdims=True)
-            fitting &= (pairs.apart[..., 2] > 0.1) | (slot == "under")
-        elif slot in ("on", "supporting"):  # only a smaller thing is on another, and not just beside an upright one
-            smaller = layout.volume[candidates.rows, None] < layout.volume[landmarks]
-            fitting &= (pairs.stacked > 0.5) & (smaller == (slot == "on"))
+        holds, fitting = judged(slot, pairs)
         for n in np.flatnonzero(fitting[candidates.plausible].any(0)):
             label = layout.labels[landmarks[n]]
             yield Trait(relation_to(slot, label), words.format(label), holds[:, n], "where", eases[n], landmarks[n])
+
+
+def judged(slot: str, pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
+    """(T, R) each: the chance that a person agrees to a relation, and whether they would say it themselves."""
+    layout, targets, referents = pairs.layout, pairs.targets, pairs.referents
+    holds = _soft((0.65 - pairs.gap) / 0.15 if slot == "near" else (RELATIONS[slot](pairs) - 0.5) / 0.1)
+    fitting = holds > 0.75
+    if slot == "near":  # nobody says that a mug is next to the desk that it stands on
+        fitting &= (pairs.stacked < 0.5) & (pairs.apart[..., 2] < 0.3)
+    elif slot in ("above", "under"):  # nor that a chair is under a keyboard
+        fitting &= layout.size[referents].max(1) > 0.7 * layout.size[targets].max(1, keepdims=True)
+        fitting &= (pairs.apart[..., 2] > 0.1) | (slot == "under")
+    elif slot in ("on", "supporting"):  # only a smaller thing is on another, and not just beside an upright one
+        smaller = layout.volume[targets, None] < layout.volume[referents]
+        fitting &= (pairs.stacked > 0.5) & (smaller == (slot == "on"))
+    return holds, fitting
 
 
 def neighbours(candidates: Candidates) -> list[Trait]:

@@ -1,4 +1,4 @@
-"""ScanRefer, Nr3D, Sr3D and Multi3DRefer files, as sentences with their targets and official splits."""
+"""ScanRefer, Nr3D, Sr3D, Multi3DRefer and ScanQA files, as sentences with their targets or answers, and splits."""
 
 import csv
 import json
@@ -18,6 +18,14 @@ from atres_ros.scene.files import reading
 VIEW_WORDS = {"front", "behind", "back", "right", "left", "facing", "leftmost", "rightmost", "looking", "across"}
 MAX_TOKENS = 24
 MAX_EASY_OBJECTS = 2
+# ScanQA's questions, by how they start. The first that fits is taken.
+QUESTION_SPLITS: dict[str, str | tuple[str, ...]] = {
+    "how_many": "how many",
+    "color": ("what color", "what is the color"),
+    "where": "where",
+    "what_is": "what is",
+    "other": "",
+}
 
 EvalType = Literal["zt_w_d", "zt_wo_d", "st_w_d", "st_wo_d", "mt"]
 Text = Annotated[str, Field(min_length=1)]
@@ -31,6 +39,7 @@ class Query:
     text: str
     targets: tuple[int, ...]
     splits: tuple[str, ...]
+    answers: tuple[str, ...] = ()  # of a question
 
 
 @dataclass(frozen=True)
@@ -64,6 +73,12 @@ class _MultiRow(_Row):
         if not self.eval_type.startswith(("zt", "st", "mt")[min(count, 2)]):
             raise ValueError(f"eval_type {self.eval_type} does not fit {count} object_ids")
         return self
+
+
+class _ScanQARow(_Row):
+    scene_id: Text
+    question: Text
+    answers: list[str] = Field(min_length=1)
 
 
 class _ReferItRow(_Row):
@@ -104,11 +119,15 @@ def read_dataset(path: Path, classes: Callable[[list[str]], list[str]]) -> Datas
     """Tell the data set from its fields. `classes` gives the class of each of ScanRefer's object names."""
     read_records = {".json": _json_records, ".csv": _csv_records}.get(path.suffix.lower())
     if read_records is None:
-        raise InputError(f"{path}: not a data set; give ScanRefer's or Multi3DRefer's .json, or Nr3D's or Sr3D's .csv")
+        raise InputError(
+            f"{path}: not a data set; give ScanRefer's, Multi3DRefer's or ScanQA's .json, or Nr3D's or Sr3D's .csv"
+        )
     with reading(path, "data set"):
         if not (records := read_records(path)):
             raise ValueError("it has no rows")
         fields = list(next(iter(records.values())))
+        if "question" in fields:
+            return _scanqa(_checked(records, _ScanQARow))
         if "stimulus_id" in fields:
             return _referit("Sr3D" if "reference_type" in fields else "Nr3D", _checked(records, _ReferItRow))
         if "object_ids" in fields:
@@ -116,8 +135,8 @@ def read_dataset(path: Path, classes: Callable[[list[str]], list[str]]) -> Datas
         if "object_id" in fields:
             return _scanrefer(_checked(records, _ScanReferRow), classes)
         raise ValueError(
-            "it needs the field object_id (ScanRefer) or object_ids (Multi3DRefer), or a comma-separated first line "
-            f"with stimulus_id (Nr3D, Sr3D); it has {fields!r:.100}"
+            "it needs the field object_id (ScanRefer), object_ids (Multi3DRefer) or question (ScanQA), or a "
+            f"comma-separated first line with stimulus_id (Nr3D, Sr3D); it has {fields!r:.100}"
         )
 
 
@@ -164,6 +183,14 @@ def _multi3drefer(rows: dict[str, _MultiRow]) -> Dataset:
         for place, row in rows.items()
     ]
     return Dataset("Multi3DRefer", get_args(EvalType), queries)
+
+
+def _scanqa(rows: dict[str, _ScanQARow]) -> Dataset:
+    queries = []
+    for place, row in rows.items():
+        split = next(name for name, start in QUESTION_SPLITS.items() if row.question.lower().startswith(start))
+        queries.append(Query(place, row.scene_id, row.question, (), (split,), tuple(row.answers)))
+    return Dataset("ScanQA", tuple(QUESTION_SPLITS), queries)
 
 
 def _referit(name: str, rows: dict[str, _ReferItRow]) -> Dataset:

@@ -1,4 +1,4 @@
-"""Ground a data set's sentences, and score the answers as its benchmark does."""
+"""Ground a data set's sentences or ask its questions, and score the answers as its benchmark does."""
 
 from collections import Counter, defaultdict
 from functools import partial
@@ -15,6 +15,7 @@ from atres_ros.evaluation.metrics import THRESHOLDS, box_f1, mask_iou
 from atres_ros.evaluation.overlay import Overlay
 from atres_ros.evaluation.report import Report, Scores, split_means
 from atres_ros.evaluation.scannet import Truth, scanrefer_classes
+from atres_ros.evaluation.scanqa import Guesses, score_answer
 
 
 def evaluate(file: Path, truth: Path, scenes: Path | None = None, config: Config = api.DEFAULTS) -> Report:
@@ -35,12 +36,20 @@ def evaluate(file: Path, truth: Path, scenes: Path | None = None, config: Config
         raise InputError(f"{file}: every row is left out ({reasons}){example}")
 
     scored = []
+    guesses = (
+        Guesses([query for queries in by_scan.values() for query in queries]) if dataset.name == "ScanQA" else None
+    )
     for scan, queries in tqdm(by_scan.items(), "evaluating scans", delay=5, disable=None):
         annotated = read_truth(truths[scan])
         _check_targets(queries, annotated, file, truths[scan])
         true = Overlay.of_truth(annotated)
         seen = Overlay.of_scene(api.scan(sources[scan], config), annotated, sources[scan]) if scenes else true
-        scored += [(query.splits, _score(dataset.name, query, seen, true, config)) for query in queries]
+        for query in queries:
+            if guesses:
+                scores = score_answer(api.ask(seen.scene, query.text, config), query) | guesses.scores(query)
+            else:
+                scores = _score(dataset.name, query, seen, true, config)
+            scored.append((query.splits, scores))
     means = split_means(scored, dataset.splits)
     return Report(dataset.name, "perceived" if scenes else "true", len(by_scan), dict(left_out), means)
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, wait
 from http.client import HTTPException
 from threading import Thread
-from typing import Any
+from typing import Any, TypeVar
 from urllib.error import HTTPError, URLError
 from urllib.parse import urlsplit
 from urllib.request import Request, urlopen
@@ -21,6 +21,7 @@ KEY_VARIABLE = "ATRES_LLM_KEY"
 MAX_TOKENS = 300
 MAX_BYTES = 100_000
 OPTIONS = ("response_format", "temperature", "max_tokens")  # some endpoint refuses each of these
+Model = TypeVar("Model", bound=BaseModel)
 
 
 class ChatError(AtresError):
@@ -67,6 +68,23 @@ def complete(
         return answer.result()
     except (OSError, HTTPException, ValueError) as error:
         raise ChatError(f"the request failed: {_shown(one_line(error))}") from None
+
+
+def json_in(content: str, model: type[Model], what: str) -> Model:
+    """The first JSON object in an answer. Models like to put a markdown fence or a remark around it."""
+    try:
+        data, _ = json.JSONDecoder().raw_decode(content, content.index("{"))
+        return model.model_validate(data)
+    except ValidationError as error:
+        raise ChatError(f"the answer is not {what}: {one_line(error)}") from None
+    except (ValueError, RecursionError):
+        raise ChatError("the answer is not JSON") from None
+
+
+def printable(text: str) -> str:
+    """A server's words as one line, with the key masked: some quote the key that they refuse."""
+    text = text.replace(_key(), "***") if _key() else text
+    return " ".join("".join(c if c.isprintable() else " " for c in text).split())
 
 
 def _ask(url: str, body: dict[str, Any], deadline: float) -> str:
@@ -138,9 +156,7 @@ def _complaint(reply: str) -> str:
 
 
 def _shown(text: str) -> str:
-    """A server's words, fit for a message. Some quote the key that they refuse."""
-    text = text.replace(_key(), "***") if _key() else text
-    return " ".join("".join(c if c.isprintable() else " " for c in text).split())[:120]
+    return printable(text)[:120]
 
 
 def _key() -> str:

@@ -4,11 +4,11 @@ import json
 from collections.abc import Collection
 from typing import Annotated, Any
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
 from atres_ros.config import LanguageConfig
-from atres_ros.errors import NotUnderstoodError, one_line
-from atres_ros.language.chat import ChatError, complete
+from atres_ros.errors import NotUnderstoodError
+from atres_ros.language.chat import ChatError, complete, json_in
 from atres_ros.language.graph import Edge, Graph
 from atres_ros.language.nouns import singular
 from atres_ros.language.parser import parse
@@ -66,7 +66,7 @@ class _Answer(BaseModel):
 def read_with_llm(text: str, labels: Collection[str], relations: Collection[str], config: LanguageConfig) -> Reading:
     """Raises `ChatError` when the endpoint fails or is slow, or its answer does not fit the sentence."""
     content = complete(_prompt(text, relations), config, _schema(relations))
-    return _Checker(text, labels, relations).reading(_answer(content))
+    return _Checker(text, labels, relations).reading(json_in(content, _Answer, "triples"))
 
 
 def _prompt(text: str, relations: Collection[str]) -> list[dict[str, str]]:
@@ -86,17 +86,6 @@ def _schema(relations: Collection[str]) -> dict[str, Any]:
     triple["properties"]["relation"] = {"enum": [*relations, *(f"not {name}" for name in relations), *RANKED, None]}
     destination["properties"]["relation"] = {"enum": list(relations)}
     return schema
-
-
-def _answer(content: str) -> _Answer:
-    """The first JSON object in the text. Models like to put a markdown fence or a remark around it."""
-    try:
-        data, _ = json.JSONDecoder().raw_decode(content, content.index("{"))
-        return _Answer.model_validate(data)
-    except ValidationError as error:
-        raise ChatError(f"the answer is not triples: {one_line(error)}") from None
-    except (ValueError, RecursionError):
-        raise ChatError("the answer is not JSON") from None
 
 
 class _Checker:

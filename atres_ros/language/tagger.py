@@ -44,7 +44,7 @@ def tag(text: str, labels: Collection[str] = (), relations: Collection[str] = ()
             if entry:
                 break
         else:
-            entry = ("unknown" if phrase in own_words or _is_word(phrase) else "nonsense", phrase)
+            entry = ("unknown" if phrase in own_words or is_word(phrase) else "nonsense", phrase)
         tokens.append(Token(*entry, phrase))
         start = end
     return tokens
@@ -71,7 +71,7 @@ def _english() -> SpellChecker:
     return SpellChecker()
 
 
-def _is_word(word: str) -> bool:
+def is_word(word: str) -> bool:
     return word in _english() or singular(word) in _english() or word.isdigit()
 
 
@@ -79,7 +79,7 @@ def _is_word(word: str) -> bool:
 def _mended(word: str) -> tuple[str, ...]:
     """A real word is left alone, however like a known one: a pouch is not a couch."""
     own = _own_words()
-    if len(word) < 3 or word in own or singular(word) in own or _is_word(word):
+    if len(word) < 3 or word in own or singular(word) in own or is_word(word):
         return (word,)
     for cut in range(len(word) - 2, 1, -1):
         first, second = word[:cut], word[cut:]

@@ -13,3 +13,15 @@ class Answer:
 
     def to_json(self) -> dict[str, Any]:
         return {"text": self.text, "short": self.short, "answered": self.answered, "object_ids": list(self.object_ids)}
+
+
+class NoAnswerError(Exception):
+    """The scene does not hold what a question is about. The message says so to the operator."""
+
+    def __init__(self, text: str, object_ids: tuple[int, ...] = ()) -> None:
+        super().__init__(text)
+        self.answer = Answer(text, object_ids=object_ids)
+
+
+class BeyondBoxesError(NoAnswerError):
+    """Names, boxes and colours do not settle the question by themselves, so an LLM may try."""

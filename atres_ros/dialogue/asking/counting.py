@@ -1,0 +1,133 @@
+"""How many, is there, and is it so."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from atres_ros.dialogue.asking.answer import Answer, BeyondBoxesError
+from atres_ros.dialogue.asking.checks import Fitting, fitting
+from atres_ros.dialogue.asking.forms import Form
+from atres_ros.dialogue.asking.room import Room
+from atres_ros.dialogue.asking.wording import counted, described, is_group, joined, listed, named, one, phrase, sentence
+from atres_ros.language.nouns import forms, is_known, known_nouns, plural, singular, vocabulary
+from atres_ros.language.tagger import tag
+from atres_ros.language.triples import Mention
+
+
+def how_many(room: Room, form: Form) -> Answer:
+    text, sure, _ = _census(room, form.it)
+    return Answer(text, str(len(sure)), True, room.ids(sure))
+
+
+def parts(room: Room, form: Form) -> Answer:
+    """ "How many drawers does the desk have?" Only those that are objects of their own can be counted."""
+    answer = how_many(room, Form("count", f"{form.it} at {form.other}"))
+    if not answer.object_ids:
+        raise BeyondBoxesError(f"I cannot count the {form.it} of {form.other}: I see none as objects of their own.")
+    return answer
+
+
+def is_there(room: Room, form: Form) -> Answer:
+    words = f"{form.it} {form.other}"
+    text, sure, doubtful = _census(room, words)
+    least = room.read(words, "thing").target.count or 1
+    short = "yes" if len(sure) >= least else "maybe" if len(sure) + len(doubtful) >= least else "no"
+    return Answer(f"{short.capitalize()}. {text}", short, True, room.ids(sure, doubtful))
+
+
+def whether(room: Room, form: Form) -> Answer:
+    """ "Is the red mug on the desk?" What is said last is asked, and the rest picks out the thing."""
+    reading, last = room.read(form.it), tag(form.it, room.labels)[-1]
+    firm = [constraint for constraint in reading.target.constraints if not constraint.loose]
+    claim = next((c for c in firm if c.type == "attribute" and c.value == last.value), None)
+    claim = claim or next((c for c in reversed(firm) if c.type != "attribute" and c.referents), None)
+    claim = claim or next((c for c in firm if c.type == "place" and c.slot == last.value), None)
+    if claim is None or claim.slot == "size" or unread(room, form.it, reading.target) or " or " in form.it:
+        raise BeyondBoxesError("I cannot tell that from names, boxes and colours.")
+    subject = replace(reading.target, constraints=tuple(c for c in firm if c != claim))
+    meant = room.meant(replace(reading, target=subject))
+    # "Closest" compares with all of its kind.
+    rows = np.union1d(meant.rows, room.called(subject.noun)[0]).astype(int)
+    found = fitting(room, replace(reading, target=Mention(None, (claim,))), rows)
+    if found.unchecked:
+        raise BeyondBoxesError(f"I cannot tell whether the {meant.name} is {phrase(claim)}.", room.ids(meant.rows))
+    so, total = np.intersect1d(found.rows, meant.rows), len(meant.rows)
+    if 0 < len(so) < total:
+        text = f"I see {counted(total, meant.name)}, and {len(so)} of them {_be(len(so))} {phrase(claim)}."
+        return Answer(text + meant.doubt, "some", True, room.ids(so))
+    short, said = ("yes", claim) if len(so) else ("no", replace(claim, negated=not claim.negated))
+    name = counted(total, meant.name) if total > 1 else meant.name
+    text = sentence(f"{short}, the {name} {_be(total)} {phrase(said)}")
+    return Answer(text + meant.doubt + warnings(found), short, True, room.ids(meant.rows, np.array(found.anchor_rows)))
+
+
+def unread(room: Room, words: str, mention: Mention) -> list[str]:
+    """The words that the reader passed over, such as "broken" in "chairs that are broken"."""
+    names, mentions = set(), [mention]
+    for some in mentions:
+        names |= set(some.name.split())
+        mentions += [referent for constraint in some.constraints for referent in constraint.referents]
+    skipped = [t.text for t in tag(words, room.labels) if t.kind in ("unknown", "nonsense", "noun")]
+    return [word for word in skipped if not names.issuperset(word.split())]
+
+
+def warnings(found: Fitting) -> str:
+    return "".join(dict.fromkeys(anchor.warning for anchor in found.anchors))
+
+
+def _census(room: Room, words: str) -> tuple[str, np.ndarray, np.ndarray]:
+    """What to say, the objects that surely fit, and those that may."""
+    reading = room.read(f"all {words}", "thing" if "thing" in words else None)
+    mention = reading.target
+    reading = replace(reading, target=replace(mention, plural=True))
+    name, skipped = mention.noun or "thing", unread(room, words, mention)
+    _check_name(room, singular(name))
+    sure, doubtful = room.called(mention.noun)
+    if not len(sure) + len(doubtful):
+        return _none(room, name, skipped), sure, doubtful
+    found = fitting(room, reading, np.r_[sure, doubtful])
+    kept, maybe = found.rows[np.isin(found.rows, sure)], found.rows[np.isin(found.rows, doubtful)]
+    checked = replace(mention, constraints=tuple(c for c in mention.constraints if c not in found.unchecked))
+    text = f"I see {len(kept) or 'no'} {described(checked, named(len(kept), name))}"
+    if skipped or (found.unchecked and len(found.rows)):
+        unknown = joined([*map(phrase, found.unchecked), *(f"'{word}'" for word in skipped)])
+        raise BeyondBoxesError(f"{text}, but cannot check for {unknown}.", room.ids(kept))
+    if not room.is_perceived and {singular(label) for label in room.names(kept)} - {singular(name)}:
+        text += f": {listed(room.names(kept))}"
+    if len(maybe):
+        text += (
+            f", and perhaps {len(maybe)} more"
+            if len(kept)
+            else f" for sure, but {counted(len(maybe), 'object')} may fit"
+        )
+    text += "." + warnings(found) + room.hedge
+    if not room.is_perceived and any(map(is_group, room.names(kept))):
+        text += " A group counts as one."
+    return text, kept, maybe
+
+
+def _check_name(room: Room, name: str) -> None:
+    """Refuse "broken chair" where the scene knows only chairs. By appearance, any chair would pass for one."""
+    usual, *shorter = forms(name)
+    if room.is_perceived and shorter and usual not in known_nouns() and is_known(name):
+        rows = room.called(next(form for form in shorter if form in known_nouns()))[0]
+    elif room.is_perceived or len(room.akin(name, "same", "kind")):
+        return
+    else:
+        rows = room.akin(name, "general")
+    if len(rows):
+        raise BeyondBoxesError(
+            f"I see {listed(room.names(rows))}, but cannot tell which is {one(name)}.", room.ids(rows)
+        )
+
+
+def _none(room: Room, said: str, skipped: list[str]) -> str:
+    name = singular(said)
+    if name in vocabulary("nouns")["parts"] or (skipped and not is_known(name)):
+        raise BeyondBoxesError(f"I cannot tell: I see no {plural(name)} as objects of their own.")
+    text = f"I see no {named(0, name)}{room.instead(name)}." if is_known(name) else f"I see nothing called '{said}'."
+    return text + room.hedge
+
+
+def _be(number: int) -> str:
+    return "is" if number == 1 else "are"

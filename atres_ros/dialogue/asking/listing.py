@@ -1,0 +1,114 @@
+"""What is in the room, and what is on, under or next to something."""
+
+import re
+from collections import Counter
+
+import numpy as np
+
+from atres_ros.dialogue.asking.answer import Answer, BeyondBoxesError
+from atres_ros.dialogue.asking.checks import SIDES, fitting, is_placed
+from atres_ros.dialogue.asking.counting import unread, warnings
+from atres_ros.dialogue.asking.describing import seen_from
+from atres_ros.dialogue.asking.forms import Form, stranded
+from atres_ros.dialogue.asking.room import Room
+from atres_ros.dialogue.asking.wording import SPOKEN, counted, described, joined, listed, phrase, sentence
+from atres_ros.dialogue.traits import salience
+from atres_ros.language.graph import INVERSE
+from atres_ros.language.nouns import kinship, plural, singular
+from atres_ros.language.tagger import tag
+from atres_ros.language.triples import Constraint, Mention, Reading
+
+MAX_KINDS = 12
+BESIDE_M = 0.6  # "what is left of it" means the nearest there, and whatever is within this of being so
+NOT_LOCAL = (
+    "I cannot answer that. Ask how many, is there, where, what colour, how big, or what is on or next to something."
+)
+
+
+def inventory(room: Room, form: Form) -> Answer:
+    rows = room.things[room.can_name(room.things)]
+    bulk: Counter[str] = Counter()
+    for n in rows:
+        bulk[room.layout.labels[n]] += room.layout.volume[n] ** 0.5
+    names = sorted(room.names(rows), key=lambda name: -bulk[name])
+    things = listed(names, MAX_KINDS) if names else "nothing that I can name"
+    return Answer(f"I see {things}." + room.hedge, things, True, room.ids(rows))
+
+
+def what(room: Room, form: Form) -> Answer:
+    words = f"{form.it} {form.other}".strip()
+    reading, opening = _inverted(room, words, form.sort) or (_direct(room, words), "")
+    mention = reading.target
+    firm = [constraint for constraint in mention.constraints if not constraint.loose]
+    found = fitting(room, reading, room.called(mention.noun)[0] if mention.noun else room.things)
+    if len(found.unchecked) == len(firm) and (firm or form.kind != "kind"):
+        raise BeyondBoxesError(f"I cannot tell what is {phrase(firm[0])}." if firm else NOT_LOCAL)
+    anchors = np.array(found.anchor_rows or [n for anchor in found.anchors for n in anchor.rows], int)
+    rows = _ranked(room, found.rows, anchors, any(c.slot in (*SIDES, "opposite") for c in firm))
+    named = rows[room.can_name(rows) | bool(mention.noun)]
+    names = [singular(mention.name)] * len(rows) if mention.noun and room.is_perceived else room.names(named)
+    if form.kind == "kind" and len(rows) and all(kinship(mention.name, name) == "same" for name in names):
+        raise BeyondBoxesError(f"I cannot tell what kind of {singular(mention.name)} that is.", room.ids(rows))
+    if mention.noun and not len(rows) and not len(room.called(mention.noun)[0]):
+        raise BeyondBoxesError(f"I see nothing called '{mention.noun}'.")
+    if not len(rows) and firm[0].slot == "supporting" and is_placed(room, "floor", anchors).all():
+        return Answer(
+            sentence(f"{opening or 'it is on'} the floor") + warnings(found), "floor", True, room.ids(anchors)
+        )
+
+    parts = [listed(names)] if names else []
+    parts += [f"{counted(len(rows) - len(names), 'thing')} that I cannot name"] * (len(rows) > len(names))
+    things = ", and ".join(parts) or (f"no {plural(mention.noun)}" if mention.noun else "nothing")
+    checked = [c for c in firm if c not in found.unchecked]
+    if opening:
+        text = sentence(f"{opening} {things}" + " that I see" * (not len(rows)))
+    elif checked and all(c.referents or c.type == "place" for c in checked):
+        text = sentence(f"{joined(map(phrase, checked))} I see {things}")
+    else:
+        text = sentence(f"{things} {'fits' if len(rows) < 2 else 'fit'} that")
+    if unknown := [*map(phrase, found.unchecked), *(f"'{word}'" for word in unread(room, words, mention))]:
+        text += f" I cannot check for {joined(unknown)}."
+    text += warnings(found) + room.hedge
+    text += seen_from(room) * (reading.viewpoint is None and any(c.slot.startswith(SIDES) for c in firm))
+    short = (plural(names[0]) if names.count(names[0]) > 1 else names[0]) if names else "" if len(rows) else "nothing"
+    return Answer(text, short, bool(short), room.ids(rows, anchors))
+
+
+def _direct(room: Room, words: str) -> Reading:
+    """ "Is on the desk", "chair is by the door", "is the red thing on the desk"."""
+    words = re.sub(r"^(?:is|are) (?:there )?", "", words)
+    tokens = [token for token in tag(words, room.labels) if token.kind != "filler"]
+    if not tokens or words.startswith(("does ", "do ", "can ")):
+        raise BeyondBoxesError(NOT_LOCAL)
+    kinds = [token.kind for token in tokens[:3]]
+    if kinds[0] == "determiner" and ("of" in kinds or "unknown" in kinds):  # "the price of the desk"
+        raise BeyondBoxesError(NOT_LOCAL)
+    is_verb = kinds[0] == "unknown" and tokens[0].text.endswith(("ed", "ing"))
+    is_said_of = is_verb or kinds[0] in ("relation", "to", "view", "not") or tokens[0].text == "right"
+    return room.read(
+        f"the thing that is {words}" if is_said_of else words if kinds[0] == "determiner" else f"the {words}"
+    )
+
+
+def _inverted(room: Room, words: str, sort: str) -> tuple[Reading, str] | None:
+    """ "Is the mug on", read as "the thing that holds the mug", and the words that open its answer."""
+    if not (split := stranded(words, room.labels)):
+        return None
+    match = re.fullmatch(
+        r"(?:(?:(?P<sort>\w+(?: \w+)?) )??(?:is|are|does|do) (?=the |a |an |my ))?(?P<it>.+)", split[0]
+    )
+    said = [c for c in room.read(f"the box {split[1]} the door").target.constraints if c.referents]
+    if not match or not said or said[0].slot == "facing":
+        raise BeyondBoxesError(NOT_LOCAL)
+    slot, thing, sort = said[0].slot, room.read(match["it"]).target, match["sort"] or sort
+    inverse = slot if slot in ("closest", "farthest", "at") else INVERSE.get(slot, "near")
+    sought = room.read(f"the {sort} near the door").target.noun if sort else None
+    opening = f"the {described(thing, thing.name)} {'are' if thing.plural else 'is'} {SPOKEN.get(slot, slot)}"
+    return Reading(Mention(sought, (Constraint("relation", inverse, thing.name, (thing,)),))), opening
+
+
+def _ranked(room: Room, rows: np.ndarray, anchors: np.ndarray, is_direction: bool) -> np.ndarray:
+    """The nearest and most noticeable first."""
+    gaps = room.layout.gap(rows, anchors).min(1) if len(anchors) else np.zeros(len(rows))
+    order = np.argsort(-salience(room.layout, rows) * np.exp(-gaps / 0.5), kind="stable")
+    return rows[order[gaps[order] <= gaps.min(initial=np.inf) + BESIDE_M] if is_direction else order]

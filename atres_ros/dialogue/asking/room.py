@@ -1,0 +1,132 @@
+"""Which objects a question's words are about."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from atres_ros.dialogue.asking.answer import NoAnswerError
+from atres_ros.dialogue.asking.wording import counted, listed, one
+from atres_ros.grounding.belief import NONE_SURE
+from atres_ros.grounding.grounder import Grounder
+from atres_ros.grounding.naming import Named
+from atres_ros.grounding.reasons import caveats, why_none
+from atres_ros.grounding.relations import RELATIONS
+from atres_ros.language.nouns import UNNAMED, is_known, kinship, singular
+from atres_ros.language.parser import parse
+from atres_ros.language.triples import Mention, Reading
+
+SURE, POSSIBLE = 0.4, 0.15  # the odds of a name, for an object to be counted, and to be mentioned as a doubt
+RIVAL = 0.3  # of the best candidate's chance
+NAMEABLE = 0.45  # the confidence below which a label is not said aloud
+
+
+@dataclass(frozen=True, eq=False)
+class Meant:
+    """The object that a description picks out, or all those that it fits about equally."""
+
+    rows: np.ndarray
+    name: str
+    doubt: str  # sentences for the end of the answer, each after a space
+    is_ambiguous: bool
+
+    @property
+    def warning(self) -> str:
+        return f" {counted(len(self.rows), self.name)} fit your words." * self.is_ambiguous + self.doubt
+
+
+class Room:
+    """A scene as questions see it. Objects are rows of its layout."""
+
+    def __init__(self, grounder: Grounder) -> None:
+        self.grounder, self.layout, self.scene = grounder, grounder.layout, grounder.scene
+        self.labels = set(self.layout.labels)
+        self.is_perceived = bool(self.scene.embedder)
+        self.confidence = np.array([item.confidence for item in self.scene.objects])
+        self.is_unsure = self.is_perceived or bool((self.confidence < 1).any())  # a detector's list is too
+        self.hedge = " I may have missed or misnamed some things." if self.is_unsure else ""
+
+    def read(self, words: str, about: str | None = None) -> Reading:
+        return parse(words, self.labels, RELATIONS, about)
+
+    def ids(self, *rows: np.ndarray) -> tuple[int, ...]:
+        return tuple(dict.fromkeys(self.scene.objects[n].id for some in rows for n in some))
+
+    def names(self, rows: np.ndarray) -> list[str]:
+        return [self.layout.labels[n] for n in rows]
+
+    @cached_property
+    def things(self) -> np.ndarray:
+        """Every object once, without its parts, and without walls, floors and ceilings."""
+        layout = self.layout
+        worth = ~layout.is_structure * (self.confidence + 0.01) * layout.volume**0.2
+        rows = np.flatnonzero(self.scene.distinct(worth))
+        alike = np.array(self.names(rows), str)
+        return self._wholes(rows, alike[:, None] == alike)
+
+    def can_name(self, rows: np.ndarray) -> np.ndarray:
+        return (self.confidence[rows] >= NAMEABLE) & ~np.isin(np.array(self.names(rows), str), list(UNNAMED))
+
+    def called(self, noun: str | None) -> tuple[np.ndarray, np.ndarray]:
+        """The objects that have a name, and those that only may. Office chairs count among chairs."""
+        if noun is None:
+            return self.things, self.things[:0]
+        if self.is_perceived:
+            named = self.grounder.score(Reading(Mention(noun))).named
+            odds = np.zeros(len(self.confidence))
+            odds[named.rows] = np.exp(named.log_odds)
+        else:
+            odds = self.confidence * [kinship(noun, label) in ("same", "kind") for label in self.layout.labels]
+        rows = self._wholes(np.flatnonzero(odds >= POSSIBLE), odds[odds >= POSSIBLE] >= SURE)
+        return rows[odds[rows] >= SURE], rows[odds[rows] < SURE]
+
+    def _wholes(self, rows: np.ndarray, may_own: np.ndarray) -> np.ndarray:
+        """Perception may keep a chair's back beside the chair. `may_own` marks the columns that can have pieces."""
+        if not self.is_unsure:
+            return rows
+        volume = self.layout.volume[rows]
+        return rows[~((self.layout.gap(rows, rows) < 0.03) & (volume[:, None] < 0.3 * volume) & may_own).any(1)]
+
+    def akin(self, noun: str, *kinships: str) -> np.ndarray:
+        """The objects whose labels stand so to a name."""
+        return np.flatnonzero([kinship(noun, label) in kinships for label in self.layout.labels])
+
+    def instead(self, noun: str) -> str:
+        """ ", only a desk", to follow "I see no table"."""
+        rows = self.akin(noun, "sibling", "alike")
+        return f", only {listed(self.names(rows))}" if len(rows) and not self.is_perceived else ""
+
+    def meant(self, reading: Reading) -> Meant:
+        """Raises `NoAnswerError` when the scene holds no such thing."""
+        mention, grounder = reading.target, self.grounder
+        name, called = singular(mention.name), self.called(mention.noun)[0]
+        if len(called) and mention.plural and not mention.constraints:
+            return Meant(called, name, "", False)
+        scored = grounder.score(reading)
+        if (kept := np.isin(scored.rows, called)).any():  # a likelier colour must not turn a box into the suitcase
+            scored = grounder.score(reading, Named(scored.rows[kept], scored.named.log_odds[kept], scored.named.none))
+        belief = grounder.belief(replace(mention, count=None), scored)
+        if not len(scored.rows) or belief.none_probability > NONE_SURE:
+            raise NoAnswerError(why_none(grounder, mention, scored) if len(called) else self._absence(mention))
+        order, chances = belief.plausible(), belief.chances
+        rows = belief.rows[order[chances[order] >= RIVAL * chances.max()]]
+        label, doubt = self.layout.labels[rows[0]], ""
+        if mention.noun is None:
+            name = label if len(set(self.names(rows))) == 1 else "thing"
+        elif not len(called) and self.is_perceived:
+            doubt = f" I am not sure that it is {one(name)}."
+        elif not len(called) and kinship(name, label) == "general":
+            name, doubt = label, f" I cannot tell which is {one(name)}." if len(rows) > 1 else ""
+        elif not len(called) and len(rows) > 1:
+            raise NoAnswerError(self._absence(mention))
+        elif not len(called):
+            name, doubt = label, f" I see no {name} for sure, so I took the {label} for it."
+        is_ambiguous = len(rows) > 1 and not (mention.plural or mention.any)
+        return Meant(rows, name, doubt + caveats(grounder, reading, scored), is_ambiguous)
+
+    def _absence(self, mention: Mention) -> str:
+        name = singular(mention.name)
+        if any(c.slot == "has" for c in mention.constraints) and not self.instead(name):  # "the legs of the table"
+            return f"I see no {mention.name} as an object, and I cannot tell about parts."
+        text = f"I see no {name}{self.instead(name)}." if is_known(name) else f"I see nothing called '{mention.name}'."
+        return text + self.hedge

@@ -1,0 +1,71 @@
+"""Objects and relations, put into words."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from atres_ros.language.nouns import plural, singular
+from atres_ros.language.triples import Constraint, Mention
+
+MAX_LISTED = 6
+UNCOUNTED = ("furniture", "equipment", "luggage", "fruit")
+# The relations whose slot is not their wording.
+SPOKEN = {
+    "near": "next to", "left": "to the left of", "right": "to the right of", "left_side": "at the left of",
+    "right_side": "at the right of", "front": "in front of", "middle_of": "in the middle of", "end_of": "at the end of",
+    "closest": "closest to", "farthest": "farthest from", "far": "far from", "has": "with", "supporting": "holding",
+}  # fmt: skip
+
+
+def joined(parts: Iterable[str], word: str = "and") -> str:
+    *first, last = parts
+    return f"{', '.join(first)} {word} {last}" if first else last
+
+
+def named(number: int, name: str) -> str:
+    if name in UNCOUNTED:
+        return f"piece{'s' * (number != 1)} of {name}"
+    return singular(name) if number == 1 else plural(name)
+
+
+def counted(number: int, name: str) -> str:
+    return f"{number or 'no'} {named(number, name)}"
+
+
+def is_group(label: str) -> bool:
+    """Such as "books": one object that is several things."""
+    return singular(label) != label
+
+
+def one(label: str) -> str:
+    return label if is_group(label) else f"{'an' if label[0] in 'aeiou' else 'a'} {label}"
+
+
+def listed(labels: Iterable[str], most: int = MAX_LISTED) -> str:
+    """ "2 chairs, a desk and 3 other things", in the order given."""
+    counts = list(Counter(labels).items())
+    parts = [one(label) if n == 1 or is_group(label) else counted(n, label) for label, n in counts[:most]]
+    rest = sum(n for _, n in counts[most:])
+    return joined(parts + [counted(rest, "other thing")] * (rest > 0))
+
+
+def phrase(constraint: Constraint) -> str:
+    """The words that follow "it is"."""
+    if constraint.referents:
+        others = joined(f"the {described(referent, referent.name)}" for referent in constraint.referents)
+        words = f"{SPOKEN.get(constraint.slot, constraint.slot)} {others}"
+    elif constraint.type == "place" and constraint.slot != "alone":
+        words = f"{'in' if constraint.slot in ('corner', 'middle') else 'at'} the {constraint.slot}"
+    else:
+        words = constraint.value or constraint.slot
+    return f"not {words}" if constraint.negated else words
+
+
+def described(mention: Mention, name: str) -> str:
+    """ "Blue chairs next to the window": what was understood, said back around `name`."""
+    firm = [constraint for constraint in mention.constraints if not constraint.loose]
+    before = [c for c in firm if c.type == "attribute" and not c.negated]
+    return " ".join([*map(phrase, before), name, *(phrase(c) for c in firm if c not in before)])
+
+
+def sentence(text: str) -> str:
+    return f"{text[0].upper()}{text[1:]}."
