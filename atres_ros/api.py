@@ -14,7 +14,7 @@ from atres_ros.dialogue.result import Result
 from atres_ros.errors import InputError
 from atres_ros.grounding.grounder import Grounder
 from atres_ros.scene.cloud import Cloud
-from atres_ros.scene.read import read
+from atres_ros.scene.read import Bag, read
 from atres_ros.scene.scene import Scene
 
 if TYPE_CHECKING:
@@ -23,10 +23,10 @@ if TYPE_CHECKING:
 DEFAULTS = Config()
 
 
-def scan(source: str | Path | Cloud, config: Config = DEFAULTS) -> Scene:
-    """Find the objects in a `.ply`, a `.pcd`, a folder of frames, "example" or a `Cloud`.
+def scan(source: str | Path | Bag | Cloud, config: Config = DEFAULTS) -> Scene:
+    """Find the objects in a `.ply`, a `.pcd`, a folder of frames, a rosbag, "example" or a `Cloud`.
 
-    A saved scene or an object list is just loaded.
+    A saved scene or an object list is just loaded. A `Bag` chooses a rosbag's topic and fixed frame.
     """
     data = source if isinstance(source, Cloud) else read(source)
     if isinstance(data, Scene):
@@ -66,7 +66,7 @@ def start(scene: Scene, sentence: str, config: Config = DEFAULTS, policy: Policy
 
 def ask(scene: Scene, question: str, config: Config = DEFAULTS) -> Answer:
     """Answer a question about the room. One that cannot be answered gets an `Answer` that says why."""
-    return answer(_grounder(scene, config), question, config)
+    return answer(_grounder(scene, config), question, config.language)
 
 
 def configured_policy(config: Config, reload: bool = False) -> Policy:

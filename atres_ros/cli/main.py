@@ -8,10 +8,12 @@ from importlib import import_module
 from pathlib import Path
 from typing import NoReturn, get_args
 
-from atres_ros.config import Config, Device, Up, nest
-from atres_ros.errors import AtresError
+from atres_ros.config import Config, Device, PerceptionConfig, Up, nest
+from atres_ros.errors import AtresError, InputError
 
-SCENE = "a .ply or .pcd cloud, a folder of posed frames, a saved .atres scene, a .json object list, or 'example'"
+SCENE = (
+    "a .ply or .pcd cloud, a folder of posed frames, a rosbag, a saved .atres scene, a .json object list, or 'example'"
+)
 
 
 class Parser(argparse.ArgumentParser):
@@ -29,19 +31,28 @@ def parser() -> Parser:
         choices=get_args(Up),
         help="the cloud's up axis; write --up=-y (default: auto)",
     )
+    for name, summary in (("preset", "time against accuracy in a scan"), ("scale", "the size of the scene's objects")):
+        field = PerceptionConfig.model_fields[name]
+        summary += f" (default: {field.default})"
+        add(f"--{name}", dest=f"set.perception.{name}", choices=get_args(field.annotation), help=summary)
     add("--models", dest="set.models.folder", metavar="FOLDER", help="a folder that `atres fetch` filled")
-    add("--llm", dest="set.language.llm_url", metavar="URL", help="read sentences with this OpenAI-compatible endpoint")
+    add("--llm", dest="set.language.llm_url", metavar="URL", help="an OpenAI-compatible endpoint to consult")
     add("--llm-model", dest="set.language.llm_model", metavar="NAME", help="the model to ask that endpoint for")
     add("--checkpoint", dest="set.checkpoint", metavar="DIR", help="ask with a model that `atres train` wrote")
     add("--set", action="append", default=[], metavar="NAME=VALUE", help="any setting, as in perception.max_views=10")
 
+    bag = Parser(add_help=False)
+    add = bag.add_argument_group("for a rosbag").add_argument
+    add("--topic", default="", help="the PointCloud2 or depth image topic (default: the best that it has)")
+    add("--fixed-frame", default="", metavar="FRAME", help="the frame of the results (default: map, odom or the root)")
+
     main = Parser(prog="atres", description="Find the object that a sentence describes in a point cloud.")
     commands = main.add_subparsers(dest="command", required=True)
 
-    def command(name: str, summary: str) -> argparse.ArgumentParser:
-        return commands.add_parser(name, parents=[settings], help=summary, description=summary)
+    def command(name: str, summary: str, *parents: Parser) -> argparse.ArgumentParser:
+        return commands.add_parser(name, parents=[*parents, settings], help=summary, description=summary)
 
-    add = command("ground", "find an object, and ask when several fit").add_argument
+    add = command("ground", "find an object, and ask when several fit", bag).add_argument
     add("scene", metavar="SCENE", help=SCENE)
     # With nargs="?", older Pythons take it for absent at the first option, and refuse `SCENE --json "sentence"`.
     add("sentence", help="what to find; leave it out with --audio").required = False
@@ -52,13 +63,13 @@ def parser() -> Parser:
     add("--picture", type=Path, metavar="F.png", help="save a picture of the result")
     add("--mask", type=Path, metavar="F.ply", help="save the object's points, if it is found")
 
-    add = command("ask", "answer a question about the room").add_argument
+    add = command("ask", "answer a question about the room", bag).add_argument
     add("scene", metavar="SCENE", help=SCENE)
     add("question", help='such as "how many chairs are there?"')
     add("--json", action="store_true", help="print the answer as JSON")
     add("--picture", type=Path, metavar="F.png", help="save a picture of the objects that the answer rests on")
 
-    add = command("view", "serve the viewer to a web browser").add_argument
+    add = command("view", "serve the viewer to a web browser", bag).add_argument
     add("scene", nargs="?", metavar="SCENE", help=SCENE)
     add("--host", default="127.0.0.1", help="the address to listen on (default: 127.0.0.1)")
     add("--port", type=int, default=8080, help="default: 8080")
@@ -66,18 +77,18 @@ def parser() -> Parser:
     add("--audit", type=Path, metavar="F.jsonl", help="step through the dialogues that `atres generate` wrote")
     add("--verdicts", type=Path, metavar="F.json", help="where the audit keeps your verdicts")
 
-    add = command("scan", "find a scene's objects").add_argument
+    add = command("scan", "find a scene's objects", bag).add_argument
     add("scene", metavar="SCENE", help=SCENE)
     add("--out", type=Path, metavar="F.atres", help="save the scene")
     add("--json", action="store_true", help="print an object list")
     add("--points", action="store_true", help="print an object list, with each object's indices into the input")
 
-    add = command("predict", "answer a file of queries, a JSON result a line").add_argument
+    add = command("predict", "answer a file of queries, a JSON result a line", bag).add_argument
     add("queries", type=Path, metavar="QUERIES.jsonl", help='rows of {"id", "scene", "text", "replies"}')
     add("--explain", action="store_true", help="add the triples, the referents and each constraint's score")
 
-    add = command("eval", "score a data set's sentences, or dialogues with a simulated operator").add_argument
-    add("file", type=Path, metavar="FILE", help="ScanRefer or Multi3DRefer .json, Nr3D or Sr3D .csv, dialogues .jsonl")
+    add = command("eval", "score ScanRefer, Multi3DRefer, Nr3D, Sr3D, ScanQA, or simulated dialogues").add_argument
+    add("file", type=Path, metavar="FILE", help="a data set's .json or .csv, or a .jsonl of dialogues")
     add("--truth", type=Path, metavar="DIR", help="the true objects: ScanNet's scans, or object lists named SCAN.json")
     add("--scenes", type=Path, metavar="DIR", help="ground among the objects found in SCAN.atres, SCAN.ply or SCAN/")
     add("--json", action="store_true", help="print the figures as JSON")
@@ -110,12 +121,23 @@ def config_from(args: argparse.Namespace) -> Config:
     return Config.checked(nest(flat))
 
 
+def choose_in_bag(args: argparse.Namespace) -> None:
+    """Put `--topic` and `--fixed-frame` into the SCENE, so that a command has only that to pass on."""
+    if "scene" in args and (args.topic or args.fixed_frame):
+        from atres_ros.scene.read import Bag  # late, to keep --help quick
+
+        if args.scene is None:
+            raise InputError("--topic and --fixed-frame need a rosbag as the SCENE")
+        args.scene = Bag(args.scene, args.topic, args.fixed_frame)
+
+
 def main(argv: list[str] | None = None) -> int:
     args = parser().parse_args(argv)
     logging.basicConfig(format="atres: %(message)s")
     logging.getLogger("atres_ros").setLevel(logging.INFO)
     try:
         config = config_from(args)
+        choose_in_bag(args)
         if config.checkpoint:  # a bad one is refused before any scan
             import_module("atres_ros.api").configured_policy(config)
         return import_module(f"atres_ros.cli.{args.command}").run(args, config)

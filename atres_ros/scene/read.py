@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from atres_ros.errors import InputError
@@ -24,18 +25,31 @@ READERS: dict[str, Callable[[Path], Scene | Cloud]] = {
 }
 
 
-def read(name: str | Path, topic: str = "", fixed_frame: str = "") -> Scene | Cloud | Sequence[Frame]:
-    """A `Scene` when its objects are already known, and sensor data otherwise.
+@dataclass(frozen=True)
+class Bag:
+    """A rosbag's path, with the cloud or depth topic to read and the frame to place it in. An empty one is chosen."""
 
-    `topic` and `fixed_frame` are for a rosbag: its cloud or depth topic, and the frame to place that in.
-    """
+    path: str | Path
+    topic: str = ""
+    fixed_frame: str = ""
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    __str__ = __fspath__
+
+
+def read(name: str | Path | Bag) -> Scene | Cloud | Sequence[Frame]:
+    """A `Scene` when its objects are already known, and sensor data otherwise."""
+    bag = name if isinstance(name, Bag) else Bag(name)
+    name = bag.path
     path = Path(os.path.expanduser(name))  # noqa: PTH111  Path's own raise on an unknown user or a long name
     if name != "example":
         if not os.path.exists(path if str(name) else ""):  # noqa: PTH110
             raise InputError(f"{name or 'the scene name is empty'}: No such file or directory")
         if is_bag(path):
-            return read_bag(path, topic, fixed_frame)
-    if topic or fixed_frame:
+            return read_bag(path, bag.topic, bag.fixed_frame)
+    if bag.topic or bag.fixed_frame:
         raise InputError(f"{path}: not a rosbag, so it has no topic or fixed frame to choose")
     if name == "example":
         return read_example()

@@ -18,7 +18,7 @@ from atres_ros.errors import InputError
 from atres_ros.scene import bag, bag_frames
 from atres_ros.scene.cloud import UNCOLORED, Cloud
 from atres_ros.scene.geometry import make_pose, transform
-from atres_ros.scene.read import read
+from atres_ros.scene.read import Bag, read
 
 TYPES = get_typestore(Stores.ROS2_JAZZY)
 KINDS = {name.rpartition("/")[2]: kind for name, kind in TYPES.types.items()}
@@ -186,7 +186,7 @@ def test_depth_and_colour_images_are_preferred_to_a_lidar(record, encoding, pref
     frames = read(folder := record(rows, "SQLITE3"))
     assert_follows_the_robot(frames)
     assert all(np.array_equal(frame.color, bumpy_frame(n).color) for n, frame in enumerate(frames))
-    assert isinstance(read(folder, topic="points"), Cloud)
+    assert isinstance(read(Bag(folder, "points")), Cloud)
 
 
 def test_colour_from_a_camera_beside_the_depth_is_registered(record):
@@ -234,8 +234,8 @@ def test_a_long_bag_is_bounded(record, monkeypatch):
     monkeypatch.setattr(bag_frames, "MAX_POINTS", 1000)
     monkeypatch.setattr(bag, "MAX_SHOTS", 2)
     folder = record(driving(np.arange(10, 11.5, 0.03)) + sweeps("/sweeps") + camera_clouds())
-    assert 300 < len(read(folder, "/sweeps").points) <= 1000
-    assert_follows_the_robot(read(folder, "/points"), STAMPS[::2])
+    assert 300 < len(read(Bag(folder, "/sweeps")).points) <= 1000
+    assert_follows_the_robot(read(Bag(folder, "/points")), STAMPS[::2])
 
 
 @pytest.mark.parametrize(("latched", "count"), [(True, 1000), (False, 2000)])
@@ -252,7 +252,7 @@ def test_with_no_odometry_only_the_fullest_message_is_used(record, rows, frame, 
     assert only.stamp_s == 11
     assert np.allclose(only.pose, pose)
     assert f"if it stood still, give --fixed-frame {frame}" in caplog.text
-    assert len(read(folder, fixed_frame=frame)) == 3
+    assert len(read(Bag(folder, fixed_frame=frame))) == 3
 
 
 @pytest.mark.parametrize(
@@ -270,13 +270,13 @@ def test_the_map_is_the_fixed_frame_unless_it_comes_late(record, times, expected
     folder = record(driving() + camera_clouds() + [tf(time_s, "map", "odom", far) for time_s in times])
     assert read(folder)[-1].pose[0, 3] // 1e6 == (expected == "map")
     assert f"in frame '{expected}'" in caplog.text
-    assert_follows_the_robot(read(folder, fixed_frame="/odom"))
+    assert_follows_the_robot(read(Bag(folder, fixed_frame="/odom")))
 
 
 def test_a_fixed_frame_on_another_branch(record):
     table = make_pose(np.eye(3), np.array([2.0, 0, 0.7]))
     folder = record([*driving(), *camera_clouds(), tf(0, "odom", "table", table, "/tf_static")])
-    assert np.allclose(table @ read(folder, fixed_frame="table")[0].pose, base_at(10.1) @ MOUNT)
+    assert np.allclose(table @ read(Bag(folder, fixed_frame="table"))[0].pose, base_at(10.1) @ MOUNT)
 
 
 def test_another_robots_transforms_are_not_mixed_in(record):
@@ -296,7 +296,7 @@ def test_the_players_pose_topic(record):
 
 def refusal(path, **choices):
     with pytest.raises(InputError) as caught:
-        list(read(path, **choices))
+        list(read(Bag(path, **choices)))
     assert str(caught.value).startswith(str(path))
     assert "\n" not in str(caught.value)
     return str(caught.value)
