@@ -1,6 +1,7 @@
 """The messages of a rosbag, whatever its storage."""
 
 import os
+import re
 import weakref
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack
@@ -29,13 +30,15 @@ def is_bag(path: Path) -> bool:
     if path.is_dir():
         # A folder of frames may lie beside the bag that it came from.
         return not any(path.glob("depth")) and any([*path.glob("metadata.yaml"), *_storage_files(path)])
-    return path.suffix in SUFFIXES
+    return path.suffix in (*SUFFIXES, ".bag")
 
 
 class BagFile:
     """A bag's folder or one of its files, open for as long as this object lives."""
 
     def __init__(self, path: Path) -> None:
+        if path.suffix == ".bag" and path.is_file():
+            raise InputError(f"{path}: convert a ROS 1 bag first: rosbags-convert --src {path.name} --dst FOLDER")
         self.path = path
         stack = ExitStack()
         weakref.finalize(self, stack.close)
@@ -44,6 +47,8 @@ class BagFile:
         # A recorder that was killed leaves its files with no metadata.
         if any(path.glob("metadata.yaml")):
             storages = {path: Ros2Storage}
+        elif len({re.sub(r"_\d+$", "", file.stem) for file in files}) > 1:
+            raise InputError(f"{path}: holds several recordings; name one, such as {files[0].name}")
         self._storages = []
         for file, storage in storages.items():
             with reading(file, "rosbag"):

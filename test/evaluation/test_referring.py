@@ -175,7 +175,7 @@ def test_the_command_prints_a_table_or_json(described, lists, capsys):
         (multi([1, 2], "st_w_d", "a chair"), "st_w_d does not fit 2 object_ids"),
         (referit(1, "some", "a chair"), "line 2: stimulus_id"),
         (referit(1, 3, "a chair", tokens="a chair"), "line 2: tokens"),
-        ({"question": "what is it?"}, "it needs the field object_id"),
+        ({"caption": "what is it?"}, "it needs the field object_id"),
     ],
 )
 def test_a_bad_row_gets_one_line(save, lists, capsys, row, cause):
@@ -196,3 +196,20 @@ def test_folders_are_checked(described, lists, tmp_path, capsys):
     ]:
         assert main(["eval", str(described), *map(str, options)]) == 2
         assert cause in capsys.readouterr().err
+
+
+def test_scanqa_is_scored_beside_the_commonest_answer(save, lists, capsys):
+    rows = [
+        ("How many chairs are there?", ["3 chairs", "3"]),
+        ("How many mugs are there?", ["3"]),  # answered with 2
+        ("What color is the desk?", ["Brown"]),
+        ("Where is the red mug?", ["on table"]),
+        ("What shape is the desk?", ["rectangular"]),  # not answered
+    ]
+    file = save(*({"scene_id": "office", "question": text, "answers": answers} for text, answers in rows))
+    report = evaluate(file, lists)
+    means = {"rows": 5, "answered": 0.8, "exact_match": 0.6, "commonest": 0.4, "commonest_by_split": 1}
+    assert (report.dataset, report.splits["overall"]) == ("ScanQA", means)
+    assert [column(report, "exact_match")[split] for split in ("how_many", "color", "where", "other")] == [0.5, 1, 1, 0]
+    assert main(["eval", str(save({"scene_id": "office", "question": "Where?"})), "--truth", str(lists)]) == 2
+    assert "answers" in capsys.readouterr().err

@@ -14,6 +14,7 @@ from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, W
 from rosbags.typesys import Stores, get_typestore
 from scipy.spatial.transform import Rotation
 
+from atres_ros.cli.main import main
 from atres_ros.errors import InputError
 from atres_ros.scene import bag, bag_frames
 from atres_ros.scene.cloud import UNCOLORED, Cloud
@@ -333,6 +334,24 @@ def test_a_damaged_file_is_named(record, storage, cause):
     assert "empty" in refusal(file)
     file.unlink()
     assert "missing" in refusal(folder)
+
+
+def test_what_is_not_one_ros_2_recording_is_refused(record, tmp_path):
+    (tmp_path / "old.bag").write_bytes(b"#ROSBAG V2.0\n")
+    assert "rosbags-convert" in refusal(tmp_path / "old.bag")
+    file = stored(record(sweeps()))
+    for name in ("monday.mcap", "tuesday.mcap"):
+        (tmp_path / name).write_bytes(file.read_bytes())
+    assert "several recordings" in refusal(tmp_path)
+
+
+@pytest.mark.parametrize("command", [["scan"], ["ground", "the chair"], ["ask", "is there a chair?"]])
+def test_each_command_passes_on_the_topic_and_the_frame(record, command, capsys):
+    args = [command[0], str(record(sweeps("/a") + camera_clouds() + driving())), *command[1:]]
+    assert main([*args, "--topic", "/b"]) == main([*args, "--topic", "/a", "--fixed-frame", "moon"]) == 2
+    topic, frame = capsys.readouterr().err.splitlines()
+    assert "no clouds or images on /b" in topic
+    assert "from 'sensor' to 'moon'" in frame
 
 
 def test_only_a_bag_has_topics():

@@ -49,8 +49,9 @@ def fitting(room: Room, reading: Reading, rows: np.ndarray) -> Fitting:
             holds = _leads(room, replace(constraint, negated=False), reading, found.rows)
         elif anchors:
             table = related(room, constraint.slot, found.rows, anchors[0].rows, viewer, anchors[-1].rows)
-            related_to.append((found.rows, anchors[0].rows, table))
             holds = table.any(1)
+            related_to.append((found.rows, anchors[0].rows, table))
+            related_to += [(found.rows, far.rows, np.tile(holds[:, None], len(far.rows))) for far in anchors[1:]]
         else:
             holds = is_placed(room, constraint.value or constraint.slot, found.rows)
             holds &= (constraint.slot, constraint.value) != ("on", "wall") or ~is_placed(room, "floor", found.rows)
@@ -96,6 +97,8 @@ def related(
         is_said = (holds > 0.75) & ~is_wall & is_lower & ~related(room, "on", rows, others)
     elif slot in ("left_side", "right_side"):  # at that end of it, or beyond it
         is_said |= related(room, slot.removesuffix("_side"), rows, others, viewer)
+    elif slot == "between":  # however far apart the two are
+        is_said = pairs.flanked.max(-1) * (1 + (pairs.gap + layout.gap(rows, seconds).min(1, keepdims=True)) / 4) > 0.75
     elif slot == "in":
         is_said &= layout.volume[rows, None] < layout.volume[others]
     elif slot in SIDES:

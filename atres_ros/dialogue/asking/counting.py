@@ -1,6 +1,8 @@
 """How many, is there, and is it so."""
 
+import re
 from dataclasses import replace
+from operator import eq, ge, gt, le, lt
 
 import numpy as np
 
@@ -9,9 +11,12 @@ from atres_ros.dialogue.asking.checks import Fitting, fitting
 from atres_ros.dialogue.asking.forms import Form
 from atres_ros.dialogue.asking.room import Room
 from atres_ros.dialogue.asking.wording import counted, described, is_group, joined, listed, named, one, phrase, sentence
-from atres_ros.language.nouns import forms, is_known, known_nouns, plural, singular, vocabulary
+from atres_ros.grounding.layout import STRUCTURE
+from atres_ros.language.nouns import forms, is_known, kinship, known_nouns, plural, singular, vocabulary
 from atres_ros.language.tagger import tag
 from atres_ros.language.triples import Mention
+
+BOUNDS = {"": ge, "at least": ge, "at most": le, "more than": gt, "fewer than": lt}  # any other means exactly
 
 
 def how_many(room: Room, form: Form) -> Answer:
@@ -30,8 +35,9 @@ def parts(room: Room, form: Form) -> Answer:
 def is_there(room: Room, form: Form) -> Answer:
     words = f"{form.it} {form.other}"
     text, sure, doubtful = _census(room, words)
-    least = room.read(words, "thing").target.count or 1
-    short = "yes" if len(sure) >= least else "maybe" if len(sure) + len(doubtful) >= least else "no"
+    number, compare = room.read(words, "thing").target.count or 1, BOUNDS.get(form.bound, eq)
+    holds = [compare(len(sure) + more, number) for more in range(len(doubtful) + 1)]
+    short = "yes" if all(holds) else "maybe" if any(holds) else "no"
     return Answer(f"{short.capitalize()}. {text}", short, True, room.ids(sure, doubtful))
 
 
@@ -67,6 +73,7 @@ def unread(room: Room, words: str, mention: Mention) -> list[str]:
     for some in mentions:
         names |= set(some.name.split())
         mentions += [referent for constraint in some.constraints for referent in constraint.referents]
+    words = re.sub(r"^(?:something|somewhere) to \w+", "", words)  # a use stands for a name
     skipped = [t.text for t in tag(words, room.labels) if t.kind in ("unknown", "nonsense", "noun")]
     return [word for word in skipped if not names.issuperset(word.split())]
 
@@ -84,15 +91,17 @@ def _census(room: Room, words: str) -> tuple[str, np.ndarray, np.ndarray]:
     _check_name(room, singular(name))
     sure, doubtful = room.called(mention.noun)
     if not len(sure) + len(doubtful):
-        return _none(room, name, skipped), sure, doubtful
+        return _none(room, mention, skipped), sure, doubtful
+    if skipped:
+        unknown = joined(f"'{word}'" for word in skipped)
+        raise BeyondBoxesError(f"I see {counted(len(sure), name)}, but cannot check for {unknown}.", room.ids(sure))
     found = fitting(room, reading, np.r_[sure, doubtful])
     kept, maybe = found.rows[np.isin(found.rows, sure)], found.rows[np.isin(found.rows, doubtful)]
     checked = replace(mention, constraints=tuple(c for c in mention.constraints if c not in found.unchecked))
     text = f"I see {len(kept) or 'no'} {described(checked, named(len(kept), name))}"
-    if skipped or (found.unchecked and len(found.rows)):
-        unknown = joined([*map(phrase, found.unchecked), *(f"'{word}'" for word in skipped)])
-        raise BeyondBoxesError(f"{text}, but cannot check for {unknown}.", room.ids(kept))
-    if not room.is_perceived and {singular(label) for label in room.names(kept)} - {singular(name)}:
+    if found.unchecked and len(found.rows):
+        raise BeyondBoxesError(f"{text}, but cannot check for {joined(map(phrase, found.unchecked))}.", room.ids(kept))
+    if not room.is_perceived and any(kinship(name, label) != "same" for label in room.names(kept)):
         text += f": {listed(room.names(kept))}"
     if len(maybe):
         text += (
@@ -121,9 +130,11 @@ def _check_name(room: Room, name: str) -> None:
         )
 
 
-def _none(room: Room, said: str, skipped: list[str]) -> str:
-    name = singular(said)
-    if name in vocabulary("nouns")["parts"] or (skipped and not is_known(name)):
+def _none(room: Room, mention: Mention, skipped: list[str]) -> str:
+    """That there are none. Parts, walls and the "days in a week" are not absent just because they are not listed."""
+    said, name = mention.name, singular(mention.noun or "thing")
+    is_odd = skipped or any(not is_known(other.name) for c in mention.constraints for other in c.referents)
+    if name in (*vocabulary("nouns")["parts"], *STRUCTURE) or (is_odd and not is_known(name)):
         raise BeyondBoxesError(f"I cannot tell: I see no {plural(name)} as objects of their own.")
     text = f"I see no {named(0, name)}{room.instead(name)}." if is_known(name) else f"I see nothing called '{said}'."
     return text + room.hedge

@@ -140,12 +140,15 @@ def _places(room: Room, row: int, meant: Meant) -> list[tuple[str, int | None]]:
         if slot := next((slot for slot in EASES if fits[slot][n] and (is_larger[n] or slot in ("on", "near"))), None):
             score = EASES[slot] * worth[n] * (1 if is_larger[n] else 0.4)
             ways.append((score, f"{SPOKEN.get(slot, slot)} {name}", int(others[n])))
-        elif not any(fit.any() for fit in fits.values()) and n == worth.argmax():
+        elif not any(fit.any() for fit in fits.values()) and n == np.argmax(worth * (gaps > 0.1)) and gaps[n] > 0.1:
             ways.append((0, f"{gaps[n]:.1f} m from {name}", int(others[n])))
     if layout.is_wall.sum() > 2:  # a part of a room has edges, but they are no walls
         ways += [(PLACE_EASE, words, None) for place, words in PLACES.items() if is_placed(room, place, this)[0]][:1]
     ways.sort(key=lambda way: -way[0])
-    return [(words, mark) for _, words, mark in ways] or [("near nothing that I can name", None)]
+    firsts: dict[str, int | None] = {}
+    for _, words, mark in ways:
+        firsts.setdefault(words, mark)
+    return list(firsts.items()) or [("near nothing that I can name", None)]
 
 
 def _partly(room: Room) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
+from atres_ros.language.nouns import singular
 from atres_ros.language.tagger import is_word, tag, words_of
 
 CUES = ("what", "where", "which", "how", "many", "there", "color", "colour", "count", "number", "please", "tell")
@@ -33,13 +34,15 @@ SEEING = re.compile(
 IDLE = re.compile(
     rf" (?:(?:somewhere )?(?:in|around) (?:here|{ROOM})(?! (?:chair|cabinet|counter|table|door|sink|corner)s?\b)"
     rf"|(?:(?:do|can|did|could) you|(?:that )?you(?: can)?) {SEE}|do (?:we|i) have|does {ROOM} (?:have|contain)"
-    r"|please|thanks|thank you|for me|in total|total|altogether|in all|at all|right now|now|currently|exactly"
+    r"|please|thanks|thank you|for me|in total|total|altogether|in all|at all|right now|now|currently|exactly$"
     r"|at the moment|visible|present|here|else|pieces? of|somewhere$|around$(?<=s around)|nearby$)\b"
 )
-# Plans, reasons, the past, comparisons and two questions in one.
+FRONTED = re.compile(rf"^((?:on|under|above|behind|near|beside|next to|in front of|on top of)) what ({BE} .+)")
+# Plans, reasons, the past, comparisons, stated distances and two questions in one.
 BEYOND = re.compile(
-    r"\b(?:should|could|would|will|might|must|why|was|were|did|fits?|enough|than|same|different|made|used|best|need"
-    r"|can (?:be|sit|stand|hold|go)|(?:and|or) (?:what|where|how|is there|are there))\b"
+    r"\b(?:should|could|would|will|might|must|why|was|were|did|fits?|enough|(?<!more )(?<!fewer )than|(?<!is there )(?<!are there )(?:more|fewer)|same|different|made|used|best|need"
+    r"|can (?:be|sit|stand|hold|go)|(?:and|or) (?:what|where|how|is there|are there)"
+    r"|(?:\d+|one|two|three|a) ?(?:c?m|met(?:er|re)s?|feet|foot|ft))\b"
 )
 WHAT = "(?:what|which)"
 # The first that matches wins. `it` describes what is asked about, `other` a second thing, and `sort` what is sought.
@@ -64,14 +67,15 @@ FORMS = [
         ("where", rf"(?:where(?: (?:can|do) (?:i|we) find)?|(?:in |on )?{WHAT} (?:part|side) of {ROOM}"
                   rf"|(?:what is )?the (?:location|position) of)(?: (?:is|are|does|do))? ?\b(?P<it>.+?)(?: {BE}| at)?"),
         ("where", rf"(?P<it>.+) {BE} (?:located )?where"),
+        ("exists", rf"{BE} there (?P<bound>only|exactly|just|at least|at most|more than|fewer than) (?P<it>.+)"),
         ("exists", rf"(?:{BE} there|(?:if|whether) there {BE}"
                    rf"|have you (?:seen|found|got)|(?:do|have) (?:we|i|you) (?:have|got)|does {ROOM} (?:have|contain)"
                    rf"|(?:{BE} )?(?=any|something|a |an )) ?\b(?P<it>.+)"),
         ("exists", r"do(?:es)? (?P<other>.+?) have (?P<it>.+? (?:on|in|under|above|next to|near)) (?:it|them)"),
         ("whether", rf"(?:{BE}|if|whether) (?P<it>(?:the|my|our|this|that|all|both) .+)"),
         ("what", r"what (?:does|do) (?P<other>.+?) have (?P<it>.+) (?:it|them)"),
-        ("count", rf"{WHAT} (?:(?:kind|type|sort)s? of )?(?P<it>\w+(?: \w+)?) {BE}(?: there)?"),
-        ("kind", rf"{WHAT} (?:kind|type|sort)s? of (?P<it>.+)"),
+        ("kind", rf"{WHAT} (?:kind|type|sort)s? of (?P<it>.+?)(?: {BE}(?: there)?)?"),
+        ("count", rf"{WHAT} (?P<it>\w+(?: \w+)?) {BE}(?: there)?"),
         ("other", rf"{WHAT} (?:shape|material|side|direction|way|part|brand|time|room)\b.*"),
         ("what", r"(?:list|name)(?: all)?(?: the)?(?: things| what)? (?P<it>.+)"),
         ("what", rf"{WHAT} (?P<it>.+)"),
@@ -87,6 +91,7 @@ class Form:
     it: str = ""
     other: str = ""
     sort: str = ""
+    bound: str = ""  # such as "more than", before a number
 
 
 def form_of(question: str, labels: Collection[str]) -> Form:
@@ -94,12 +99,35 @@ def form_of(question: str, labels: Collection[str]) -> Form:
     words = [word if word in own else _respelt(word) for word in words_of(question) if word not in ",.;:!?()[]"]
     text = re.sub(r"\b(what|where|there|that|it) 's", r"\1 is", " ".join(words))
     text = SEEING.sub("is there", LEAD.sub("", text))
+    text = re.sub(r"^where did (?:i|we|you) (?:leave|put|see)", "where is", text)
     text = IDLE.sub("", re.sub(r"can be (?:seen|found)", "is", text))
+    text = FRONTED.sub(r"what \2 \1", text)
     if not BEYOND.search(text):
         for kind, pattern in FORMS:
             if match := pattern.fullmatch(text):
                 return Form(kind, **match.groupdict(""))
     return Form("other")
+
+
+def halves(words: str, labels: Collection[str]) -> tuple[str, str] | None:
+    """Two questions that share words: "chairs and mugs by the door", "on or by the desk", "on the desk or the bed"."""
+    tokens = tag(words, labels)
+    kinds, said = [token.kind for token in tokens], [token.text for token in tokens]
+    end = next((n for n, kind in enumerate(kinds) if kind in ("relation", "be", "to", "that")), len(kinds))
+    for n in range(1, len(kinds)):
+        after = n + (kinds[n] == "and")
+        is_list = kinds[n] == "and" or (kinds[n] == "noun" and said[n - 1] != singular(said[n - 1]))
+        if not is_list or after == len(kinds):
+            continue
+        if kinds[n - 1] == "noun" and after < end:
+            return " ".join(said[:n] + said[end:]), " ".join(said[after:])
+        if kinds[n - 1] == kinds[after] == "relation":
+            return " ".join(said[:n] + said[after + 1 :]), " ".join(said[: n - 1] + said[after:])
+        links = [m for m, kind in enumerate(kinds) if kind in ("relation", "of", "to", "place")]
+        is_last = len(links) == 1 and links[0] < n < after and tokens[links[0]].value != "between"
+        if is_last and kinds[n - 1] == kinds[-1] == "noun" and "be" not in kinds[n:]:
+            return " ".join(said[:n]), " ".join(said[: links[0] + 1] + said[after:])
+    return None
 
 
 def stranded(words: str, labels: Collection[str]) -> tuple[str, str] | None:

@@ -2,15 +2,16 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
 from atres_ros.dialogue.asking.answer import Answer, BeyondBoxesError
 from atres_ros.dialogue.asking.checks import SIDES, fitting, is_placed
 from atres_ros.dialogue.asking.counting import unread, warnings
-from atres_ros.dialogue.asking.describing import seen_from
+from atres_ros.dialogue.asking.describing import located, seen_from
 from atres_ros.dialogue.asking.forms import Form, stranded
-from atres_ros.dialogue.asking.room import Room
+from atres_ros.dialogue.asking.room import Meant, Room
 from atres_ros.dialogue.asking.wording import SPOKEN, counted, described, joined, listed, phrase, sentence
 from atres_ros.dialogue.traits import salience
 from atres_ros.language.graph import INVERSE
@@ -41,7 +42,7 @@ def what(room: Room, form: Form) -> Answer:
     mention = reading.target
     firm = [constraint for constraint in mention.constraints if not constraint.loose]
     found = fitting(room, reading, room.called(mention.noun)[0] if mention.noun else room.things)
-    if len(found.unchecked) == len(firm) and (firm or form.kind != "kind"):
+    if len(found.unchecked) == len(firm) and (firm or form.kind != "kind" or not mention.noun):
         raise BeyondBoxesError(f"I cannot tell what is {phrase(firm[0])}." if firm else NOT_LOCAL)
     anchors = np.array(found.anchor_rows or [n for anchor in found.anchors for n in anchor.rows], int)
     rows = _ranked(room, found.rows, anchors, any(c.slot in (*SIDES, "opposite") for c in firm))
@@ -50,7 +51,9 @@ def what(room: Room, form: Form) -> Answer:
     if form.kind == "kind" and len(rows) and all(kinship(mention.name, name) == "same" for name in names):
         raise BeyondBoxesError(f"I cannot tell what kind of {singular(mention.name)} that is.", room.ids(rows))
     if mention.noun and not len(rows) and not len(room.called(mention.noun)[0]):
-        raise BeyondBoxesError(f"I see nothing called '{mention.noun}'.")
+        raise BeyondBoxesError(room.absence(mention))
+    if mention.noun and form.kind == "what" and len(rows) and not len(anchors) and not found.unchecked:
+        return replace(located(room, Meant(rows, singular(mention.noun), "", False)), short=names[0])  # "which chair"
     if not len(rows) and firm[0].slot == "supporting" and is_placed(room, "floor", anchors).all():
         return Answer(
             sentence(f"{opening or 'it is on'} the floor") + warnings(found), "floor", True, room.ids(anchors)
@@ -85,9 +88,9 @@ def _direct(room: Room, words: str) -> Reading:
         raise BeyondBoxesError(NOT_LOCAL)
     is_verb = kinds[0] == "unknown" and tokens[0].text.endswith(("ed", "ing"))
     is_said_of = is_verb or kinds[0] in ("relation", "to", "view", "not") or tokens[0].text == "right"
-    return room.read(
-        f"the thing that is {words}" if is_said_of else words if kinds[0] == "determiner" else f"the {words}"
-    )
+    if is_said_of:
+        return room.read(f"the thing that is {words}", "thing")
+    return room.read(words if kinds[0] == "determiner" else f"the {words}", "thing")
 
 
 def _inverted(room: Room, words: str, sort: str) -> tuple[Reading, str] | None:

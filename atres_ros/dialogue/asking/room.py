@@ -107,7 +107,7 @@ class Room:
             scored = grounder.score(reading, Named(scored.rows[kept], scored.named.log_odds[kept], scored.named.none))
         belief = grounder.belief(replace(mention, count=None), scored)
         if not len(scored.rows) or belief.none_probability > NONE_SURE:
-            raise NoAnswerError(why_none(grounder, mention, scored) if len(called) else self._absence(mention))
+            raise NoAnswerError(why_none(grounder, mention, scored) if len(called) else self.absence(mention))
         order, chances = belief.plausible(), belief.chances
         rows = belief.rows[order[chances[order] >= RIVAL * chances.max()]]
         label, doubt = self.layout.labels[rows[0]], ""
@@ -118,13 +118,13 @@ class Room:
         elif not len(called) and kinship(name, label) == "general":
             name, doubt = label, f" I cannot tell which is {one(name)}." if len(rows) > 1 else ""
         elif not len(called) and len(rows) > 1:
-            raise NoAnswerError(self._absence(mention))
+            raise NoAnswerError(self.absence(mention))
         elif not len(called):
             name, doubt = label, f" I see no {name} for sure, so I took the {label} for it."
         is_ambiguous = len(rows) > 1 and not (mention.plural or mention.any)
         return Meant(rows, name, doubt + caveats(grounder, reading, scored), is_ambiguous)
 
-    def _absence(self, mention: Mention) -> str:
+    def absence(self, mention: Mention) -> str:
         name = singular(mention.name)
         if any(c.slot == "has" for c in mention.constraints) and not self.instead(name):  # "the legs of the table"
             return f"I see no {mention.name} as an object, and I cannot tell about parts."

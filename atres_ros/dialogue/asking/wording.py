@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
+from atres_ros.grounding.colors import NAMES
 from atres_ros.language.nouns import plural, singular
 from atres_ros.language.triples import Constraint, Mention
 
@@ -64,7 +65,8 @@ def described(mention: Mention, name: str) -> str:
     """ "Blue chairs next to the window": what was understood, said back around `name`."""
     firm = [constraint for constraint in mention.constraints if not constraint.loose]
     before = [c for c in firm if c.type == "attribute" and not c.negated]
-    return " ".join([*map(phrase, before), name, *(phrase(c) for c in firm if c not in before)])
+    link = " or " if all(c.slot == "color" and c.value in NAMES for c in before) else " "
+    return " ".join([link.join(map(phrase, before)), name, *(phrase(c) for c in firm if c not in before)]).strip()
 
 
 def sentence(text: str) -> str:
