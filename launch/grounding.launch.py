@@ -22,13 +22,27 @@ PARAMETERS = {
     "device": ("device", "auto, cpu or cuda"),
     "models": ("models.folder", "a folder that `atres fetch` filled"),
 }
+SPEECH_PARAMETERS = {
+    "speech_input": ("speech.input", "microphone, audio or transcripts"),
+    "speech_output": ("speech.output", "speaker, or topic for a synthesiser of your own"),
+    "microphone": ("speech.microphone", "a device's number, or a part of its name"),
+    "speaker": ("speech.speaker", "a device's number, or a part of its name"),
+    "audio_topic": ("speech.audio_topic", "for speech_input:=audio"),
+    "transcript_topic": ("speech.transcript_topic", "for speech_input:=transcripts"),
+    "say_topic": ("speech.say_topic", "for speech_output:=topic"),
+    "wake_phrase": ("speech.wake_phrase", "what a spoken request must start with"),
+    "voice": ("speech.voice", "a Piper voice's name, or its .onnx file"),
+}
 SWITCH = ["true", "false", "True", "False"]
 
 
 def nodes(context):
     given = context.launch_configurations
     shared = {"use_sim_time": given["use_sim_time"].lower() == "true"}
-    values = {name: given[argument] for argument, (name, _) in PARAMETERS.items() if given[argument]}
+    values, speech = (
+        {name: given[argument] for argument, (name, _) in table.items() if given[argument]}
+        for table in (PARAMETERS, SPEECH_PARAMETERS)
+    )
 
     def node(executable, texts, files=(), **options):
         # As typed values, so that a frame named "1" or "no" stays text.
@@ -63,6 +77,8 @@ def nodes(context):
     actions.append(node("grounding", values, [given["params_file"]], more=patience, on_exit=on_exit))
     if given["interface"] == "text":
         actions.append(node("text_interface", {}))
+    elif given["interface"] == "speech":
+        actions.append(node("speech_interface", values | speech, [given["params_file"]], on_exit=on_exit))
     if given["rviz"].lower() == "true":
         actions.append(rviz(given["namespace"], given["rviz_frame"] or values.get("pose.fixed_frame", "map"), shared))
     return actions
@@ -82,7 +98,7 @@ def generate_launch_description():
         [
             *(
                 DeclareLaunchArgument(name, default_value="", description=text)
-                for name, (_, text) in PARAMETERS.items()
+                for name, (_, text) in (PARAMETERS | SPEECH_PARAMETERS).items()
             ),
             DeclareLaunchArgument(
                 "play", default_value="", description="publish this SCENE as the sensor, such as example"
@@ -93,7 +109,10 @@ def generate_launch_description():
             ),
             DeclareLaunchArgument("use_sim_time", default_value="false", choices=SWITCH),
             DeclareLaunchArgument(
-                "interface", default_value="text", choices=["text", "none"], description="how the operator talks to it"
+                "interface",
+                default_value="text",
+                choices=["text", "speech", "none"],
+                description="how the operator talks to it",
             ),
             DeclareLaunchArgument(
                 "required", default_value="true", choices=SWITCH, description="end the launch if a node ends"

@@ -6,6 +6,8 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
+import numpy as np
+
 from atres_ros import api
 from atres_ros.config import Config
 from atres_ros.dialogue.questions import MAX_NUMBERED
@@ -14,6 +16,8 @@ from atres_ros.errors import InputError
 from atres_ros.scene.cloud_files import write_ply
 from atres_ros.scene.files import check_output
 from atres_ros.scene.scene import Scene
+from atres_ros.speech.recognizer import Recognizer
+from atres_ros.speech.recording import NO_SPEECH, read_speech, transcribe
 
 log = logging.getLogger(__name__)
 
@@ -22,10 +26,14 @@ def run(args: Namespace, config: Config) -> int:
     for path, suffix in ((args.picture, ".png"), (args.mask, ".ply")):
         if path:
             check_output(path, suffix, Path(args.scene))
+    if (args.sentence is None) == (args.audio is None):
+        raise InputError("give a sentence, or a recording of it with --audio" + ", not both" * bool(args.audio))
+    speech = read_speech(args.audio) if args.audio else []
     scene = api.scan(args.scene, config)
     if args.mask and scene.cloud is None:
         raise InputError(f"{args.scene}: an object list has no points to save as a mask")
-    result = api.ground(scene, args.sentence, args.reply, None if args.json else _prompt, config)
+    sentence = _heard(args.audio, speech, scene, config) if args.audio else args.sentence
+    result = api.ground(scene, sentence, args.reply, None if args.json else _prompt, config)
     if args.mask and result.status == "found":
         write_ply(args.mask, scene.mask(list(result.selected)))
     elif args.mask:
@@ -34,10 +42,10 @@ def run(args: Namespace, config: Config) -> int:
         from atres_ros.scene.picture import save_picture
 
         marked = [c.object.id for c in result.candidates[:MAX_NUMBERED]] if result.status == "ambiguous" else None
-        caption = f'"{args.sentence}": {result.question or result.message}'
+        caption = f'"{sentence}": {result.question or result.message}'
         save_picture(args.picture, scene, marked or list(result.selected), caption, numbered=bool(marked))
     if args.json:
-        print(json.dumps({"id": 0} | result.to_json(args.explain)))
+        print(json.dumps({"id": 0} | result.to_json(args.explain) | ({"heard": sentence} if args.audio else {})))
     else:
         print("\n".join([f"{result.status}: {result.message}", *_listing(result)]))
         if result.question:
@@ -45,6 +53,16 @@ def run(args: Namespace, config: Config) -> int:
         if args.explain:
             print("\n".join(_explanation(result, scene)))
     return 0
+
+
+def _heard(path: Path, speech: list[np.ndarray], scene: Scene, config: Config) -> str:
+    heard = transcribe(speech, Recognizer(config), [item.label for item in scene.objects])
+    if not heard.text:
+        raise InputError(f"{path}: {NO_SPEECH}")
+    if not heard.is_sure:
+        raise InputError(f"{path}: the speech is unclear, perhaps {heard.text!r:.80}; record it again, or type it")
+    log.info("heard %r", heard.text)
+    return heard.text
 
 
 def _prompt(result: Result) -> str | None:

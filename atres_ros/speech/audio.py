@@ -1,0 +1,48 @@
+"""Audio as the models take it: one channel of float32 samples, `RATE` a second."""
+
+from pathlib import Path
+
+import numpy as np
+
+from atres_ros.errors import InputError
+from atres_ros.scene.files import reading
+from atres_ros.speech.libraries import library
+
+RATE = 16000
+LONGEST_RECORDING_S = 120
+
+
+def read_audio(path: Path) -> np.ndarray:
+    """A WAV, FLAC, Ogg or MP3 file, of any rate and any number of channels."""
+    soundfile = library("soundfile")
+    with reading(path, "recording"), path.open("rb") as stream:
+        try:
+            with soundfile.SoundFile(stream) as file:
+                rate, frames = file.samplerate, file.read(LONGEST_RECORDING_S * file.samplerate + 1, "float32", True)
+        except soundfile.LibsndfileError as error:
+            raise InputError(f"{path}: not a WAV, FLAC, Ogg or MP3 recording: {error.error_string}") from error
+    if len(frames) > LONGEST_RECORDING_S * rate:
+        raise InputError(f"{path}: longer than {LONGEST_RECORDING_S} s; cut it to the one request")
+    frames = np.nan_to_num(frames, posinf=0, neginf=0)
+    # The loudest channel, since a mean cancels channels of opposite phase and is weakened by unused ones.
+    samples = frames[:, np.square(frames, dtype=float).sum(0).argmax()]
+    return resampled(samples / max(np.abs(samples).max(initial=0), 1e-3), rate)
+
+
+def resampled(samples: np.ndarray, rate: float, to: float = RATE) -> np.ndarray:
+    return library("soxr").resample(samples, rate, to)
+
+
+class PcmStream:
+    """Interleaved 16-bit little-endian samples, in pieces that may be cut anywhere. The first channel is kept."""
+
+    def __init__(self, rate: float, channels: int) -> None:
+        self._resampler = library("soxr").ResampleStream(rate, RATE, 1)
+        self._channels, self._rest = channels, b""
+
+    def decode(self, data: bytes) -> np.ndarray:
+        data = self._rest + data
+        whole = len(data) - len(data) % (2 * self._channels)
+        self._rest = data[whole:]
+        samples = np.frombuffer(data[:whole], "<i2")[:: self._channels]
+        return self._resampler.resample_chunk(samples.astype(np.float32) / 32768)
