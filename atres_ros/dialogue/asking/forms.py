@@ -40,7 +40,8 @@ IDLE = re.compile(
 FRONTED = re.compile(rf"^((?:on|under|above|behind|near|beside|next to|in front of|on top of)) what ({BE} .+)")
 # Plans, reasons, the past, comparisons, stated distances and two questions in one.
 BEYOND = re.compile(
-    r"\b(?:should|could|would|will|might|must|why|was|were|did|fits?|enough|(?<!more )(?<!fewer )than|(?<!is there )(?<!are there )(?:more|fewer)|same|different|made|used|best|need"
+    r"\b(?:should|could|would|will|might|must|why|was|were|did|fits?|enough|same|different|made|used|best|need"
+    r"|(?<!more )(?<!fewer )than|(?<!is there )(?<!are there )(?:more|fewer)"
     r"|can (?:be|sit|stand|hold|go)|(?:and|or) (?:what|where|how|is there|are there)"
     r"|(?:\d+|one|two|three|a) ?(?:c?m|met(?:er|re)s?|feet|foot|ft))\b"
 )
