@@ -43,6 +43,12 @@ OTHER = "Which chair should I take to read in daylight?"
         ("how many tables", "2", {TABLE, COFFEE_TABLE}),
         ("how many cups are on the desk?", "1", {WHITE_MUG}),
         ("how many chairs, desks and mugs", "6", {*CHAIRS, DESK, RED_MUG, WHITE_MUG}),
+        ("how many chairs are there in the house", "3", CHAIRS),
+        ("how many mugs does the desk have on it", "1", {WHITE_MUG}),
+        ("how many mugs does the table have", "1", {RED_MUG}),
+        ("does the desk have a chair", "yes", {DESK_CHAIR}),
+        ("there is a mug on the desk, right?", "yes", {WHITE_MUG}),
+        ("is there no piano", "no", set()),
         ("how many green chairs", "0", set()),
         ("how many sofas are there", "0", set()),
         ("is there a chair by the door?", "yes", {DOOR_CHAIR}),
@@ -63,6 +69,12 @@ OTHER = "Which chair should I take to read in daylight?"
         ("what colour is the chair by the window", "blue", {WINDOW_CHAIR}),
         ("what is the color of the bin", "black", {BIN}),
         ("what colour is the chair", "blue or black", CHAIRS),
+        ("on what colour table is the red mug", "white", {TABLE}),
+        ("what colour is the thing the white mug is on", "brown", {DESK}),
+        ("where is the black chair relative to the desk", "in front", {DESK_CHAIR, DESK}),
+        ("on what surface is the red mug", "table", {RED_MUG, TABLE}),
+        ("what is hanging from the wall", "window", {WINDOW}),
+        ("what else is on the table besides the mug", "nothing", {TABLE}),
         ("what is on the desk", "mug", {WHITE_MUG, DESK}),
         ("what is on the coffee table", "nothing", {COFFEE_TABLE}),
         ("what's next to the window", "chair", {WINDOW_CHAIR, WINDOW}),
@@ -80,6 +92,11 @@ def test_an_answer_and_the_objects_that_it_rests_on(office, question, short, mar
     assert set(answer.object_ids) == marked
 
 
+def test_which_one_is_told_by_its_place(office):
+    assert "(5.40, 1.90, 0.45)" in api.ask(office, "which chair is closest to the door").text
+    assert "(0.20, 4.80, 0.20)" in api.ask(office, "in which corner is the bin").text
+
+
 def test_a_relation_to_several_things_does_not_seek_more_of_them(office):
     assert {DESK, WINDOW, DOOR} <= set(api.ask(office, "what is next to the chairs").object_ids)
 
@@ -95,6 +112,7 @@ def test_a_relation_to_several_things_does_not_seek_more_of_them(office):
         ("is there a wooden table", "cannot check for wood"),
         ("how many chairs are broken", "cannot check for 'broken'"),
         ("how many legs does the desk have", "cannot count"),
+        ("does the chair have arms", "cannot tell"),
         ("is there a wall", "cannot tell"),
         ("how many days are in a week", "cannot tell"),
         ("how many chairs are within 1 m of the door", "cannot answer"),
@@ -136,6 +154,8 @@ STARTS = (
     "which",
     "what kind of",
     "how far is",
+    "does the desk have",
+    "on what",
 )
 WORDS = "the a all not and or chair mugs desk wall floor thing it red big second on by between left of to from me 2 zzz"
 

@@ -3,6 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
+NOT_LOCAL = (
+    "I cannot answer that. Ask how many, is there, where, what colour, how big, or what is on or next to something."
+)
+
 
 @dataclass(frozen=True)
 class Answer:

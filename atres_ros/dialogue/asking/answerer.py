@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from atres_ros.config import LanguageConfig
 from atres_ros.dialogue.asking import counting, describing, listing
-from atres_ros.dialogue.asking.answer import Answer, BeyondBoxesError, NoAnswerError
+from atres_ros.dialogue.asking.answer import NOT_LOCAL, Answer, BeyondBoxesError, NoAnswerError
 from atres_ros.dialogue.asking.forms import Form, form_of, halves
 from atres_ros.dialogue.asking.llm import ask_llm
 from atres_ros.dialogue.asking.room import Room
@@ -16,8 +16,8 @@ from atres_ros.language.parser import check_length
 
 ANSWERERS: dict[str, Callable[[Room, Form], Answer]] = {
     "count": counting.how_many, "parts": counting.parts, "exists": counting.is_there, "whether": counting.whether,
-    "color": describing.color, "height": describing.height, "size": describing.size, "where": describing.where,
-    "distance": describing.distance, "side": describing.side, "use": describing.where_to,
+    "has": counting.has, "color": describing.color, "height": describing.height, "size": describing.size,
+    "where": describing.where, "distance": describing.distance, "side": describing.side, "use": describing.where_to,
     "inventory": listing.inventory, "what": listing.what, "kind": listing.what,
 }  # fmt: skip
 
@@ -47,7 +47,7 @@ def answer(grounder: Grounder, question: str, config: LanguageConfig) -> Answer:
 
 def _from_scene(room: Room, form: Form) -> Answer:
     if form.kind not in ANSWERERS:
-        raise BeyondBoxesError(listing.NOT_LOCAL)
+        raise BeyondBoxesError(NOT_LOCAL)
     if not room.scene.objects:
         raise NoAnswerError("I see no objects at all.")
     if form.kind == "whether" or not (pair := halves(form.it, room.labels)):

@@ -1,6 +1,7 @@
 """How many, is there, and is it so."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from operator import eq, ge, gt, le, lt
 
@@ -26,9 +27,15 @@ def how_many(room: Room, form: Form) -> Answer:
 
 def parts(room: Room, form: Form) -> Answer:
     """ "How many drawers does the desk have?" Only those that are objects of their own can be counted."""
-    answer = how_many(room, Form("count", f"{form.it} at {form.other}"))
-    if not answer.object_ids:
+    if not (answer := _belonging(how_many, room, form)):
         raise BeyondBoxesError(f"I cannot count the {form.it} of {form.other}: I see none as objects of their own.")
+    return answer
+
+
+def has(room: Room, form: Form) -> Answer:
+    """ "Does the desk have a lamp?" Never no: what it has may be a part of it, and no object."""
+    if not (answer := _belonging(is_there, room, form)):
+        raise BeyondBoxesError(f"I cannot tell whether {form.other} has that: I see none there as an object.")
     return answer
 
 
@@ -82,6 +89,12 @@ def warnings(found: Fitting) -> str:
     return "".join(dict.fromkeys(anchor.warning for anchor in found.anchors))
 
 
+def _belonging(ask: Callable[[Room, Form], Answer], room: Room, form: Form) -> Answer | None:
+    """A desk has the monitors on it, and the chairs at it."""
+    answers = (ask(room, Form(form.kind, f"{form.it} {relation} {form.other}")) for relation in ("on", "at"))
+    return max((answer for answer in answers if answer.object_ids), key=lambda a: len(a.object_ids), default=None)
+
+
 def _census(room: Room, words: str) -> tuple[str, np.ndarray, np.ndarray]:
     """What to say, the objects that surely fit, and those that may."""
     reading = room.read(f"all {words}", "thing" if "thing" in words else None)
@@ -117,10 +130,12 @@ def _census(room: Room, words: str) -> tuple[str, np.ndarray, np.ndarray]:
 
 def _check_name(room: Room, name: str) -> None:
     """Refuse "broken chair" where the scene knows only chairs. By appearance, any chair would pass for one."""
+    if len(room.akin(name, "same", "kind")):
+        return
     usual, *shorter = forms(name)
     if room.is_perceived and shorter and usual not in known_nouns() and is_known(name):
         rows = room.called(next(form for form in shorter if form in known_nouns()))[0]
-    elif room.is_perceived or len(room.akin(name, "same", "kind")):
+    elif room.is_perceived:
         return
     else:
         rows = room.akin(name, "general")

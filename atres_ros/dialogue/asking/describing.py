@@ -1,5 +1,6 @@
 """An object's colour, size and place."""
 
+import re
 from collections import Counter
 from collections.abc import Callable
 
@@ -8,6 +9,7 @@ import numpy as np
 from atres_ros.dialogue.asking.answer import Answer, BeyondBoxesError, NoAnswerError
 from atres_ros.dialogue.asking.checks import SIDES, is_placed, related
 from atres_ros.dialogue.asking.forms import Form
+from atres_ros.dialogue.asking.inversion import inverted
 from atres_ros.dialogue.asking.room import Meant, Room
 from atres_ros.dialogue.asking.wording import SPOKEN, counted, is_group, joined, one, sentence
 from atres_ros.dialogue.traits import salience
@@ -18,10 +20,12 @@ MAX_TOLD = 4  # different answers, when several objects fit
 # How much each way of saying where helps, beside a landmark's own worth.
 EASES, PLACE_EASE = {"on": 10.0, "under": 1.3, "above": 1.3, "near": 1.0}, 0.5
 PLACES = {"corner": "in a corner", "wall": "against a wall", "middle": "in the middle of the room"}
+SORT_FIRST = re.compile(r"(?!the |an? |my )\w+(?: \w+)? (?:is|are) (?:the|an?|my) ")  # "table is the mug on"
 
 
 def color(room: Room, form: Form) -> Answer:
-    meant = _subject(room, form.it)
+    turned = inverted(room, form.it, "") if SORT_FIRST.match(form.it) else None
+    meant = room.meant(turned[0]) if turned else _subject(room, form.it)
     colors = {n: rgb for n in meant.rows if (rgb := room.scene.objects[n].color)}
     if not colors:
         raise NoAnswerError(f"I have no colour for the {meant.name}.", room.ids(meant.rows))
@@ -68,10 +72,9 @@ def located(room: Room, meant: Meant) -> Answer:
     places = {n: _places(room, n, meant) for n in meant.rows}
     alone = len(meant.rows) == 1
     marks = np.array([m for found in places.values() for _, m in found[: 1 + alone] if m is not None], int)
-    center = ", ".join(f"{value:.2f}" for value in room.scene.objects[meant.rows[0]].center)
 
     def more(row: int) -> str:
-        return "".join(f", {words}" for words, _ in places[row][1:2]) + f", at ({center})" if alone else ""
+        return "".join(f", {words}" for words, _ in places[row][1:2]) + f", at {position(room, row)}" if alone else ""
 
     return _each(room, meant, lambda n: places[n][0][0], "", more, marks)
 
@@ -81,6 +84,10 @@ def where_to(room: Room, form: Form) -> Answer:
     if not form.it.startswith(tuple(vocabulary("nouns")["uses"])):
         raise BeyondBoxesError("I cannot tell that from names, boxes and colours.")
     return where(room, Form("where", room.read(f"something to {form.it}").target.name))
+
+
+def position(room: Room, row: int) -> str:
+    return "({:.2f}, {:.2f}, {:.2f})".format(*room.scene.objects[row].center)
 
 
 def seen_from(room: Room) -> str:

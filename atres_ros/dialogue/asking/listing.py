@@ -6,24 +6,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from atres_ros.dialogue.asking.answer import Answer, BeyondBoxesError
+from atres_ros.dialogue.asking.answer import NOT_LOCAL, Answer, BeyondBoxesError
 from atres_ros.dialogue.asking.checks import SIDES, fitting, is_placed
 from atres_ros.dialogue.asking.counting import unread, warnings
-from atres_ros.dialogue.asking.describing import located, seen_from
-from atres_ros.dialogue.asking.forms import Form, stranded
+from atres_ros.dialogue.asking.describing import located, position, seen_from
+from atres_ros.dialogue.asking.forms import Form
+from atres_ros.dialogue.asking.inversion import inverted
 from atres_ros.dialogue.asking.room import Meant, Room
-from atres_ros.dialogue.asking.wording import SPOKEN, counted, described, joined, listed, phrase, sentence
+from atres_ros.dialogue.asking.wording import counted, joined, listed, phrase, sentence
 from atres_ros.dialogue.traits import salience
-from atres_ros.language.graph import INVERSE
 from atres_ros.language.nouns import kinship, plural, singular
 from atres_ros.language.tagger import tag
-from atres_ros.language.triples import Constraint, Mention, Reading
+from atres_ros.language.triples import Reading
 
 MAX_KINDS = 12
 BESIDE_M = 0.6  # "what is left of it" means the nearest there, and whatever is within this of being so
-NOT_LOCAL = (
-    "I cannot answer that. Ask how many, is there, where, what colour, how big, or what is on or next to something."
-)
 
 
 def inventory(room: Room, form: Form) -> Answer:
@@ -38,10 +35,12 @@ def inventory(room: Room, form: Form) -> Answer:
 
 def what(room: Room, form: Form) -> Answer:
     words = f"{form.it} {form.other}".strip()
-    reading, opening = _inverted(room, words, form.sort) or (_direct(room, words), "")
+    reading, opening = inverted(room, words, form.sort) or (_direct(room, words), "")
     mention = reading.target
     firm = [constraint for constraint in mention.constraints if not constraint.loose]
-    found = fitting(room, reading, room.called(mention.noun)[0] if mention.noun else room.things)
+    rows = room.called(mention.noun)[0] if mention.noun else room.things
+    left_out = room.meant(room.read(form.but)).rows if form.but else rows[:0]
+    found = fitting(room, reading, np.setdiff1d(rows, left_out))
     if len(found.unchecked) == len(firm) and (firm or form.kind != "kind" or not mention.noun):
         raise BeyondBoxesError(f"I cannot tell what is {phrase(firm[0])}." if firm else NOT_LOCAL)
     anchors = np.array(found.anchor_rows or [n for anchor in found.anchors for n in anchor.rows], int)
@@ -62,13 +61,16 @@ def what(room: Room, form: Form) -> Answer:
     parts = [listed(names)] if names else []
     parts += [f"{counted(len(rows) - len(names), 'thing')} that I cannot name"] * (len(rows) > len(names))
     things = ", and ".join(parts) or (f"no {plural(mention.noun)}" if mention.noun else "nothing")
+    things += f" besides {form.but}" * bool(form.but)
+    if mention.noun and form.kind == "what" and len(rows) == 1:  # "which chair" is not answered by "a chair"
+        things += f", at {position(room, rows[0])}"
     checked = [c for c in firm if c not in found.unchecked]
     if opening:
         text = sentence(f"{opening} {things}" + " that I see" * (not len(rows)))
     elif checked and all(c.referents or c.type == "place" for c in checked):
         text = sentence(f"{joined(map(phrase, checked))} I see {things}")
     else:
-        text = sentence(f"{things} {'fits' if len(rows) < 2 else 'fit'} that")
+        text = sentence(f"that fits {things}")
     if unknown := [*map(phrase, found.unchecked), *(f"'{word}'" for word in unread(room, words, mention))]:
         text += f" I cannot check for {joined(unknown)}."
     text += warnings(found) + room.hedge
@@ -91,23 +93,6 @@ def _direct(room: Room, words: str) -> Reading:
     if is_said_of:
         return room.read(f"the thing that is {words}", "thing")
     return room.read(words if kinds[0] == "determiner" else f"the {words}", "thing")
-
-
-def _inverted(room: Room, words: str, sort: str) -> tuple[Reading, str] | None:
-    """ "Is the mug on", read as "the thing that holds the mug", and the words that open its answer."""
-    if not (split := stranded(words, room.labels)):
-        return None
-    match = re.fullmatch(
-        r"(?:(?:(?P<sort>\w+(?: \w+)?) )??(?:is|are|does|do) (?=the |a |an |my ))?(?P<it>.+)", split[0]
-    )
-    said = [c for c in room.read(f"the box {split[1]} the door").target.constraints if c.referents]
-    if not match or not said or said[0].slot == "facing":
-        raise BeyondBoxesError(NOT_LOCAL)
-    slot, thing, sort = said[0].slot, room.read(match["it"]).target, match["sort"] or sort
-    inverse = slot if slot in ("closest", "farthest", "at") else INVERSE.get(slot, "near")
-    sought = room.read(f"the {sort} near the door").target.noun if sort else None
-    opening = f"the {described(thing, thing.name)} {'are' if thing.plural else 'is'} {SPOKEN.get(slot, slot)}"
-    return Reading(Mention(sought, (Constraint("relation", inverse, thing.name, (thing,)),))), opening
 
 
 def _ranked(room: Room, rows: np.ndarray, anchors: np.ndarray, is_direction: bool) -> np.ndarray:
