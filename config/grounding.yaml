@@ -15,6 +15,8 @@
       depth_topic: ""        # if set, used in place of the cloud: 16UC1 in mm or 32FC1 in m, rectified
       color_topic: ""        # the colour image that the depth is registered to; empty for none
       info_topic: ""         # the depth image's sensor_msgs/CameraInfo
+      detections_topic: ""   # if set, used in place of a sensor: your detector's vision_msgs/Detection3DArray
+      labels_file: ""        # a name on each line, for a detector whose classes are the numbers 0, 1, 2...
       reliability: auto      # auto follows the publisher; or reliable, best_effort
       durability: auto       # auto follows the publisher; or volatile, transient_local
       period_s: 1.0          # the least time between two checks for something new
@@ -24,6 +26,17 @@
       fixed_frame: ""        # the frame to build the map in, such as map; empty keeps only the newest view, in its own frame
       topic: ""              # the sensor's geometry_msgs/PoseStamped in the fixed frame; empty uses tf2
       timeout_s: 1.0         # how long to wait for the pose at a cloud's stamp
+      max_speed_m_s: 3.0     # a pose that moves faster than this may have jumped
+
+    map:
+      min_x: -.inf           # the workspace: a box in the map's frame, outside which nothing is kept
+      max_x: .inf
+      min_y: -.inf
+      max_y: .inf
+      min_z: -.inf
+      max_z: .inf
+      max_points: 2000000    # beyond this, the places that were seen longest ago are thinned, and then dropped
+      keep_detections_s: 0.0 # how long an object stays once the detector stops listing it
 
     models:
       segmenter: facebook/sam2.1-hiera-tiny      # a SAM 2 model on the Hugging Face hub
@@ -36,8 +49,8 @@
       scale: auto            # room or tabletop: how small a thing counts as an object; auto goes by what is seen
       preset: balanced       # speed, balanced or quality
       max_views: 30          # keyframes kept, or views drawn of a fused cloud
-      max_objects: 140
-      max_range_m: 8.0       # depth beyond this is ignored
+      max_objects: 140       # in one look; the map may hold more
+      max_range_m: 8.0       # readings and detections farther than this from the sensor are ignored
 
     language:
       llm_url: ""            # an OpenAI-compatible endpoint, such as http://localhost:8080/v1; empty reads locally

@@ -3,7 +3,7 @@
 import logging
 import queue
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,13 +16,14 @@ from atres_ros.dialogue.dialogue import Dialogue
 from atres_ros.dialogue.result import Candidate, Result
 from atres_ros.errors import AtresError, one_line
 from atres_ros.msg import Question, Reply
-from atres_ros.nodes.mapper import Mapper, Snapshot
-from atres_ros.nodes.object_messages import Placed, seen_in
+from atres_ros.nodes.mapper import Mapper
+from atres_ros.nodes.object_messages import Placed
 from atres_ros.nodes.outcome import Code, GoalError
 from atres_ros.nodes.outputs import Outputs
 from atres_ros.nodes.poses import Poses
-from atres_ros.nodes.sensor_messages import seconds
+from atres_ros.nodes.sensor_messages import encode_cloud, seconds
 from atres_ros.nodes.settings import NodeConfig
+from atres_ros.nodes.snapshot import Snapshot
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.geometry import transform
 
@@ -101,9 +102,11 @@ class Goal:
         try:
             while True:
                 snapshot = self._mapper.snapshot
-                if snapshot and (not after_s or (snapshot.look and seconds(snapshot.look.header.stamp) > after_s)):
+                if snapshot and (not after_s or snapshot.look_s > after_s):
                     self._mapper.check()
                     return snapshot
+                if self._mapper.is_paused:
+                    raise GoalError(Code.MAP_PAUSED, "the map is paused, and the goal needs a new look")
                 if not self._mapper.is_looking:  # a busy computer may hold up messages until the look is done
                     self._mapper.check()
                 self._check(late)
@@ -129,13 +132,10 @@ class Goal:
         return Placed(snapshot.scene, Header(frame_id=self._request.target_frame, stamp=stamp), pose)
 
     def _by_id(self, snapshot: Snapshot) -> Result:
-        self._require(snapshot, [self._request.object_id])
+        if self._request.object_id not in [item.id for item in snapshot.scene.objects]:
+            raise GoalError(Code.NOT_FOUND, f"I see no object with id {self._request.object_id}.")
         item = snapshot.scene.object(self._request.object_id)
         return Result("found", f"Found the {item.label}.", (item.id,), (Candidate(item, 1.0),))
-
-    def _require(self, snapshot: Snapshot, object_ids: list[int]) -> None:
-        if missing := set(object_ids) - {item.id for item in snapshot.scene.objects}:
-            raise GoalError(Code.NOT_FOUND, f"I see no object with id {min(missing)}.")
 
     def _converse(self, snapshot: Snapshot) -> Result:
         dialogue = api.start(snapshot.scene, self._request.sentence, self._config)
@@ -198,22 +198,44 @@ class Goal:
         dialogue.point_at(transform(pose, np.array([point.x, point.y, point.z])))
 
     def _deliver(self, result: Result, snapshot: Snapshot) -> None:
-        selected, chances = list(result.selected), {c.object.id: c.probability for c in result.candidates}
+        chances = {candidate.object.id: candidate.probability for candidate in result.candidates}
         if self._request.object_id != Ground.Goal.NO_OBJECT:
             self._message = self._place(snapshot).described(result)
         self._look_deadline = time.monotonic() + self._config.look_timeout_s
-        while self._after_s and any(snapshot.scene.object(n).last_seen_s <= self._after_s for n in selected):
-            assert snapshot.look
-            snapshot = self._snapshot(seconds(snapshot.look.header.stamp))
-            self._require(snapshot, selected)
+        if result.rounds and (self._config.pose.fixed_frame or self._config.scene):  # the map has gone on meanwhile
+            snapshot = self._newer(snapshot, result.selected, self._after_s)
         self._mapper.check()  # the sensor may have stopped during the dialogue
-        placed, masks, images = self._place(snapshot), [snapshot.scene.mask([n]) for n in selected], []
-        if self._after_s and snapshot.look:
-            seen = [seen_in(snapshot.look, mask) for mask in masks]
-            masks, images = [mask for mask, _ in seen], [image for _, image in seen if image]
-        objects = [placed.object(n, chances[n]) for n in selected]
+        looks = self._looks(snapshot, result.selected) if self._after_s else {}
+        objects, masks, images, placed = [], [], [], self._place(snapshot)
+        for n in result.selected:
+            mask, image = looks[n].seen(n) if looks else (snapshot.scene.mask([n]), None)
+            if looks and (look := looks[n].look):
+                # The robot reaches by its own pose, so put back the drift that the map took out.
+                placed = self._place(looks[n])
+                placed = replace(placed, pose=placed.pose @ np.linalg.inv(look.correction))
+            objects.append(placed.object(n, chances[n]))
+            masks.append((Cloud(transform(placed.pose, mask.points), mask.colors), placed.header))
+            images += [image] if image else []
         self._check()
         self._message.objects = objects
         if not self._request.omit_masks:
-            self._message.masks, self._message.mask_images = [placed.cloud(mask) for mask in masks], images
-        self._outputs.found(objects, placed.cloud(Cloud.joined(masks)))
+            self._message.masks, self._message.mask_images = [encode_cloud(*mask) for mask in masks], images
+        self._outputs.found(objects, encode_cloud(Cloud.joined([mask for mask, _ in masks]), placed.header))
+
+    def _looks(self, snapshot: Snapshot, object_ids: tuple[int, ...]) -> dict[int, Snapshot]:
+        """Wait until each object has been in a look: this snapshot's or a later one's."""
+        looks: dict[int, Snapshot] = {}
+        while True:
+            looks |= {n: snapshot for n in object_ids if snapshot.scene.object(n).last_seen_s == snapshot.look_s}
+            if len(looks) == len(object_ids):
+                return looks
+            snapshot = self._newer(snapshot, object_ids, snapshot.look_s)
+
+    def _newer(self, old: Snapshot, object_ids: tuple[int, ...], after_s: float | None) -> Snapshot:
+        """The current snapshot, which must still hold these objects."""
+        snapshot = self._snapshot(after_s)
+        if snapshot.edition != old.edition:
+            raise GoalError(Code.NOT_FOUND, "Another map has been loaded.")
+        if gone := set(object_ids) - {item.id for item in snapshot.scene.objects}:
+            raise GoalError(Code.NOT_FOUND, f"The {old.scene.object(min(gone)).label} is no longer there.")
+        return snapshot

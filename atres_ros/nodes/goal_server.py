@@ -8,7 +8,6 @@ from geometry_msgs.msg import PointStamped
 from rclpy.action import ActionClient, ActionServer, CancelResponse
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
-from rclpy.task import Future
 from std_msgs.msg import String
 
 from atres_ros.action import Ground
@@ -16,6 +15,7 @@ from atres_ros.msg import Reply
 from atres_ros.nodes.goal import Goal, Parts
 from atres_ros.nodes.outcome import Code, GoalError
 from atres_ros.nodes.outputs import Outputs
+from atres_ros.nodes.process import on_worker
 
 log = logging.getLogger(__name__)
 INACTIVE = "the node is not active"
@@ -59,10 +59,7 @@ class GoalServer:
             if self._goal:
                 self._goal.interrupt(GoalError(Code.PREEMPTED, "A newer request took over."))
             self._goal = goal = Goal(handle, self._parts, self._outputs)
-            done = Future(executor=self._node.executor)
-            done.add_done_callback(lambda _: None)  # scheduling this is what wakes the executor
-            self._worker.submit(goal.run).add_done_callback(done.set_result)
-            result = (await done).result()
+            result = await on_worker(self._node, self._worker, goal.run)
         if result.error_code == Code.NONE:
             handle.succeed()
         elif result.error_code == Code.CANCELLED and handle.is_cancel_requested:

@@ -16,6 +16,7 @@ from atres_ros.nodes.outputs import Outputs
 from atres_ros.nodes.poses import Poses
 from atres_ros.nodes.process import log_through, run
 from atres_ros.nodes.sensor import Sensor
+from atres_ros.nodes.services import Services
 from atres_ros.nodes.settings import ROS_OWN, declare_settings, read_settings
 
 log = logging.getLogger(__name__)
@@ -33,6 +34,7 @@ class GroundingNode(LifecycleNode):
         self._sensor: Sensor | None = None
         self._outputs = Outputs(self)
         self._goals = GoalServer(self, self._outputs)
+        self._map_services = Services(self, self._outputs)
         self.add_on_set_parameters_callback(self._refuse_once_configured)
         if read_settings(self).autostart:
             if self.trigger_configure() != TransitionCallbackReturn.SUCCESS:
@@ -44,9 +46,10 @@ class GroundingNode(LifecycleNode):
         try:
             config = read_settings(self)
             api.configured_policy(config, reload=True)  # a bad checkpoint fails here, and not at the first goal
-            self._sensor = None if config.scene else Sensor(self, config.input)
+            self._sensor = None if config.scene else Sensor(self, config.input, config.pose.fixed_frame)
             poses = Poses(self, config.pose)
-            self._parts = Parts(config, Mapper(config, self._sensor, poses, self._outputs.scene), poses)
+            self._parts = Parts(config, Mapper(config, self._sensor, poses, self._outputs.map), poses)
+            self._map_services.parts = self._parts
         except Exception as error:  # rclpy would swallow it
             log.error("%s", error, exc_info=not isinstance(error, AtresError))
             if poses:
@@ -71,8 +74,8 @@ class GroundingNode(LifecycleNode):
         if self._parts:
             self._parts.mapper.stop()
             self._parts.poses.close()
-        self._parts = self._sensor = None
-        self._outputs.clear_scene()
+        self._parts = self._map_services.parts = self._sensor = None
+        self._outputs.map.show(None)
         return TransitionCallbackReturn.SUCCESS
 
     def on_shutdown(self, state: Any) -> TransitionCallbackReturn:

@@ -3,23 +3,29 @@
 import logging
 import threading
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
 
-from builtin_interfaces.msg import Time
+import numpy as np
 from std_msgs.msg import Header
 
 from atres_ros import api
-from atres_ros.errors import AtresError, one_line
+from atres_ros.errors import AtresError, InputError, one_line
+from atres_ros.msg import MapStatus
+from atres_ros.nodes.map_outputs import MapOutputs
 from atres_ros.nodes.outcome import Code, GoalError
 from atres_ros.nodes.poses import Poses
 from atres_ros.nodes.sensor import Observation, Sensor
 from atres_ros.nodes.sensor_messages import seconds
 from atres_ros.nodes.settings import NodeConfig
+from atres_ros.nodes.snapshot import Look, Snapshot
 from atres_ros.perception.live import LiveMap
-from atres_ros.scene.cloud import Cloud
+from atres_ros.perception.mapping.inputs import Sweep, moved
+from atres_ros.perception.mapping.placement import Jump, leap_in
+from atres_ros.scene.archive import load_scene
 from atres_ros.scene.frame import Frame
-from atres_ros.scene.geometry import transform
 from atres_ros.scene.read import read
 from atres_ros.scene.scene import Scene
 
@@ -27,68 +33,109 @@ log = logging.getLogger(__name__)
 POLL_S = 0.05
 
 
-@dataclass(frozen=True, eq=False)
-class Snapshot:
-    scene: Scene
-    header: Header  # the scene's frame, and the stamp of the newest data that agrees with it
-    look: Observation | None = None  # the newest data that went into it, moved to the scene's frame
-
-
 class Mapper:
-    """Keeps `snapshot` current: from the sensor, or once from the `scene` setting."""
+    """Keeps `snapshot` current: from the sensor, or once from the `scene` setting.
 
-    def __init__(
-        self, config: NodeConfig, sensor: Sensor | None, poses: Poses, changed: Callable[[Snapshot], None]
-    ) -> None:
-        self._config, self._sensor, self._poses, self._changed = config, sensor, poses, changed
+    `load`, `clear`, `pause` and `forget` wait for the look in progress, so call them outside callbacks.
+    """
+
+    def __init__(self, config: NodeConfig, sensor: Sensor | None, poses: Poses, outputs: MapOutputs) -> None:
+        self._config, self._sensor, self._poses, self._outputs = config, sensor, poses, outputs
         self._stored = None if sensor else read(config.scene)
         self._perceiver = api.perceiver(config)
         self._perceiver.progress = False
-        self._snapshot: Snapshot | None = None
+        self._live = LiveMap(self._perceiver, bool(config.pose.fixed_frame), config.map)
+        self._lock = threading.Lock()  # over the live map
+        self._header = Header(frame_id=config.pose.fixed_frame or "map")
+        self._edition = 0
+        self._jump: Jump | None = None
+        self.latest: Snapshot | None = None  # whether or not it can be trusted
         self._taken_s = 0.0  # when the data that the snapshot last agreed with was taken, on the monotonic clock
-        self.is_looking = False
+        self.is_looking = self.is_paused = False
         self.demand_s: float | None = None  # data stamped after this is looked at even if nothing has changed
         self._problem: tuple[GoalError, float] | None = None  # with the time from which it fails goals
         self._stopped = threading.Event()
         self._loading = threading.Thread(target=self._load_models, daemon=True)
-        threading.Thread(target=self._follow if sensor else self._load, daemon=True).start()
+        self._publish()
+        threading.Thread(target=self._follow if sensor else self._scan, daemon=True).start()
 
     def stop(self) -> None:
         self._stopped.set()
 
     @property
     def snapshot(self) -> Snapshot | None:
-        """None until the sensor has confirmed it since the last activation."""
-        return None if self._sensor and self._taken_s < self._sensor.started_s else self._snapshot
+        """None while the pose has jumped, and until the sensor has confirmed it since the last activation."""
+        unconfirmed = self._sensor and self._taken_s < self._sensor.started_s and not self.is_paused
+        return None if unconfirmed or self._jump else self.latest
 
     def check(self) -> None:
         """Raise if the snapshot cannot be trusted, or will never come."""
         problem = self._problem
+        if self.is_paused:
+            return
         if self._sensor:
             self._sensor.check()
-            if time.monotonic() - self._sensor.started_s < self._config.input.max_age_s and self._snapshot:
+            if time.monotonic() - self._sensor.started_s < self._config.input.max_age_s and self.latest:
                 return  # a problem from before this activation has as long to clear as a new one
         if problem and time.monotonic() >= problem[1]:
             raise GoalError(problem[0].code, str(problem[0]))
 
-    def _load(self) -> None:
+    def load(self, path: Path) -> Scene:
+        if self._sensor and not self._config.pose.fixed_frame:
+            raise InputError("with no pose.fixed_frame the next look would replace the map")
+        scene, embedder = load_scene(path), self._config.models.embedder
+        if scene.embedder and scene.embedder != embedder:
+            raise InputError(f"{path}: was scanned with {scene.embedder}, and models.embedder is {embedder}")
+        if self._sensor and not self._config.input.detections_topic and not (scene.embedder and scene.cloud):
+            raise InputError(f"{path}: holds boxes and no scan, so the sensor's looks cannot be added to it")
+        self._perceiver.load_for(scene)
+        with self._editing():
+            self._live.load(scene)
+            self._edition, self._problem, self._taken_s = self._edition + 1, None, time.monotonic()
+        return scene
+
+    def clear(self) -> None:
+        with self._editing():
+            if self._sensor:
+                self._live.clear()
+                self._sensor.offer_latched()
+            else:
+                self._live.load(Scene(()))
+            if self._jump:
+                self._problem = None
+
+    def pause(self, paused: bool) -> None:
+        with self._editing():
+            self.is_paused = paused
+
+    def forget(self, object_id: int) -> None:
+        with self._editing():
+            self._live.forget(object_id)
+
+    @contextmanager
+    def _editing(self) -> Iterator[None]:
+        with self._lock:
+            yield
+            self._publish()
+
+    def _scan(self) -> None:
         try:
-            scene = self._stored
-            if not isinstance(scene, Scene):
-                log.info("finding the objects in %s", self._config.scene)
-                scene = self._perceiver.perceive(scene or [])
-            self._perceiver.load_for(scene)
-            self._publish(Snapshot(scene, Header(frame_id=self._config.pose.fixed_frame or "map", stamp=Time())))
+            with self._editing():
+                scene = self._stored
+                if not isinstance(scene, Scene):
+                    log.info("finding the objects in %s", self._config.scene)
+                    scene = self._perceiver.perceive(scene or [])
+                self._perceiver.load_for(scene)
+                self._live.load(scene)
         except Exception as error:
             self._fail(error, 0)
 
     def _follow(self) -> None:
         assert self._sensor
-        live = LiveMap(self._perceiver, accumulate=bool(self._config.pose.fixed_frame))
         observation, taken_s, due_s = None, 0.0, 0.0
         self._loading.start()
         while not self._stopped.wait(POLL_S):
-            if time.monotonic() < due_s and (self.demand_s is None or self._problem):
+            if self.is_paused or (time.monotonic() < due_s and (self.demand_s is None or self._problem)):
                 continue
             try:
                 # Data that failed for want of a transform is tried again, since a latched map comes only once.
@@ -96,8 +143,8 @@ class Mapper:
                     observation, taken_s = newest, time.monotonic()
                 if observation and taken_s >= self._sensor.started_s:
                     due_s = time.monotonic() + self._config.input.period_s
-                    self._observe(live, observation)
-                    observation, self._taken_s = None, taken_s
+                    if self._observe(observation):
+                        observation, self._taken_s = None, taken_s
             except Exception as error:  # whatever one message does, the next gets its chance
                 due_s = time.monotonic() + max(self._config.input.period_s, 1)
                 self._fail(error, self._config.input.max_age_s)
@@ -108,36 +155,64 @@ class Mapper:
     def _load_models(self) -> None:
         """At once, so that a bad device or model shows before any data comes."""
         try:
-            self._perceiver.load()
+            if not self._config.input.detections_topic:
+                self._perceiver.load()
         except Exception as error:
             self._fail(error, 0)
 
-    def _observe(self, live: LiveMap, observation: Observation) -> None:
-        pose, data = self._poses.of_sensor(observation.header), observation.data
-        if isinstance(data, Frame):
-            data = replace(data, pose=pose @ data.pose)
-        else:
-            data = Cloud(transform(pose, data.points), data.colors, data.shape, pose @ data.sensor_pose)
+    def _observe(self, observation: Observation) -> bool:
+        """Returns false if the map was paused before it could be used."""
+        header, pose = observation.header, self._poses.of_sensor(observation.header)
         if self._problem and self._problem[0].code == Code.NO_TRANSFORM:
             self._problem = None
-        stamp, demand_s = observation.header.stamp, self.demand_s
-        header = Header(frame_id=self._config.pose.fixed_frame or observation.header.frame_id, stamp=stamp)
-        if self._snapshot is None or live.is_news(data) or (demand_s is not None and seconds(stamp) > demand_s):
-            if self._snapshot is None:
-                log.info("taking the first look; on a CPU that takes about a minute")
-            self.is_looking = True
-            self._loading.join()
-            self._publish(Snapshot(live.update(data, seconds(stamp)), header, replace(observation, data=data)))
-        else:
-            self._snapshot = replace(self._snapshot, header=header)
-        self._problem = None
+        stamp_s, demand_s = seconds(header.stamp), self.demand_s
+        self.is_looking = True
+        self._loading.join()
+        with self._lock:
+            if self.is_paused:
+                return False
+            if self.latest is None and not self._config.input.detections_topic:
+                log.info("taking the first look; on a CPU that takes up to a minute")
+            demanded = demand_s is not None and stamp_s > demand_s
+            looked = self._live.observe(moved(observation.data, pose), stamp_s, demanded, self._leap(observation))
+            self._header = Header(frame_id=self._config.pose.fixed_frame or header.frame_id, stamp=header.stamp)
+            self._publish(Look(observation, pose, self._live.correction) if looked else None)
+            if self._jump:
+                advice = "" if self._jump.shift is not None else "; mend the localisation, or clear the map"
+                self._fail(GoalError(Code.POSE_JUMPED, f"{self._jump}{advice}"), self._config.input.max_age_s)
+            else:
+                self._problem = None
+        return True
 
-    def _publish(self, snapshot: Snapshot) -> None:
+    def _leap(self, observation: Observation) -> np.ndarray | None:
+        if not (self._config.pose.fixed_frame and self.latest and isinstance(observation.data, Frame | Sweep)):
+            return None
+        path = self._poses.path(observation.header, seconds(self._header.stamp))
+        return leap_in(path, self._config.pose.max_speed_m_s)
+
+    def _publish(self, look: Look | None = None) -> None:
         if self._stopped.is_set():
             return
-        log.info("the scene has %d objects", len(snapshot.scene.objects))
-        self._snapshot = snapshot
-        self._changed(snapshot)
+        live, old, scene = self._live, self.latest, self._live.scene
+        if old and old.scene is scene:
+            self.latest = replace(old, header=self._header, look=look or old.look)
+        else:
+            self.latest = scene and Snapshot(scene, self._header, look, self._edition)
+            self._outputs.show(self.latest)
+            if scene and not (old and len(old.scene.objects) == len(scene.objects)):
+                log.info("the scene has %d objects", len(scene.objects))
+        self._jump, last = live.jump, live.last_jump or Jump(None)
+        status = MapStatus(
+            header=self._header,
+            objects=len(scene.objects) if scene else 0,
+            looks=live.looks,
+            paused=self.is_paused,
+            pose_jumped=live.jump is not None,
+            jumps=live.jumps,
+            jump_distance_m=last.distance_m,
+            jump_angle_rad=last.angle_rad,
+        )
+        self._outputs.status(status)
 
     def _fail(self, error: Exception, grace_s: float) -> None:
         problem = error if isinstance(error, GoalError) else GoalError(Code.PERCEPTION_FAILED, one_line(error))

@@ -11,24 +11,37 @@ from visualization_msgs.msg import Marker, MarkerArray
 from atres_ros.msg import SceneObject
 from atres_ros.nodes.sensor_messages import decode_pose, xyz
 from atres_ros.scene.geometry import CORNERS
-from atres_ros.scene.picture import CANDIDATE, EDGES, FOUND
+from atres_ros.scene.picture import CANDIDATE, EDGES, FOUND, OTHER
 
-WHITE = (255, 255, 255)
+WHITE, ANSWER = (255, 255, 255), (70, 160, 255)
 TEXT_HEIGHT_M = 0.12
 
 
 def markers(objects: Sequence[SceneObject], caption: str, numbered: bool) -> MarkerArray:
-    """Replaces whatever was drawn before. Candidates are `numbered`."""
+    """A goal's objects. Candidates are `numbered`."""
+    labels = [str(number) if numbered else item.label for number, item in enumerate(objects, 1)]
+    return _drawn(objects, labels, caption, CANDIDATE if numbered else FOUND)
+
+
+def answer_markers(objects: Sequence[SceneObject], text: str) -> MarkerArray:
+    return _drawn(objects, [item.label for item in objects], text, ANSWER)
+
+
+def map_markers(objects: Sequence[SceneObject]) -> MarkerArray:
+    return _drawn(objects, [f"{item.id} {item.label}" for item in objects], "", OTHER)
+
+
+def _drawn(objects: Sequence[SceneObject], labels: Sequence[str], caption: str, color: tuple[int, ...]) -> MarkerArray:
+    """Replaces whatever was drawn before."""
     drawn, tops = [Marker(action=Marker.DELETEALL)], []
-    color = CANDIDATE if numbered else FOUND
-    for number, item in enumerate(objects, 1):
+    for number, (item, label) in enumerate(zip(objects, labels, strict=True), 1):
         header, pose = item.pose.header, item.pose.pose
         corners = CORNERS * [item.size.x, item.size.y, item.size.z]
         box = _marker(header, "boxes", number, Marker.LINE_LIST, color, pose, Vector3(x=0.015))
         box.points = [xyz(Point, corners[n]) for n in chain(*EDGES)]
         center, up = decode_pose(pose.position, pose.orientation)[:3, [3, 2]].T
         tops.append(center + up * (item.size.z / 2 + TEXT_HEIGHT_M))
-        drawn += [box, _text(header, "labels", number, color, tops[-1], str(number) if numbered else item.label)]
+        drawn += [box, _text(header, "labels", number, color, tops[-1], label)]
     if objects and caption:
         above = np.mean(tops, 0) + up * (np.ptp(np.array(tops) @ up) + 2 * TEXT_HEIGHT_M)
         drawn.append(_text(header, "question", 0, WHITE, above, caption))

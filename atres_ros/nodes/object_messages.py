@@ -5,21 +5,16 @@ from dataclasses import asdict, dataclass, field
 
 import numpy as np
 from geometry_msgs.msg import PoseStamped, Vector3
-from scipy.spatial import KDTree
-from sensor_msgs.msg import Image, PointCloud2
+from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
 
 from atres_ros import msg
 from atres_ros.action import Ground
 from atres_ros.dialogue.result import Candidate, Result
-from atres_ros.nodes.sensor import Observation
-from atres_ros.nodes.sensor_messages import encode_cloud, encode_image, encode_pose, to_stamp, xyz
+from atres_ros.nodes.sensor_messages import encode_cloud, encode_pose, to_stamp, xyz
 from atres_ros.scene.cloud import Cloud
-from atres_ros.scene.frame import Frame
 from atres_ros.scene.geometry import transform
 from atres_ros.scene.scene import Scene
-
-ON_OBJECT_M = 0.01  # the spacing of a fused cloud's points
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,15 +62,3 @@ class Placed:
             message.destination_relation, message.destination_name = goal.relation, goal.name
             message.destination = [] if goal.object_id is None else [self.object(goal.object_id)]
         return message
-
-
-def seen_in(look: Observation, mask: Cloud) -> tuple[Cloud, Image | None]:
-    """An object's points in one look, at the sensor's resolution, and which of its pixels they are."""
-    if not isinstance(look.data, Frame):
-        return mask, None
-    cloud = look.data.cloud()
-    distances = KDTree(mask.points).query(cloud.points[cloud.valid], distance_upper_bound=ON_OBJECT_M)[0]
-    indices = cloud.valid[np.isfinite(distances)]
-    pixels = np.zeros(look.data.depth.shape, np.uint8)
-    pixels.flat[indices] = 255
-    return cloud.select(indices), encode_image(pixels, "mono8", look.header) if look.has_pixels else None

@@ -3,6 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -18,13 +19,14 @@ from std_msgs.msg import Header
 from atres_ros.errors import InputError, SetupError, one_line
 from atres_ros.nodes.outcome import Code, GoalError
 from atres_ros.nodes.sensor import check_topic
-from atres_ros.nodes.sensor_messages import decode_pose, seconds
+from atres_ros.nodes.sensor_messages import decode_pose, seconds, to_stamp
 from atres_ros.nodes.settings import PoseConfig
 from atres_ros.scene.geometry import make_pose
 
 NO_TF2 = "tf2_ros is not installed; run rosdep install"
 HISTORY_S = 120  # longer than a look takes on a CPU
 MAX_POSE_GAP_S = 1.0  # between two poses that are interpolated
+PATH_STEP_S = 0.1
 CLOCKS_DIFFER_S = 3600
 
 
@@ -63,6 +65,25 @@ class Poses:
         if self._config.topic and header.frame_id != fixed:
             return self._wait(fixed, header, lambda: self._from_topic(seconds(header.stamp)))
         return self.between(fixed, header)[0]
+
+    def path(self, header: Header, since_s: float) -> list[tuple[float, np.ndarray]]:
+        """The sensor's stamps and poses from then up to a message's stamp, as far back as they are known."""
+        until_s = seconds(header.stamp)
+        since_s = max(since_s, until_s - HISTORY_S)
+        if self._config.topic:
+            poses = {seconds(message.header.stamp): message.pose for message in list(self._history)}
+            stamps = sorted(stamp_s for stamp_s in poses if since_s <= stamp_s <= until_s)
+            return [(stamp_s, decode_pose(poses[stamp_s].position, poses[stamp_s].orientation)) for stamp_s in stamps]
+        path = []
+        for stamp_s in (
+            [*np.arange(since_s, until_s, PATH_STEP_S).tolist(), until_s] if since_s and self._buffer else ()
+        ):
+            with suppress(LookupError):
+                found = self._from_tf(
+                    self._config.fixed_frame, Header(frame_id=header.frame_id, stamp=to_stamp(stamp_s))
+                )
+                path.append((stamp_s, decode_pose(found.transform.translation, found.transform.rotation)))
+        return path
 
     def between(self, target: str, source: Header) -> tuple[np.ndarray, Time]:
         """The source frame's pose in the target frame, and the time that it holds at. A zero stamp is the latest."""

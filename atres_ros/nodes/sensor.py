@@ -4,6 +4,7 @@ import logging
 import time
 from collections import deque
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from rclpy.clock import Clock, ClockType
@@ -15,12 +16,15 @@ from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 from std_msgs.msg import Header
 
 from atres_ros.errors import InputError
+from atres_ros.nodes.detection_messages import array_type, decode_detections, header_of, read_labels
 from atres_ros.nodes.outcome import Code, GoalError
 from atres_ros.nodes.sensor_messages import decode_cloud, decode_frame, seconds
 from atres_ros.nodes.settings import InputConfig
+from atres_ros.perception.mapping.inputs import Data, Detections, Sweep
+from atres_ros.scene.bag_sensor import is_world
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.frame import Frame
-from atres_ros.scene.render import sensor_frame
+from atres_ros.scene.render import SENSOR_AXES, sensor_frame
 
 log = logging.getLogger(__name__)
 PAIRED_S = 0.05  # the most that the stamps of a depth image and its colour image may differ
@@ -29,8 +33,12 @@ PAIRED_S = 0.05  # the most that the stamps of a depth image and its colour imag
 @dataclass(frozen=True, eq=False)
 class Observation:
     header: Header
-    data: Frame | Cloud  # in the header's frame; a cloud only when no one camera could have taken it
-    has_pixels: bool  # whether the frame's rows and columns are the sensor's own
+    data: Data  # in the header's frame
+    cloud: Cloud | None = None  # as a camera or a lidar sent it
+
+    def readings(self) -> Cloud | None:
+        """At the sensor's own resolution. A whole map and a detector have none."""
+        return self.cloud or (self.data.cloud() if isinstance(self.data, Frame) else None)
 
 
 def check_topic(node: Node, topic: str, parameter: str) -> None:
@@ -96,12 +104,17 @@ class Feed:
 
 
 class Sensor:
-    """A cloud topic, or depth with camera info and perhaps colour."""
+    """A cloud topic, or depth with camera info and perhaps colour, or a detector."""
 
-    def __init__(self, node: Node, config: InputConfig) -> None:
-        self._node, self._config = node, config
+    def __init__(self, node: Node, config: InputConfig, fixed_frame: str = "") -> None:
+        self._node, self._config, self._fixed_frame = node, config, fixed_frame
         self._color = self._info = None
-        if config.depth_topic:
+        if config.detections_topic:
+            self._main = Feed(node, array_type(), config, "detections_topic", 1)
+            if self._main.topic == node.resolve_topic_name("atres/detections"):
+                raise InputError("bad setting input.detections_topic: that is the node's own output")
+            self._labels = read_labels(Path(config.labels_file).expanduser()) if config.labels_file else []
+        elif config.depth_topic:
             if not config.info_topic:
                 raise InputError("bad setting input.info_topic: a depth topic needs its camera info topic")
             self._main, self._info = (
@@ -137,13 +150,14 @@ class Sensor:
             return None
         self._taken = messages[0]
         try:
-            if self._info:
-                return Observation(messages[0].header, decode_frame(*messages), True)
-            cloud = decode_cloud(messages[0])
+            return self._decoded(*messages)
         except InputError as error:
             raise InputError(f"{self._main.topic}: {error}") from error
-        frame = sensor_frame(cloud)
-        return Observation(messages[0].header, frame or cloud, frame is not None and frame.depth.shape == cloud.shape)
+
+    def offer_latched(self) -> None:
+        """Let latched data be taken again, since it will not be sent again."""
+        if self._main.latched:
+            self._taken = None
 
     def check(self) -> None:
         """Raise unless data is arriving, or may still be on its way after the start."""
@@ -160,6 +174,20 @@ class Sensor:
         if self._newest() is None and time.monotonic() - self._paired_s > self._config.max_age_s:
             code = Code.NO_CLOUD if self._taken is None else Code.STALE_CLOUD
             raise GoalError(code, f"no colour image is stamped within {PAIRED_S} s of a depth image")
+
+    def _decoded(self, message: Any, *others: Any) -> Observation:
+        if self._info:
+            return Observation(message.header, decode_frame(message, *others))
+        header = header_of(message) if self._config.detections_topic else message.header
+        is_fixed = header.frame_id == self._fixed_frame or is_world(header.frame_id)
+        if self._config.detections_topic:
+            viewpoint = None if is_fixed else SENSOR_AXES[0 if "optical" in header.frame_id else 1]
+            return Observation(header, Detections(decode_detections(message, self._labels), viewpoint))
+        if frame := sensor_frame(cloud := decode_cloud(message)):
+            return Observation(header, frame, cloud)
+        return (
+            Observation(header, cloud) if is_fixed or self._main.latched else Observation(header, Sweep(cloud), cloud)
+        )
 
     def _connect(self) -> None:
         for feed in self._feeds:

@@ -21,6 +21,7 @@ from atres_ros.scene.messages import decode_frame as decode_frame
 from atres_ros.scene.messages import decode_pose as decode_pose
 from atres_ros.scene.messages import seconds as seconds
 
+NOTHING = Cloud(np.empty((0, 3)))
 FLOAT32_REACH_M = 8192  # farther out, float32 is coarser than a millimetre
 
 

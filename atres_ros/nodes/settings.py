@@ -7,6 +7,7 @@ from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
 
 from atres_ros.config import Config, Group, flatten, nest
+from atres_ros.perception.mapping.settings import MapConfig
 
 ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides.")
 
@@ -16,6 +17,8 @@ class InputConfig(Group):
     depth_topic: str = ""
     color_topic: str = ""
     info_topic: str = ""
+    detections_topic: str = ""
+    labels_file: str = ""
     reliability: Literal["auto", "reliable", "best_effort"] = "auto"
     durability: Literal["auto", "volatile", "transient_local"] = "auto"
     period_s: float = Field(default=1.0, ge=0)
@@ -26,6 +29,7 @@ class PoseConfig(Group):
     fixed_frame: str = ""
     topic: str = ""
     timeout_s: float = Field(default=1.0, ge=0)
+    max_speed_m_s: float = Field(default=3.0, gt=0)
 
 
 class NodeConfig(Config):
@@ -36,6 +40,7 @@ class NodeConfig(Config):
     look_timeout_s: float = Field(default=300.0, gt=0)
     input: InputConfig = InputConfig()
     pose: PoseConfig = PoseConfig()
+    map: MapConfig = MapConfig()
 
 
 def declare_settings(node: Node) -> None:

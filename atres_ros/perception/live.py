@@ -1,112 +1,249 @@
-"""A scene that follows a sensor: a few keyframes, and the objects in them."""
+"""A scene that follows a sensor. Each look is solved with its neighbours, and changes only what it sees."""
 
 import logging
+from collections import deque
 from dataclasses import replace
-from itertools import count
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+from scipy.spatial import KDTree
 
-from atres_ros.perception.fusion import View
-from atres_ros.perception.perceiver import FEW_VIEWS, NO_COLOR, Perceiver
+from atres_ros.errors import InputError
+from atres_ros.perception.mapping import sweeps
+from atres_ros.perception.mapping.detections import DetectionMap
+from atres_ros.perception.mapping.identity import Identities
+from atres_ros.perception.mapping.inputs import Data, Detections, Sweep
+from atres_ros.perception.mapping.keyframes import Keyframes
+from atres_ros.perception.mapping.object_map import ObjectMap
+from atres_ros.perception.mapping.placement import Jump, Placer
+from atres_ros.perception.mapping.settings import MapConfig
+from atres_ros.perception.mapping.sight import Sight
+from atres_ros.perception.perceiver import Perceiver
 from atres_ros.perception.views import capture_keyframes, in_range
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.frame import Frame
-from atres_ros.scene.geometry import box_iou, transform, voxel_ids
-from atres_ros.scene.scene import Scene, SceneObject
+from atres_ros.scene.geometry import AXES, voxel_ids
+from atres_ros.scene.scene import Scene
 
 log = logging.getLogger(__name__)
-MOVED_M, TURNED_RAD = 0.4, 0.35  # within these of a keyframe, a frame shows the same place
-CHANGED = 0.02  # the share of a place that must differ for it to be looked at again
-SAME_OBJECT_IOU = 0.3
-SAME_LOOK = 0.85  # the least cosine between two looks at one object that are named differently
+UNBOUNDED = MapConfig()
+LEAST_READINGS = 100  # for objects to be sought
+FEW_KEYFRAMES = 3  # until there are more, each is searched thoroughly
+OTHER_M, OTHER_SHARE = 0.1, 0.02  # a whole cloud differs once this share of it is this far from the last
 
 
 class LiveMap:
-    """Takes posed frames, or whole clouds that no one camera took. An object keeps its id while it stays put."""
+    """`observe` each message. Not safe to share between threads, though each `scene` is."""
 
-    def __init__(self, perceiver: Perceiver, accumulate: bool) -> None:
-        """With `accumulate` false the frames share no fixed frame, so only the newest counts."""
-        self._perceiver, self._config, self._accumulate = perceiver, perceiver.config.perception, accumulate
-        self._views: list[View] = []
-        self._ids = count()
-        self.scene: Scene | None = None
+    def __init__(self, perceiver: Perceiver, accumulate: bool, limits: MapConfig = UNBOUNDED) -> None:
+        """With `accumulate` false the looks share no fixed frame, so only the newest counts."""
+        self._perceiver, self._config, self._limits = perceiver, perceiver.config.perception, limits
+        self._accumulate, self._ids = accumulate, Identities()
+        self.looks = self.jumps = 0  # how many there have been
+        self.last_jump: Jump | None = None
+        self._warned = False
+        self._start(None)
 
-    def is_news(self, data: Frame | Cloud) -> bool:
-        """Whether it shows a new place, or a change in a known one."""
-        if isinstance(data, Cloud):
-            return self.scene is None or self.scene.cloud is None or _differ(data, self.scene.cloud)
-        frame = in_range(data, self._config)
-        return all(_changed(view.frame, frame) for view in self._views if _near(view.frame, frame))
+    def _start(self, scene: Scene | None) -> None:
+        self.scene = scene
+        self._map: ObjectMap | None = None  # made from the scene when a look is first added to it
+        self.keyframes, self._placer = Keyframes(self._config.max_views), Placer()
+        self._detected = DetectionMap(self._ids, self._limits.keep_detections_s)
+        self._ups = deque([scene.up] * FEW_KEYFRAMES if scene and scene.objects else [], maxlen=30)
+        self._sweeps = 0 if scene and scene.objects else sweeps.GATHERED  # since objects were last sought
+        self._ids.missing.clear()
 
-    def update(self, data: Frame | Cloud, stamp_s: float) -> Scene:
-        if isinstance(data, Cloud):
-            self._views, scene = [], self._perceiver.perceive(data)
-            scene = replace(scene, objects=tuple(replace(item, last_seen_s=stamp_s) for item in scene.objects))
-        else:
-            frame = replace(in_range(data, self._config), stamp_s=stamp_s)
-            if frame.color is None and self.scene is None:
-                log.warning(NO_COLOR)
-            kept = [_carved(view, frame) for view in self._views if self._accumulate and not _near(view.frame, frame)]
-            kept = kept[max(0, len(kept) + 1 - self._config.max_views) :]
-            capture = capture_keyframes([*(view.frame for view in kept), frame], frame.pose, self._config)
-            views = [*kept, self._perceiver.look(frame, len(kept) < FEW_VIEWS)]
-            self._views, scene = views, self._perceiver.build(capture, views)
-        self.scene = self._renumbered(scene)
+    @property
+    def jump(self) -> Jump | None:
+        """Set while the pose does not fit the map. No look is added meanwhile."""
+        return self._placer.jump
+
+    @property
+    def correction(self) -> np.ndarray:
+        """The drift that was taken out of the last look: its pose in the map is this times the stated one."""
+        return self._placer.correction
+
+    def is_news(self, data: Data) -> bool:
+        """Whether, at its stated pose, it shows a new place or a change in a known one."""
+        if isinstance(data, Frame):
+            return self.keyframes.is_news(self._sight(data))
+        if self.scene is None or self.scene.cloud is None or isinstance(data, Detections):
+            return True
+        return _differ(self._kept_cloud(data), self.scene.cloud)
+
+    def update(self, data: Data, stamp_s: float) -> Scene:
+        """Look at it, news or not."""
+        self.observe(data, stamp_s, demanded=True)
+        assert self.scene
         return self.scene
 
-    def _renumbered(self, scene: Scene) -> Scene:
-        """Give each object the id of the earlier one like it in its place, or else one never used."""
-        ids = {}
-        if self.scene and self.scene.objects and scene.objects:
-            (low, high), earlier = _boxes(scene), _boxes(self.scene)
-            iou = box_iou(low[:, None], high[:, None], *earlier)
-            iou *= [[_alike(new, old) for old in self.scene.objects] for new in scene.objects]
-            pairs = zip(*linear_sum_assignment(iou, maximize=True), strict=True)
-            ids = {scene.objects[a].id: self.scene.objects[b].id for a, b in pairs if iou[a, b] > SAME_OBJECT_IOU}
-        ids |= {item.id: next(self._ids) for item in scene.objects if item.id not in ids}
-        objects = (
-            replace(item, id=ids[item.id], support_id=None if item.support_id is None else ids[item.support_id])
-            for item in scene.objects
-        )
-        return replace(scene, objects=tuple(objects))
+    def observe(self, data: Data, stamp_s: float, demanded: bool = False, leap: np.ndarray | None = None) -> bool:
+        """Look at it if it is news or `demanded`. Returns whether it did; `scene` may change even if not.
 
+        `leap` is a shift that the pose has made since the last call, faster than the sensor can move.
+        """
+        looked = self._observe(data, stamp_s, demanded, leap)
+        self.looks += looked
+        return looked
 
-def _alike(a: SceneObject, b: SceneObject) -> bool:
-    return a.label == b.label or bool(np.dot(a.embedding, b.embedding) > SAME_LOOK)  # type: ignore[arg-type]
+    def _observe(self, data: Data, stamp_s: float, demanded: bool, leap: np.ndarray | None) -> bool:
+        if isinstance(data, Detections):
+            self._add_detections(data, stamp_s)
+            return True
+        if isinstance(data, Cloud) or not self._accumulate:
+            if looked := demanded or self.is_news(data):
+                self._replace(data, stamp_s)
+            return looked
+        self._map = self._map or ObjectMap(self._ids, self.scene)
+        if (sight := self._placed(self._sight(data), self._map, leap)) is None:
+            return False
+        if isinstance(data, Sweep):
+            return self._add_sweep(sight, self._map, stamp_s, demanded)
+        if looked := demanded or self.keyframes.is_news(sight):
+            frame = replace(self._kept_frame(data), pose=sight.pose, stamp_s=stamp_s)
+            self._add_frame(frame, sight, self._map)
+        return looked
 
+    def clear(self) -> None:
+        self._start(None)
 
-def _boxes(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
-    """Padded, so that a flat thing has a volume."""
-    center, half = np.array([o.center for o in scene.objects]), np.array([o.size for o in scene.objects]) / 2 + 0.02
-    return center - half, center + half
+    def load(self, scene: Scene) -> None:
+        """Go on from a saved scene, which must be in the same fixed frame."""
+        self._ids.reserve(scene.objects)
+        self._start(scene)
 
+    def forget(self, object_id: int) -> None:
+        """Drop an object, with those of its parts that have its name. A later look may find it again."""
+        scene = self.scene or Scene(())
+        item = scene.object(object_id)
+        inside = scene.overlap[:, scene.objects.index(item)] > 0.6
+        ids = {
+            other.id for other, part in zip(scene.objects, inside, strict=True) if part and other.label == item.label
+        }
+        for number in ids if self._map else ():
+            self._map.forget(number)  # type: ignore[union-attr]
+        left = (replace(o, support_id=None) if o.support_id in ids else o for o in scene.objects if o.id not in ids)
+        self.scene = replace(scene, objects=tuple(left))
 
-def _near(a: Frame, b: Frame) -> bool:
-    moved = np.linalg.norm(a.pose[:3, 3] - b.pose[:3, 3])
-    return bool(moved < MOVED_M and a.pose[:3, 2] @ b.pose[:3, 2] > np.cos(TURNED_RAD))
+    def _placed(self, sight: Sight, objects: ObjectMap, leap: np.ndarray | None) -> Sight | None:
+        """The look with its drift taken out, or None if its pose has jumped."""
+        before, placed = self.jump, self._placer.place(sight, objects.sample, leap if len(objects.points) else None)
+        if self.jump:
+            self.jumps, self.last_jump = self.jumps + (before is None), self.jump
+        elif before:
+            log.info("the pose fits the map again")
+        if (shift := self._placer.follow()) is None:
+            return placed
+        log.info("%s and has stayed there, so the map has moved with it", self.last_jump)
+        objects.move(shift)
+        self.keyframes.move(shift)
+        self._ups = deque((shift[:3, :3] @ up for up in self._ups), self._ups.maxlen)
+        self._compose(objects, sight)
+        return sight
 
+    def _add_frame(self, frame: Frame, sight: Sight, objects: ObjectMap) -> None:
+        self._gather(sight, objects)
+        view = found = None
+        if len(sight.readings.valid) >= LEAST_READINGS or not len(objects.points):
+            helpers = self.keyframes.helpers(sight)
+            capture = capture_keyframes([frame, *(helper.frame for helper in helpers)], frame.pose, self._config)
+            self._ups.append(capture.up)
+            view = self._perceiver.look(frame, self._thorough(frame))
+            found = self._perceiver.build(replace(capture, up=self._up()), [view, *helpers])
+            objects.merge(found, sight, frame.stamp_s)
+        self.keyframes.add(sight, view)
+        self._compose(objects, sight, found)
 
-def _depth_gap(points: np.ndarray, frame: Frame) -> np.ndarray:
-    """How far beyond each point the frame's surface is, in units of the sensor's noise; NaN where it cannot tell."""
-    local = transform(np.linalg.inv(frame.pose), points)
-    indices, rows, columns = frame.camera.project(local)
-    gap, distance = np.full(len(points), np.nan), local[indices, 2]
-    gap[indices] = (frame.depth[rows, columns] - distance) / (0.03 + 0.02 * distance**2)
-    return gap
+    def _add_sweep(self, sight: Sight, objects: ObjectMap, stamp_s: float, demanded: bool) -> bool:
+        lost = self._gather(sight, objects)
+        self._sweeps += 1
+        if demanded or self._sweeps >= sweeps.GATHERED:
+            slots = objects.points.within(*sight.bounds) if demanded else sweeps.unsearched(objects.points, sight)
+            if len(slots) >= LEAST_READINGS or not len(objects.points):
+                found = self._perceiver.perceive(objects.points.select(slots))
+                self._sweeps = 0
+                self._ups.append(found.up)
+                objects.merge(found, sight, stamp_s)
+                self._compose(objects, sight, found)
+                return True
+        if lost or self.scene is None:
+            self._compose(objects, sight)
+        return False
 
+    def _add_detections(self, data: Detections, stamp_s: float) -> None:
+        eye = data.viewpoint
 
-def _changed(old: Frame, new: Frame) -> bool:
-    gap = _depth_gap(new.sample(4), old)
-    return (np.abs(gap) > 1).sum() > CHANGED * len(gap) or np.isnan(gap).sum() > 0.5 * len(gap)
+        def is_outside(center: np.ndarray) -> bool:
+            far = eye is not None and np.linalg.norm(center - eye[:3, 3]) > self._config.max_range_m
+            return bool(np.isfinite(center).all() and (far or not self._limits.holds(center)))
 
+        up = AXES.get(self._config.up, AXES["z"] if eye is None or self._accumulate else -eye[:3, 1])
+        boxes = tuple(box for box in data.boxes if not is_outside(box.pose[:3, 3]))
+        self.scene = self._detected.update(self.scene, replace(data, boxes=boxes), up, stamp_s)
 
-def _carved(view: View, frame: Frame) -> View:
-    """A keyframe, less the points that a newer frame sees through: what was there has gone."""
-    gone = _depth_gap(view.frame.cloud().points, frame).reshape(view.frame.depth.shape) > 2
-    return replace(view, frame=replace(view.frame, depth=np.where(gone, np.float32("nan"), view.frame.depth)))
+    def _gather(self, sight: Sight, objects: ObjectMap) -> bool:
+        """Bring the map's points up to date. Returns whether an object has gone."""
+        places = objects.carve(sight)
+        for points in places:
+            self.keyframes.drop_showing(points)
+        objects.add(sight)
+        objects.trim(self._limits.max_points)
+        return bool(places)
+
+    def _compose(self, objects: ObjectMap, sight: Sight, found: Scene | None = None) -> None:
+        # A lidar does not face any way, so it gives no viewpoint.
+        base, viewpoint = found or self.scene or Scene(()), sight.pose if sight.camera else None
+        up = self._up() if self._ups else base.up
+        self.scene = replace(base, objects=objects.objects, cloud=objects.points.cloud(), up=up, viewpoint=viewpoint)
+
+    def _replace(self, data: Frame | Sweep | Cloud, stamp_s: float) -> None:
+        if isinstance(data, Frame):
+            frame = replace(self._kept_frame(data), stamp_s=stamp_s)
+            capture = capture_keyframes([frame], frame.pose, self._config)
+            scene = self._perceiver.build(capture, [self._perceiver.look(frame, self._thorough(frame))])
+            self.keyframes.add(self._sight(data), None)
+        else:
+            scene, self.keyframes = self._perceiver.perceive(self._kept_cloud(data)), Keyframes(self._config.max_views)
+        scene = replace(scene, objects=tuple(replace(item, last_seen_s=stamp_s) for item in scene.objects))
+        self.scene, self._map = self._ids.renumbered(scene, self.scene.objects if self.scene else ()), None
+
+    def _thorough(self, frame: Frame) -> bool:
+        if frame.color is None and not self._warned:
+            self._warned = True
+            log.warning("the sensor gives no colour, so objects are found and named by shape alone, which is weaker")
+        return self._config.preset != "speed" and len(self.keyframes) <= FEW_KEYFRAMES
+
+    def _up(self) -> np.ndarray:
+        """The estimate that most others agree with: a few pictures of a wall say little."""
+        ups = np.array(self._ups)
+        return ups[np.argmax((ups @ ups.T > np.cos(0.05)).sum(1))]
+
+    def _sight(self, data: Frame | Sweep) -> Sight:
+        if isinstance(data, Frame):
+            return Sight.of_frame(data, self._kept_frame(data), self._config.max_range_m)
+        return Sight.of_sweep(data.cloud, self._kept_cloud(data), self._config.max_range_m)
+
+    def _kept_frame(self, frame: Frame) -> Frame:
+        frame = in_range(frame, self._config)
+        if np.isinf(self._limits.workspace).all():
+            return frame
+        inside = self._limits.holds(frame.cloud().points).reshape(frame.depth.shape)
+        if not inside.any() and np.isfinite(frame.depth).any() and self.scene is None:
+            raise InputError("the sensor sees nothing in the workspace (map.min_x to map.max_z)")
+        return replace(frame, depth=np.where(inside, frame.depth, np.float32("nan")))
+
+    def _kept_cloud(self, data: Sweep | Cloud) -> Cloud:
+        cloud = data.cloud if isinstance(data, Sweep) else data
+        kept = self._limits.holds(cloud.points)
+        if isinstance(data, Sweep):
+            kept &= np.linalg.norm(cloud.points - cloud.sensor_pose[:3, 3], axis=1) <= self._config.max_range_m
+        if not kept.any() and len(cloud.valid) and self.scene is None:
+            raise InputError("the cloud has no point in the workspace (map.min_x to map.max_z) and in range")
+        return replace(cloud, points=np.where(kept[:, None], cloud.points, np.nan))
 
 
 def _differ(a: Cloud, b: Cloud) -> bool:
-    places = voxel_ids(np.concatenate([a.points[a.valid], b.points[b.valid]]), 0.1)[1]
-    return len(np.setxor1d(places[: len(a.valid)], places[len(a.valid) :])) > 5 * CHANGED * places.max()
+    first, second = (points[voxel_ids(points, OTHER_M / 2)[0]] for points in (a.points[a.valid], b.points[b.valid]))
+    return any(
+        np.isinf(KDTree(known).query(points, distance_upper_bound=OTHER_M)[0]).sum() > OTHER_SHARE * len(points)
+        for known, points in ((first, second), (second, first))
+    )

@@ -1,0 +1,49 @@
+"""The map at one moment. It never changes, so any thread may hold it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from sensor_msgs.msg import Image
+from std_msgs.msg import Header
+
+from atres_ros.nodes.sensor import Observation
+from atres_ros.nodes.sensor_messages import encode_image, seconds
+from atres_ros.perception.mapping.readings import readings_on
+from atres_ros.scene.cloud import Cloud
+from atres_ros.scene.geometry import transform
+from atres_ros.scene.scene import Scene
+
+
+@dataclass(frozen=True, eq=False)
+class Look:
+    observation: Observation
+    pose: np.ndarray  # of the sensor in the scene's frame, as the robot stated it
+    correction: np.ndarray  # takes the drift out of that pose
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    scene: Scene
+    header: Header  # the scene's frame, and the stamp of the newest data that was compared with it
+    look: Look | None = None  # the data that has just gone into it
+    edition: int = 0  # counts the maps that were loaded: an id means one object only within an edition
+
+    @property
+    def look_s(self) -> float:
+        """The look's stamp, or zero."""
+        return seconds(self.look.observation.header.stamp) if self.look else 0.0
+
+    def seen(self, object_id: int) -> tuple[Cloud, Image | None]:
+        """An object's points in the look, at the sensor's resolution, and which of its pixels they are."""
+        assert self.look
+        if (cloud := self.look.observation.readings()) is None:
+            return self.scene.mask([object_id]), None
+        pose = self.look.correction @ self.look.pose
+        indices = readings_on(self.scene, self.scene.object(object_id), cloud, pose)
+        mask = cloud.select(indices)
+        mask = Cloud(transform(pose, mask.points), mask.colors)
+        if cloud.shape is None:
+            return mask, None
+        pixels = np.zeros(cloud.shape, np.uint8)
+        pixels.flat[indices] = 255
+        return mask, encode_image(pixels, "mono8", self.look.observation.header)

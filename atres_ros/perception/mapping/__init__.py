@@ -1,0 +1,1 @@
+"""The live map's bookkeeping. Nothing here runs a model."""

@@ -1,0 +1,99 @@
+"""Which object of a new look is which of the map's."""
+
+from collections import deque
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from atres_ros.scene.geometry import box_iou
+from atres_ros.scene.scene import Scene, SceneObject
+
+SAME_IOU, SURELY_SAME_IOU = 0.3, 0.6  # of two boxes; at the second, the name no longer matters
+SAME_LOOK = 0.85  # the least cosine between two looks at one object that are named differently
+SAME_COLOR, SAME_SIZE = 60, 1.5  # the most that a moved object's channels differ by; the factor on its diagonal
+CARRIED_M = 3.0  # a look-alike that turns up farther off than this is another object
+REMEMBERED = 100  # objects that have gone, and may turn up again
+
+
+class Identities:
+    """Hands out ids. One is never given to a second object."""
+
+    def __init__(self) -> None:
+        self._next = 0
+        self.missing: deque[SceneObject] = deque(maxlen=REMEMBERED)
+
+    def reserve(self, objects: Iterable[SceneObject]) -> None:
+        self._next = max([self._next, *(item.id + 1 for item in objects)])
+
+    def new(self) -> int:
+        self._next += 1
+        return self._next - 1
+
+    def lose(self, item: SceneObject) -> None:
+        self.missing.append(replace(item, indices=None))
+
+    def recover(self, arrivals: Sequence[SceneObject]) -> dict[int, int]:
+        """For those that look like a missing object, by their place in `arrivals`: its id."""
+        missing = list(self.missing)
+        pairs = paired(np.array([[_moved(new, old) for old in missing] for new in arrivals]))
+        for n in pairs.values():
+            self.missing.remove(missing[n])
+        return {new: missing[old].id for new, old in pairs.items()}
+
+    def renumbered(self, scene: Scene, earlier: Sequence[SceneObject]) -> Scene:
+        """A scene that takes the place of the earlier objects, with their ids wherever it shows them again."""
+        pairs = in_place(scene.objects, earlier)
+        ids = {scene.objects[new].id: earlier[old].id for new, old in pairs.items()}
+        for n in set(range(len(earlier))) - set(pairs.values()):
+            self.lose(earlier[n])
+        arrivals = [item for item in scene.objects if item.id not in ids]
+        recovered = self.recover(arrivals)
+        ids |= {item.id: recovered[n] if n in recovered else self.new() for n, item in enumerate(arrivals)}
+        objects = (replace(item, id=ids[item.id], support_id=ids.get(item.support_id)) for item in scene.objects)  # type: ignore[arg-type]
+        return replace(scene, objects=tuple(objects))
+
+
+def in_place(new: Sequence[SceneObject], old: Sequence[SceneObject]) -> dict[int, int]:
+    """Pair objects by their boxes."""
+    if not new or not old:
+        return {}
+    low, high = boxes(new, 0.02)
+    iou = box_iou(low[:, None], high[:, None], *boxes(old, 0.02))
+    for a, b in zip(*np.nonzero(iou > SAME_IOU), strict=True):
+        if not alike(new[a], old[b]):
+            iou[a, b] *= 0.9 * (iou[a, b] > SURELY_SAME_IOU and _same_color(new[a], old[b]))
+    return paired(np.where(iou > SAME_IOU, iou, 0))
+
+
+def paired(scores: np.ndarray) -> dict[int, int]:
+    """The best one-to-one pairing of rows with columns. A score of 0 rules a pair out."""
+    pairs = zip(*linear_sum_assignment(scores, maximize=True), strict=True) if scores.size else ()
+    return {int(row): int(column) for row, column in pairs if scores[row, column] > 0}
+
+
+def alike(a: SceneObject, b: SceneObject) -> bool:
+    return a.label == b.label or _cosine(a, b) > SAME_LOOK
+
+
+def boxes(objects: Sequence[SceneObject], margin_m: float) -> tuple[np.ndarray, np.ndarray]:
+    center, size = np.reshape([o.center for o in objects], (-1, 3)), np.reshape([o.size for o in objects], (-1, 3))
+    return center - size / 2 - margin_m, center + size / 2 + margin_m
+
+
+def _moved(new: SceneObject, old: SceneObject) -> float:
+    """How well `new` would do as `old` in another place; 0 when it would not."""
+    distance_m = np.linalg.norm(new.center - old.center)
+    growth = abs(np.log((np.linalg.norm(new.size) + 0.02) / (np.linalg.norm(old.size) + 0.02)))
+    if distance_m > CARRIED_M or growth > np.log(SAME_SIZE) or not (alike(new, old) and _same_color(new, old)):
+        return 0.0
+    return float(2 + _cosine(new, old) - growth - 0.1 * distance_m)
+
+
+def _cosine(a: SceneObject, b: SceneObject) -> float:
+    return 0.0 if a.embedding is None or b.embedding is None else float(a.embedding @ b.embedding)
+
+
+def _same_color(a: SceneObject, b: SceneObject) -> bool:
+    return a.color is None or b.color is None or np.abs(np.subtract(a.color, b.color)).max() < SAME_COLOR
