@@ -1,0 +1,137 @@
+"""A real `atres view`, and a real Chromium on it. Run this file to remake the manual's picture."""
+
+import io
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+from PIL import Image
+from playwright.sync_api import expect, sync_playwright
+
+ATRES = [sys.executable, "-c", "import sys; from atres_ros.cli.main import main; sys.exit(main())"]
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+ONLY_LOCALHOST = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+PATIENCE_MS = 600_000  # for the models, which download on first use
+expect.set_options(timeout=60_000)
+
+# Software WebGL takes seconds for a frame of a cloud, and viser asks for one each second. So draw only for a picture.
+DRAW_ON_DEMAND = """
+for (const name of ["drawArrays", "drawElements", "drawArraysInstanced", "drawElementsInstanced", "clear"]) {
+  const draw = WebGL2RenderingContext.prototype[name];
+  WebGL2RenderingContext.prototype[name] = function (...args) { if (window.isDrawing) draw.apply(this, args); };
+}
+const getContext = HTMLCanvasElement.prototype.getContext;
+HTMLCanvasElement.prototype.getContext = function (kind, options) {
+  return getContext.call(this, kind, {...options, preserveDrawingBuffer: true, antialias: false});
+};
+window.drawOnce = async () => {
+  const frame = () => new Promise(requestAnimationFrame);
+  window.__viserMutable.requestRender();
+  for (let n = 0; n < 5; n++) await frame();
+  window.__viserMutable.requestRender();
+  window.isDrawing = true;
+  await frame();
+  window.isDrawing = false;
+};
+"""
+
+
+class View:
+    def __init__(self, *args):
+        self._errors = tempfile.TemporaryFile("w+")  # noqa: SIM115
+        command = [*ATRES, "view", "--port", "0", *map(str, args)]
+        self._process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=self._errors, text=True)
+
+    def __enter__(self):
+        if not (found := re.search(r"http://\S+", self._process.stdout.readline())):
+            raise RuntimeError(self.interrupt())
+        self.url = found[0]
+        return self
+
+    def __exit__(self, *_):
+        if self._process.poll() is None:
+            print(self.interrupt())
+        self._errors.close()
+
+    def interrupt(self):
+        """Ctrl-C. Returns the exit code, the rest of the output, and the errors."""
+        self._process.send_signal(signal.SIGINT)
+        try:
+            output = self._process.communicate(timeout=60)[0]
+        finally:
+            self._process.kill()
+        self._errors.seek(0)
+        return self._process.returncode, output, self._errors.read()
+
+
+@contextmanager
+def chromium():
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-quic", ONLY_LOCALHOST])
+        yield browser
+        browser.close()
+
+
+class Page:
+    """What a user does in one tab."""
+
+    def __init__(self, browser, url, width=900, height=700):
+        self.tab = browser.new_page(viewport={"width": width, "height": height}, reduced_motion="reduce")
+        self.tab.set_default_timeout(60_000)
+        self.requests, self.crashes = [], []
+        self.tab.on("request", lambda request: self.requests.append(request.url))
+        self.tab.on("pageerror", lambda error: self.crashes.append(str(error)))
+        self.tab.add_init_script(DRAW_ON_DEMAND)
+        self.tab.goto(f"{url}?fixedDpr=1")
+        self.tab.add_style_tag(
+            content=".mantine-Notifications-root {display: none}"
+        )  # "software WebGL" covers the view
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.tab.close()
+
+    def said(self, role):
+        """The visible texts of a `markup.Role`."""
+        return self.tab.locator(f".atres-{role}:visible")
+
+    def sees(self, words, **options):
+        expect(self.tab.get_by_text(words).first).to_be_visible(**options)
+
+    def button(self, name):
+        return self.tab.get_by_role("button", name=name)
+
+    def upload(self, path):
+        expect(self.button("Upload")).to_be_enabled()
+        self.tab.locator("input[type=file]").set_input_files(path)
+
+    def type(self, label, words):
+        """With no pause before Enter."""
+        box = self.tab.locator(f"//label[.='{label}']/following::textarea[1]")
+        box.fill(words[:-2])
+        self.tab.keyboard.type(f"{words[-2:]}\n")
+
+    def table(self, heading):
+        """The rows of the table with this heading."""
+        table = self.tab.locator("table", has=self.tab.locator(f"th:text-is('{heading}')"))
+        return [row.split("\t") for row in table.locator("tr").all_inner_texts()[1:]]
+
+    def picture(self, **options):
+        self.tab.evaluate("drawOnce()")
+        return Image.open(io.BytesIO(self.tab.screenshot(**options))).convert("RGB")
+
+
+if __name__ == "__main__":
+    with View(*sys.argv[1:] or ["example"]) as view, chromium() as browser, Page(browser, view.url, 1280, 800) as page:
+        page.type("Sentence", "the cardboard box")
+        expect(page.said("question")).to_be_visible(timeout=PATIENCE_MS)
+        page.tab.wait_for_timeout(5000)  # for the 3D view to be drawn
+        picture = page.picture().quantize(256, Image.Quantize.FASTOCTREE)
+        picture.save(Path(__file__).parents[2] / "docs/viewer.png", optimize=True)
