@@ -45,7 +45,7 @@ class Goal:
         self._handle, self._request, self._outputs = handle, handle.request, outputs
         self._config, self._mapper, self._poses = parts.config, parts.mapper, parts.poses
         self._deadline = time.monotonic() + (seconds(self._request.timeout) or np.inf)
-        self._after_s = seconds(self._request.observed_after) or None
+        self._after_s = max(seconds(self._request.observed_after), 0) or None
         self._look_deadline = time.monotonic() + self._config.look_timeout_s
         self._replies: queue.SimpleQueue[Reply] = queue.SimpleQueue()
         self._interruption: GoalError | None = None

@@ -139,6 +139,10 @@ def test_a_second_look_gives_that_frames_points_and_mask_image(camera):
 def test_a_moved_object_keeps_its_id_and_a_taken_one_is_forgotten(camera):
     red, there = camera.at(RED)[0].id, RED.moved_to(0.55, -0.65)
     camera.show((there, BLUE))
+    frames = len(camera.stamps)
+    camera.ros.until(lambda: len(camera.stamps) > frames + 2)
+    goal = camera.ros.send(object_id=camera.at(BLUE)[0].id)
+    assert (goal.result().error_code, goal.feedback) == (Code.NONE, []), "a goal does not wait for a look under way"
     camera.ros.until(lambda: camera.at(there))
     assert (camera.at(there)[0].id, camera.at(RED)) == (red, [])
 
@@ -147,6 +151,7 @@ def test_a_moved_object_keeps_its_id_and_a_taken_one_is_forgotten(camera):
     camera.ros.until(lambda: not camera.at(there))
 
 
+@pytest.mark.slow
 def test_a_jump_is_reported_and_the_map_follows_it(camera):
     blue, jumps = camera.at(BLUE)[0].id, camera.settle().jumps
     camera.pose = shift(0.0, 0.6) @ FRONT

@@ -1,0 +1,61 @@
+"""The user's own detector as the input."""
+
+import pytest
+import ros_graph  # noqa: F401 (skips these tests where there is no ROS)
+
+# isort: split
+from atres_ros.msg import SceneObjectArray
+from geometry_msgs.msg import Vector3
+from std_msgs.msg import Header
+
+from atres_ros.errors import InputError
+from atres_ros.nodes.detection_messages import decode_detections, read_labels
+from atres_ros.nodes.outcome import Code
+
+
+@pytest.fixture
+def vision():
+    return pytest.importorskip("vision_msgs.msg", reason="vision_msgs is not installed")
+
+
+def detections(vision, header, *boxes):
+    message = vision.Detection3DArray(header=header)
+    for label, x in boxes:
+        result, detection = vision.ObjectHypothesisWithPose(), vision.Detection3D()
+        result.hypothesis.class_id, result.hypothesis.score = label, 0.95
+        detection.bbox.center.position.x, detection.bbox.center.position.z = x, 0.4
+        detection.results, detection.bbox.size = [result], Vector3(x=0.5, y=0.5, z=0.8)
+        message.detections.append(detection)
+    return message
+
+
+def test_detections_are_grounded_and_followed(vision, ros, tmp_path):
+    (labels := tmp_path / "labels.txt").write_text("chair\ntable\n")
+    boxes, clock = [("0", 0.0), ("0", 4.0), ("1", 4.7)], ros.node.get_clock()
+    publisher = ros.node.create_publisher(vision.Detection3DArray, "found", 1)
+    ros.node.create_timer(
+        0.1, lambda: publisher.publish(detections(vision, Header(frame_id="map", stamp=clock.now().to_msg()), *boxes))
+    )
+    ros.start("grounding", {"input.detections_topic": "found", "input.labels_file": str(labels)})
+    (chair,) = ros.ground("the chair next to the table").objects
+    assert (chair.pose.header.frame_id, chair.pose.pose.position.x) == ("map", pytest.approx(4))
+
+    boxes[1] = ("0", 5.5)
+    (moved,) = ros.ground(object_id=chair.id, observed_after=clock.now().to_msg()).objects
+    assert moved.pose.pose.position.x == pytest.approx(5.5)
+    del boxes[1]
+    assert ros.ground(object_id=chair.id, observed_after=clock.now().to_msg()).error_code == Code.NOT_FOUND
+    maps = ros.listen(SceneObjectArray, "atres/objects")
+    ros.until(lambda: maps and [item.label for item in maps[-1].objects] == ["chair", "table"])
+
+
+def test_a_numbered_class_needs_its_name(vision):
+    with pytest.raises(InputError, match=r"detection 1: its class is the number 7, and input\.labels_file"):
+        decode_detections(detections(vision, Header(frame_id="map"), ("chair", 0.0), ("7", 1.0)), ["chair"])
+
+
+def test_labels_as_an_editor_saves_them(tmp_path):
+    (path := tmp_path / "labels.txt").write_bytes(b"\xef\xbb\xbfchair \r\n\r\ncoffee table\r\n")
+    assert read_labels(path) == ["chair", "", "coffee table"]
+    with pytest.raises(InputError, match=r"missing\.txt: No such file"):
+        read_labels(tmp_path / "missing.txt")
