@@ -44,12 +44,12 @@ def fitting(room: Room, reading: Reading, rows: np.ndarray) -> Fitting:
             continue
         if constraint.slot == "color":  # "the red and blue mugs" are those of either colour
             either = colors if constraint in colors else [constraint]
-            holds = np.any([_has_color(room, found.rows, color.value) for color in either], 0)
+            holds = np.asarray(np.any([_has_color(room, found.rows, color.value) for color in either], 0))
         elif _compares(constraint):
             holds = _leads(room, replace(constraint, negated=False), reading, found.rows)
         elif anchors:
             table = related(room, constraint.slot, found.rows, anchors[0].rows, viewer, anchors[-1].rows)
-            holds = table.any(1)
+            holds = np.asarray(table.any(1))
             related_to.append((found.rows, anchors[0].rows, table))
             related_to += [(found.rows, far.rows, np.tile(holds[:, None], len(far.rows))) for far in anchors[1:]]
         else:
