@@ -75,7 +75,7 @@ class AuditPage:
         colored[REFERENT] = [*result.referents, *landmarks]
         if scene is not self._drawing.scene:
             self._drawing.show(scene)
-        self._drawing.mark([Mark(n, color, named(scene, n)) for color, ids in colored.items() for n in ids])
+        self._drawing.mark([Mark(n, color, f"id {n}") for color, ids in colored.items() for n in ids])
         self._reasoning.content = reasoning(result, scene)
         self._dialogue.content = _described(row, scene, retrieved)
 

@@ -76,7 +76,7 @@ class Drawing:
             if len((mask := _thinned(self.scene.mask([item.id]))).points):
                 tinted = 0.45 * mask.display_colors + 0.55 * np.array(mark.color)
                 self._draw_points(f"{name}/mask", self._placed(mask), tinted, 1.3 * self._point_m)
-            self._draw_label(f"{name}/label", item, mark.label or item.label, 1.3)
+            self._draw_label(f"{name}/label", item, mark.label or item.label, 1.1)
         self._draw_names()
 
     def clicked(self, object_ids: Sequence[int], origin: np.ndarray, direction: np.ndarray) -> int | None:
@@ -115,7 +115,8 @@ class Drawing:
 
     def _draw_edges(self, name: str, item: SceneObject, color: Color, width_px: int) -> None:
         edges = self._box(item).corners()[np.array(EDGES)]
-        self._canvas.add_line_segments(name, edges, color, thickness=width_px, thickness_units="screen")
+        linear = (255 * (np.array(color) / 255) ** 2.2).astype(np.uint8)  # as viser takes the colour of a line
+        self._canvas.add_line_segments(name, edges, linear, thickness=width_px, thickness_units="screen")
 
     def _draw_faces(self, name: str, item: SceneObject) -> None:
         box = self._box(item)

@@ -60,6 +60,8 @@ def serving(host: str, port: int) -> Iterator[Server]:
         server.gui.main_panel.dock_right()
         server.gui.main_panel.set_width(PANEL_WIDTH_PX)
         server.scene.configure_default_lights(cast_shadow=False)
+        server.scene.configure_environment_map(None)  # slow to prepare where there is no GPU
+        server.scene.add_light_ambient("/light", intensity=1.5)
         yield server
     finally:
         with redirect_stdout(io.StringIO()):

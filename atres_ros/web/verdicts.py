@@ -73,7 +73,7 @@ class Audit:
         if not self.path.exists():
             return {}
         with reading(self.path, "file of verdicts"):
-            return _File.model_validate_json(self.path.read_bytes()).verdicts
+            return _File.model_validate_json(self.path.read_text(encoding="utf-8-sig")).verdicts
 
 
 def _key(row: DialogueRow) -> str:

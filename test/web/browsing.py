@@ -1,4 +1,4 @@
-"""A real `atres view`, and a real Chromium on it. Run this file to remake the manual's picture."""
+"""A real `atres view`, and a real Chromium on it."""
 
 import io
 import re
@@ -8,13 +8,17 @@ import subprocess
 import sys
 import tempfile
 from contextlib import contextmanager
-from pathlib import Path
 
+import numpy as np
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
+from atres_ros.scene.cloud_files import read_ply
+from atres_ros.scene.geometry import unit
+
 ATRES = [sys.executable, "-c", "import sys; from atres_ros.cli.main import main; sys.exit(main())"]
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
+CHROMIUM = next(filter(None, map(shutil.which, NAMES)), None)
 ONLY_LOCALHOST = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 PATIENCE_MS = 600_000  # for the models, which download on first use
 expect.set_options(timeout=60_000)
@@ -112,10 +116,12 @@ class Page:
         expect(self.button("Upload")).to_be_enabled()
         self.tab.locator("input[type=file]").set_input_files(path)
 
+    def box(self, label):
+        return self.tab.locator(f"//label[.='{label}']/following::textarea[1]")
+
     def type(self, label, words):
         """With no pause before Enter."""
-        box = self.tab.locator(f"//label[.='{label}']/following::textarea[1]")
-        box.fill(words[:-2])
+        self.box(label).fill(words[:-2])
         self.tab.keyboard.type(f"{words[-2:]}\n")
 
     def table(self, heading):
@@ -127,11 +133,15 @@ class Page:
         self.tab.evaluate("drawOnce()")
         return Image.open(io.BytesIO(self.tab.screenshot(**options))).convert("RGB")
 
+    def download(self, path):
+        with self.tab.expect_download() as download:
+            self.button("Download the mask").click()
+        download.value.save_as(path)
+        return read_ply(path)
 
-if __name__ == "__main__":
-    with View(*sys.argv[1:] or ["example"]) as view, chromium() as browser, Page(browser, view.url, 1280, 800) as page:
-        page.type("Sentence", "the cardboard box")
-        expect(page.said("question")).to_be_visible(timeout=PATIENCE_MS)
-        page.tab.wait_for_timeout(5000)  # for the 3D view to be drawn
-        picture = page.picture().quantize(256, Image.Quantize.FASTOCTREE)
-        picture.save(Path(__file__).parents[2] / "docs/viewer.png", optimize=True)
+    def pixels(self, color):
+        """The (x, y) in the 3D view that are vivid, in this colour's hue."""
+        picture = np.asarray(self.picture(clip=self.tab.locator("canvas").first.bounding_box()))
+        tints = picture - picture.mean(2, keepdims=True)
+        along = tints @ unit(color - np.mean(color))
+        return np.argwhere((along > 70) & (along > 0.96 * np.linalg.norm(tints, axis=2)))[:, ::-1]

@@ -1,0 +1,162 @@
+"""`atres view` in a real Chromium."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+from rooms import DESK_CHAIR, DOOR_CHAIR, OFFICE, WINDOW, WINDOW_CHAIR, thing
+from scipy.spatial import KDTree
+from web.browsing import PATIENCE_MS, Page, View
+
+from atres_ros.scene.archive import save_scene
+from atres_ros.scene.cloud import Cloud
+from atres_ros.scene.cloud_files import write_ply
+from atres_ros.scene.example import read_example
+from atres_ros.scene.picture import CANDIDATE, FOUND
+
+TANK, RED_BIN = (205, 420), (215, 580)  # (row, column) of a pixel on each, in the example
+POINTS = 300  # of each object in the office
+
+
+def test_a_cloud_is_uploaded_and_scanned_and_a_dialogue_ends_in_its_mask(browser, tmp_path):
+    """With the real models. `dialogue.confirm` brings a question whatever else they find."""
+    garage = read_example()
+    grid = np.arange(len(garage.points)).reshape(garage.shape)
+    write_ply(tmp_path / "garage.ply", garage.select(np.intersect1d(grid[::2, ::2], garage.valid)))
+    settings = ["--preset", "speed", "--set", "perception.max_objects=8", "--set", "dialogue.confirm=true"]
+    with View(*settings) as view, Page(browser, view.url) as page:
+        page.upload(tmp_path / "garage.ply")
+        expect(page.said("progress")).to_contain_text("Finding", timeout=PATIENCE_MS)
+        expect(page.said("heading")).to_contain_text("garage.ply", timeout=PATIENCE_MS)
+        page.type("Sentence", "the motorcycle")
+        expect(page.said("question")).to_be_visible(timeout=PATIENCE_MS)
+        page.type("Reply", "yes")
+        expect(page.said("found")).to_have_text("Found the motorcycle.")
+        mask = page.download(tmp_path / "mask.ply")
+        assert len(page.pixels(FOUND)) > 100
+        page.picture().save(tmp_path / "page.png")
+        assert not page.crashes
+        assert all(url.startswith((view.url, "blob:", "data:")) for url in page.requests)
+    to_tank, to_bin = KDTree(mask.points).query(garage.points[[grid[TANK], grid[RED_BIN]]])[0]
+    assert to_tank < 0.02
+    assert to_bin > 0.2
+
+
+@pytest.fixture(scope="module")
+def room(office):
+    """The office, with points in each box."""
+    random = np.random.default_rng(0)
+    clouds = [
+        Cloud(o.center + random.uniform(-0.5, 0.5, (POINTS, 3)) * o.size, np.full((POINTS, 3), o.color, np.uint8))
+        for o in office.objects
+    ]
+    objects = tuple(replace(o, indices=n * POINTS + np.arange(POINTS)) for n, o in enumerate(office.objects))
+    return replace(office, objects=objects, cloud=Cloud.joined(clouds))
+
+
+@pytest.fixture(scope="module")
+def opened(browser):
+    with View("--max-upload-mb", "1") as view, Page(browser, view.url) as page:
+        yield page
+        assert not page.crashes
+        assert view.interrupt() == (0, "", "")
+
+
+@pytest.fixture
+def page(opened, room, tmp_path, request):
+    """With the office just uploaded."""
+    save_scene(room, path := tmp_path / f"{request.node.name}.atres")
+    opened.upload(path)
+    expect(opened.said("heading")).to_have_text(f"{path.name}: 11 objects in 3,300 points")
+    opened.button("Find an object").click()
+    return opened
+
+
+def test_a_typed_reply_settles_it_and_the_mask_is_the_objects_points(page, room, tmp_path):
+    page.type("Sentence", "the blue chair")
+    expect(page.said("question")).to_be_visible()
+    expect(page.button("Download the mask")).to_be_hidden()
+    best = page.table("candidate")[:2]
+    assert {row[1] for row in best} == {f"chair (id {WINDOW_CHAIR})", f"chair (id {DOOR_CHAIR})"}
+    assert all(0.3 < float(row[2]) < 0.7 for row in best)
+    page.type("Reply", "the one by the door")
+    expect(page.said("found")).to_have_text("Found the chair.")
+    mask, truth = page.download(tmp_path / "mask.ply"), room.mask([DOOR_CHAIR])
+    assert np.array_equal(mask.points, truth.points)
+    assert np.array_equal(mask.colors, truth.colors)
+
+
+def test_the_reasoning_has_triples_and_referents(page):
+    page.type("Sentence", "the blue chair near the window")
+    expect(page.said("found")).to_be_visible()
+    assert page.table("relation") == [["chair", "blue", "near", "window"]]
+    page.sees(f"Referents: window (id {WINDOW})")
+
+
+def test_a_candidate_is_clicked_in_the_panel(page):
+    page.type("Sentence", "the mug")
+    expect(page.said("question")).to_be_visible()
+    second = page.table("candidate")[1][1]
+    page.button("2. mug").dblclick()
+    expect(page.said("found")).to_be_visible()
+    assert page.table("candidate")[0][1] == second
+
+
+def test_a_candidate_is_clicked_in_the_view_which_a_drag_turns(page):
+    page.type("Sentence", "the chair")
+    expect(page.said("question")).to_be_visible()
+    orange = page.pixels(CANDIDATE)
+    leftmost = orange[orange[:, 0] < orange[:, 0].min() + 40].mean(0)
+    page.tab.mouse.click(*leftmost)
+    expect(page.said("found")).to_be_visible()
+    assert page.table("candidate")[0][1] == f"chair (id {DESK_CHAIR})"
+    assert np.linalg.norm(page.pixels(FOUND).mean(0) - leftmost) < 25
+    page.tab.mouse.move(100, 50)
+    page.tab.mouse.down()
+    page.tab.mouse.move(400, 50, steps=3)
+    page.tab.mouse.up()
+    assert np.linalg.norm(page.pixels(FOUND).mean(0) - leftmost) > 40
+
+
+def test_the_chat_answers_and_marks_and_the_open_question_waits(page):
+    page.type("Sentence", "the mug")
+    expect(page.said("question")).to_be_visible()
+    page.button("Chat about the room").click()
+    page.box("Question").fill("how many chairs\nare there?")  # pasted
+    expect(page.said("said")).to_have_text("how many chairs are there?")
+    expect(page.said("answer")).to_contain_text("3 chairs")
+    assert (len(page.pixels(FOUND)) > 100, len(page.pixels(CANDIDATE))) == (True, 0)
+    page.button("Find an object").click()
+    page.type("Reply", "the red one")
+    expect(page.said("found")).to_have_text("Found the mug.")
+
+
+def test_a_bad_upload_is_named_and_the_dialogue_goes_on(page, tmp_path):
+    page.type("Sentence", "the mug")
+    for name, content, cause in [
+        ("big.ply", bytes(1_500_000), "1.5 MB is over the limit of 1 MB"),
+        ("empty.pcd", b"", "the file is empty"),
+        ("room.obj", b"v 0 0 0", "not a scene"),
+        ("page.PLY", b"<html>", "not a valid PLY file"),
+    ]:
+        (tmp_path / name).write_bytes(content)
+        page.upload(tmp_path / name)
+        expect(page.said("error")).to_contain_text(f"{name}: {cause}")
+    page.type("Reply", "the red one")
+    expect(page.said("found")).to_have_text("Found the mug.")
+    expect(page.said("error")).to_be_hidden()
+
+
+def test_users_text_stays_text(page, tmp_path):
+    markup = "<u>{1+1} **x** &amp;"
+    objects = [*OFFICE["objects"], thing(20, f"{markup} lamp", [2, 2, 1], [0.3, 0.3, 0.3])]
+    (path := tmp_path / f"{markup}.json").write_text(json.dumps({"objects": objects}))
+    page.upload(path)
+    expect(page.said("heading")).to_have_text(f"{markup}.json: 12 objects")
+    page.type("Sentence", "the lamp")
+    expect(page.said("table").filter(has_text="probability")).to_contain_text(markup)
+    page.type("Sentence", markup)
+    expect(page.said("said")).to_have_text(markup)
+    expect(page.tab.locator("u")).to_have_count(0)
