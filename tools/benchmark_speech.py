@@ -4,7 +4,8 @@ Usage: python tools/benchmark_speech.py accuracy DATA CACHE [--queries nr3d_chec
        python tools/benchmark_speech.py latency CACHE
 
 `accuracy` compares the answers to spoken and typed sentences. DATA holds `rooms/ROOM.json` and `queries/NAME.jsonl`.
-`latency` times short replies through the two real nodes; it needs the built package sourced, and an idle computer.
+`latency` times short replies through the two real nodes, in under a minute. It needs the built package sourced, and an
+idle computer.
 CACHE keeps the audio, and the transcripts: delete its `heard` folder after a change to the recogniser.
 """
 
@@ -28,6 +29,7 @@ import soundfile
 
 from atres_ros import api
 from atres_ros.config import Config, ModelsConfig
+from atres_ros.errors import InputError
 from atres_ros.speech.audio import RATE, resampled
 from atres_ros.speech.recognizer import Heard, Recognizer
 from atres_ros.speech.recording import read_speech, transcribe
@@ -78,7 +80,11 @@ def heard_in(samples: np.ndarray, names: list[str], config: Config, folder: Path
     digest = hashlib.sha256(samples.tobytes()).hexdigest()
     if not (path := cached(folder / "heard", ".json", digest, names, config.models.recognizer)).exists():
         soundfile.write(recording := path.with_suffix(".wav"), samples, RATE)
-        path.write_text(json.dumps(asdict(transcribe(read_speech(recording), recognizer(config), names))))
+        try:
+            heard = transcribe(read_speech(recording), recognizer(config), names)
+        except InputError:  # no speech
+            heard = Heard("", 0)
+        path.write_text(json.dumps(asdict(heard)))
     return Heard(**json.loads(path.read_text()))
 
 
@@ -112,7 +118,7 @@ def latency(args: argparse.Namespace) -> None:
     import rclpy
     from ament_index_python.packages import get_package_prefix
 
-    clips = [spoken(text, name, args.cache) for text in REPLIES for name in VOICES]
+    clips = [spoken(text, VOICES[n % len(VOICES)], args.cache) for n, text in enumerate(REPLIES)]
     chairs = [
         {"id": n, "label": "chair", "center": [2 * n, 0, 0.45], "size": [0.5, 0.5, 0.9], "color": color}
         for n, color in enumerate(([200, 25, 25], [30, 60, 190], [20, 20, 20]))
@@ -131,25 +137,33 @@ def latency(args: argparse.Namespace) -> None:
     ]
     try:
         rclpy.init()
-        times = reply_times(rclpy.create_node("operator", namespace=namespace), clips[: args.count])
+        times = reply_times(rclpy.create_node("operator", namespace=namespace), clips, [node.pid for node in nodes])
     finally:
         for process in nodes:
             process.terminate()
             process.wait()
-    print(f"acted on {len(times)} of {len(clips[: args.count])} replies; it asked again about the others")
-    print(f"from a reply's end to the robot's next words: median {np.median(times):.2f} s, longest {max(times):.2f} s")
+    print(f"acted on {len(times)} of {len(clips)} replies; it asked again about any others")
+    names = ("from a reply's end to the robot's next words", "CPU time of both nodes for a reply")
+    for name, values in zip(names, np.transpose(times), strict=True):
+        print(f"{name}: median {np.median(values):.2f} s, longest {max(values):.2f} s")
 
 
-def reply_times(node: Any, clips: list[np.ndarray]) -> list[float]:
-    """Stream each clip in real time, as the reply to a new request's first question."""
+def cpu_s(pids: list[int]) -> float:
+    fields = [Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split() for pid in pids]
+    return sum(int(field[11]) + int(field[12]) for field in fields) / os.sysconf("SC_CLK_TCK")
+
+
+def reply_times(node: Any, clips: list[np.ndarray], pids: list[int]) -> list[tuple[float, float]]:
+    """Stream each clip in real time, as the reply to a new request's first question. Gives wall and CPU times."""
     import rclpy
-    from std_msgs.msg import Int16MultiArray, String
+    from std_msgs.msg import Bool, Int16MultiArray, String
 
     said: list[tuple[float, str]] = []
     node.create_subscription(String, "atres/say", lambda text: said.append((time.monotonic(), text.data)), 10)
-    audio, queries = (
-        node.create_publisher(Int16MultiArray, "audio", 100),
+    audio = node.create_publisher(Int16MultiArray, "audio", 100)
+    queries, speaking = (
         node.create_publisher(String, "atres/query", 1),
+        node.create_publisher(Bool, "atres/speaking", 2),
     )
 
     def wait(seconds: float, done: Callable[[], object] = lambda: False) -> None:
@@ -163,10 +177,12 @@ def reply_times(node: Any, clips: list[np.ndarray]) -> list[float]:
         said.clear()
         queries.publish(String(data="the chair"))
         wait(60, lambda: said and said[-1][1].endswith("?"))
-        wait(5)  # while the question is spoken
+        for is_on in (True, False):  # as a synthesiser does, which is quick here
+            speaking.publish(Bool(data=is_on))
+            wait(0.1)
         said.clear()
-        samples = noisy(clip, partial(fan, rng=np.random.default_rng(n)), NOISES["fan"], after_s=10)
-        start_s = time.monotonic()
+        samples = noisy(clip, partial(fan, rng=np.random.default_rng(n)), NOISES["fan"], after_s=30)
+        start_s, start_cpu_s = time.monotonic(), cpu_s(pids)
         for end in range(chunk, len(samples), chunk):
             wait(start_s + end / RATE - time.monotonic(), lambda: said)
             if said:
@@ -175,7 +191,8 @@ def reply_times(node: Any, clips: list[np.ndarray]) -> list[float]:
         if not said:
             raise SystemExit(f"reply {n} got no response")
         if not said[0][1].startswith(AGAIN):
-            times.append(said[0][0] - (start_s + 1 + np.flatnonzero(np.abs(clip) > 0.02)[-1] / RATE))
+            end_s = start_s + 1 + np.flatnonzero(np.abs(clip) > 0.02)[-1] / RATE
+            times.append((said[0][0] - end_s, cpu_s(pids) - start_cpu_s))
     return times
 
 
@@ -188,9 +205,9 @@ def main() -> None:
         if mode is accuracy:
             options.add_argument("data", type=Path)
             options.add_argument("--queries", default="nr3d_check")
+            options.add_argument("--count", type=int, default=100)
             options.add_argument("--errors", action="store_true", help="list the sentences whose answers differ")
         options.add_argument("cache", type=Path)
-        options.add_argument("--count", type=int, default=100)
         options.add_argument("--recognizer", default=ModelsConfig().recognizer)
     args = parser.parse_args()
     args.run(args)

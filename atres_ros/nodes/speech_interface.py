@@ -116,7 +116,7 @@ class SpeechInterface(Interface):
 
     def _listen(self) -> NoReturn:
         wake, question = self._config.wake_phrase, None
-        self.greet(f"Say {wake}, and then what I should find." if wake else "Tell me what I should find.")
+        self.greet(f"Tell me what I should find{wake and f' after the words {wake}'}.")
         while True:
             try:
                 data, now_s, question = self._arrivals.get(timeout=STALLED_S)
@@ -135,7 +135,9 @@ class SpeechInterface(Interface):
             log.warning("speech from over %d s ago is dropped", STALE_S)
         elif not self._turns.echo.drowns(utterance.ended_s):
             asked = question.text if question else ""
-            heard = self._recognizer.hear(utterance.samples, self._names, asked)
+            # Whisper skips the words that it was primed with, and an echo is known by them.
+            primer = "" if self._turns.echo.touches(utterance.began_s, utterance.ended_s) else asked
+            heard = self._recognizer.hear(utterance.samples, [*self._names, self._config.wake_phrase], primer)
             self._act(self._turns.take(heard, utterance.began_s, utterance.ended_s, asked), question)
 
     def _act(self, turn: Turn, question: Question | None) -> None:

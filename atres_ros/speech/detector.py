@@ -12,7 +12,9 @@ from atres_ros.speech.libraries import library, missing
 FRAME, CONTEXT = 512, 64  # the samples that the model takes at a step, and those it needs from the step before
 STARTS, GOES_ON = 0.5, 0.35  # its probability of speech
 FRAMES_PER_S = RATE / FRAME
-LEAD, TRAIL, FEWEST = 12, 6, 3  # in frames: kept before and after the speech, and the least that is more than a click
+LEAD, TRAIL, FEWEST = 14, 20, 3  # in frames: kept before and after the speech, and the least that is more than a click
+KEPT, REMEMBERED = 64, 256  # frames: the audio that may yet prove to be speech, and the levels that show the background
+ABOVE_CHATTER = 4  # times its level in its lulls
 PAUSE_S, LONGEST_S = 0.8, 28
 
 
@@ -21,6 +23,14 @@ class Utterance:
     samples: np.ndarray
     began_s: float  # of its speech, on the clock given to `feed`
     ended_s: float
+
+
+@dataclass(frozen=True)
+class _Frame:
+    samples: np.ndarray
+    at_s: float
+    probability: float
+    level: float
 
 
 class Detector:
@@ -36,9 +46,8 @@ class Detector:
         self._pause = round(pause_s * FRAMES_PER_S)
         self._unread = np.zeros(CONTEXT, np.float32)
         self._state = np.zeros((2, 1, 128), np.float32)
-        self._frames: list[np.ndarray] = []
-        self._voiced = self._quiet = 0
-        self._began_s = self._ended_s = 0.0
+        self._frames: list[_Frame] = []  # since the last utterance
+        self._recent: list[_Frame] = []
 
     def feed(self, samples: np.ndarray, now_s: float = 0) -> list[Utterance]:
         """The utterances that these samples complete. `now_s` is the time of the last sample."""
@@ -47,21 +56,32 @@ class Detector:
             window, self._unread = self._unread[: CONTEXT + FRAME], self._unread[FRAME:]
             inputs = {"input": window[None], "state": self._state, "sr": np.array(RATE, np.int64)}
             probability, self._state = self._model.run(None, inputs)
-            self._frames.append(window[CONTEXT:])
-            self._quiet += 1
-            if probability.item() >= (GOES_ON if self._voiced else STARTS):
-                at_s = now_s - len(self._unread) / RATE
-                self._began_s = self._began_s if self._voiced else at_s
-                self._voiced, self._quiet, self._ended_s = self._voiced + 1, 0, at_s
-            if not self._voiced:
-                del self._frames[:-LEAD]
-            elif self._quiet >= self._pause or len(self._frames) >= LONGEST_S * FRAMES_PER_S:
+            frame = _Frame(window[CONTEXT:], now_s - len(self._unread) / RATE, probability.item(), float(window.std()))
+            self._frames.append(frame)
+            self._recent = [*self._recent[-REMEMBERED:], frame]
+            if not (voiced := self._voiced()):
+                del self._frames[:-KEPT]
+            elif len(self._frames) - voiced[-1] > self._pause or len(self._frames) >= LONGEST_S * FRAMES_PER_S:
                 done += self.flush()
         return done
 
     def flush(self) -> list[Utterance]:
         """End the utterance under way, because the stream has stopped."""
-        frames, voiced, self._frames, self._voiced = self._frames, self._voiced, [], 0
-        if voiced < FEWEST:
+        voiced, frames, self._frames = self._voiced(), self._frames, []
+        if len(voiced) < FEWEST:
             return []
-        return [Utterance(np.concatenate(frames[: len(frames) - self._quiet + TRAIL]), self._began_s, self._ended_s)]
+        samples = [frame.samples for frame in frames[max(voiced[0] - LEAD, 0) : voiced[-1] + 1 + TRAIL]]
+        return [Utterance(np.concatenate(samples), frames[voiced[0]].at_s, frames[voiced[-1]].at_s)]
+
+    def _voiced(self) -> list[int]:
+        """To the model a room's chatter is speech without end. So if even the lulls are speech, it has to be louder."""
+        if not self._frames:
+            return []
+        lulls = sorted(self._recent, key=lambda frame: frame.level)[: len(self._recent) // 5 + 1]
+        probability, level = np.mean([(frame.probability, frame.level) for frame in lulls], 0)
+        least = ABOVE_CHATTER * level if probability >= GOES_ON / 2 else 0
+        voiced: list[int] = []
+        for n, frame in enumerate(self._frames):
+            if frame.level >= least and frame.probability >= (GOES_ON if voiced else STARTS):
+                voiced.append(n)
+        return voiced

@@ -22,7 +22,7 @@ class _Span:
     ended_s: float
     text: str = ""
 
-    def overlaps(self, began_s: float, ended_s: float, tail_s: float = TAIL_S) -> bool:
+    def overlaps(self, began_s: float, ended_s: float, tail_s: float = 0) -> bool:
         return began_s < self.ended_s + tail_s and ended_s > self.began_s
 
 
@@ -35,7 +35,7 @@ class Echo:
 
     def said(self, text: str, now_s: float) -> None:
         start_s = max(now_s, self._said[-1].ended_s) if self._said else now_s
-        self._said.append(_Span(now_s, start_s + S_PER_LETTER * len(text), text))
+        self._said.append(_Span(now_s, start_s + S_PER_LETTER * len(text) + TAIL_S, text))
 
     def sounding(self, is_on: bool, now_s: float) -> None:
         """The loudspeaker has started or stopped. Either may be told more than once."""
@@ -50,14 +50,17 @@ class Echo:
 
     def drowns(self, ended_s: float) -> bool:
         """Whether the loudspeaker was on when an utterance ended, so that it need not be listened to."""
-        return any(span.overlaps(ended_s, ended_s) for span in list(self._sounds))
+        return any(span.overlaps(ended_s, ended_s, TAIL_S) for span in list(self._sounds))
 
     def touches(self, began_s: float, ended_s: float) -> bool:
         """Whether the robot spoke, or is guessed to have, during an utterance."""
         return any(span.overlaps(began_s, ended_s) for span in [*self._said, *self._sounds])
 
-    def without(self, text: str, began_s: float, ended_s: float) -> str:
-        """What is left of an utterance once the robot's own words are taken from its start."""
+    def without(self, text: str, began_s: float, ended_s: float) -> str | None:
+        """What is left of an utterance once the robot's own words are taken from its start.
+
+        None if it began under the loudspeaker with other words, which may be the robot's, misheard.
+        """
         own = " ".join(span.text for span in list(self._said) if span.overlaps(began_s, ended_s, REMEMBERED_S))
         words, touched = _words(text), self.touches(began_s, ended_s)
         matches = [
@@ -71,9 +74,10 @@ class Echo:
         if matches:
             rest = text[list(WORD.finditer(text))[max(matches)[1] - 1].end() :]
             return rest.lstrip(" .,?!")
-        sounded = any(span.overlaps(began_s, ended_s) for span in list(self._sounds))
-        is_scrap = touched and partial_ratio(f" {' '.join(words)} ", f" {' '.join(_words(own))} ") >= 90
-        return "" if sounded or is_scrap else text
+        if any(span.overlaps(began_s, ended_s) for span in list(self._sounds)):
+            return None
+        is_scrap = partial_ratio(f" {' '.join(words)} ", f" {' '.join(_words(own))} ") >= 90
+        return "" if touched and is_scrap else text
 
 
 def _runs(text: str) -> Iterator[tuple[list[str], bool]]:

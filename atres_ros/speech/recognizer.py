@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,11 +11,18 @@ import numpy as np
 from atres_ros.config import Config
 from atres_ros.perception.models import choose_device, load, locate
 from atres_ros.speech.audio import RATE
+from atres_ros.speech.lexicon import Lexicon
 
 # Whisper pads all audio to 30 s, and spends its time on the padding. With too little of it, it repeats itself.
 PADDING_S, SHORTEST_WINDOW_S, FULL_WINDOW_S = 3, 8, 30
 TOKENS_PER_S = 8  # faster than anyone speaks
 PROMPT_TOKENS = 120
+BEAMS, BRANCHES = 4, 8
+STRANGE_WORD, PER_TOKEN = 3.0, 0.5  # in nats. Without the latter, a beam search prefers to leave words out
+STYLE = (
+    "Which one? The one closest to the door, on the left. The lower one, farthest from the wall. "
+    "The one in the corner, farther from it."
+)
 SURE = 0.55
 NO_SPEECH = 0.6
 
@@ -30,6 +37,15 @@ class Heard:
         return self.confidence >= SURE
 
 
+@dataclass(frozen=True, order=True)
+class _Beam:
+    score: float = 0
+    log_probability: float = 0
+    tokens: tuple[int, ...] = ()
+    text: str = ""
+    row: int = 0  # of the beam that it grew from
+
+
 class Recognizer:
     def __init__(self, config: Config) -> None:
         from transformers import WhisperFeatureExtractor, WhisperForConditionalGeneration, WhisperTokenizer
@@ -41,7 +57,7 @@ class Recognizer:
         task = [ids.lang_to_id["<|en|>"], ids.task_to_id["transcribe"]] if getattr(ids, "is_multilingual", 0) else []
         self._start = [ids.decoder_start_token_id, *task, ids.no_timestamps_token_id]
 
-    def hear(self, samples: np.ndarray, names: Iterable[str] = (), question: str = "") -> Heard:
+    def hear(self, samples: np.ndarray, names: Sequence[str] = (), question: str = "") -> Heard:
         """One utterance, of up to 30 s. The names of things in the room, and the question, prime it for their words."""
         import torch
 
@@ -49,11 +65,13 @@ class Recognizer:
         window_s = min(max(math.ceil(length_s) + PADDING_S, SHORTEST_WINDOW_S), FULL_WINDOW_S)
         with torch.inference_mode():
             encoded = self._encode(samples / max(np.abs(samples).max(), 1e-3), window_s)
-            return self._decode(encoded, self._prompt(names, question), round(TOKENS_PER_S * length_s) + 4)
+            return self._decode(
+                encoded, self._prompt(names, question), Lexicon([*names, question]), round(TOKENS_PER_S * length_s) + 4
+            )
 
-    def _prompt(self, names: Iterable[str], question: str) -> list[int]:
-        listed = ", ".join(dict.fromkeys(names))
-        text = " ".join(re.findall(r"[\w',.?-]+", f"{listed and f'The room has: {listed}.'} {question}"))
+    def _prompt(self, names: Sequence[str], question: str) -> list[int]:
+        listed = ", ".join(dict.fromkeys(filter(None, names)))
+        text = " ".join(re.findall(r"[\w',.?-]+", f"{listed and f'The room has: {listed}.'} {question or STYLE}"))
         tokens = self._tokenizer.encode(f" {text}", add_special_tokens=False)
         return [self._ids.prev_sot_token_id, *tokens[-PROMPT_TOKENS:]] if text else []
 
@@ -69,27 +87,33 @@ class Recognizer:
             states = layer(states, None)
         return encoder.layer_norm(states)
 
-    def _decode(self, encoded: Any, prompt: list[int], limit: int) -> Heard:
-        """Greedily. A text that has not ended after `limit` tokens is a loop, and has no confidence."""
+    def _decode(self, encoded: Any, prompt: list[int], lexicon: Lexicon, limit: int) -> Heard:
+        """A beam search. A text that has not ended after `limit` tokens is a loop, and has no confidence."""
         import torch
 
         decoder, head, end = self._model.get_decoder(), self._model.proj_out, self._ids.eos_token_id
-        tokens, log_probabilities, cache, step = [], [], None, [*prompt, *self._start]
-        for _ in range(limit):
-            ids = torch.tensor([step], device=self._device)
-            output = decoder(ids, None, encoded, cache, use_cache=True)  # the cache's keyword differs by version
-            states, cache = output.last_hidden_state[0], output.past_key_values
-            logits = head(states[-1])[: end + 1]  # the tokens after the end are languages and times
-            logits[[n for n in self._ids.suppress_tokens if n < end]] = -math.inf
-            if not tokens:
-                silence = head(states[len(prompt)]).softmax(0)[self._ids.no_timestamps_token_id - 1].item()
-                logits[self._ids.begin_suppress_tokens] = -math.inf
-            best, token = logits.log_softmax(0).max(0)
-            log_probabilities.append(best.item())
-            if token == end:
+        output = decoder(torch.tensor([[*prompt, *self._start]], device=self._device), None, encoded, use_cache=True)
+        silence = head(output.last_hidden_state[0, len(prompt)]).softmax(0)[self._ids.no_timestamps_token_id - 1]
+        cache, beams, ended = output.past_key_values, [_Beam()], []
+        cache.batch_repeat_interleave(BEAMS)
+        for step in range(limit):
+            logits = head(output.last_hidden_state[:, -1])[:, : end + 1]  # after the end come languages and times
+            logits[:, [n for n in self._ids.suppress_tokens if n < end]] = -math.inf
+            logits[:, [] if step else self._ids.begin_suppress_tokens] = -math.inf
+            chances, tokens = logits.log_softmax(1).topk(BRANCHES)
+            grown = []
+            for row, beam in enumerate(beams):
+                for chance, token in zip(chances[row].tolist(), tokens[row].tolist(), strict=True):
+                    said, total = (*beam.tokens, token), beam.log_probability + chance
+                    text = self._tokenizer.decode(said[: -1 if token == end else None]).strip()
+                    score = total - STRANGE_WORD * lexicon.strangers(text, token == end) + PER_TOKEN * len(said)
+                    (ended if token == end else grown).append(_Beam(score, total, said, text, row))
+            beams = sorted(grown, reverse=True)[:BEAMS]
+            if ended and max(ended) > beams[0]:
                 break
-            step = [token.item()]
-            tokens += step
-        confidence = math.exp(np.mean(log_probabilities)) if token == end else 0.0
-        heard = Heard(self._tokenizer.decode(tokens).strip(), confidence)
+            cache.self_attention_cache.reorder_cache(torch.tensor([beam.row for beam in beams], device=self._device))
+            last = torch.tensor([beam.tokens[-1:] for beam in beams], device=self._device)
+            output = decoder(last, None, encoded.expand(BEAMS, -1, -1), cache, use_cache=True)
+        best = max([beams[0], *ended])
+        heard = Heard(best.text, math.exp(best.log_probability / len(best.tokens)) if best in ended else 0.0)
         return heard if heard.is_sure or silence < NO_SPEECH else Heard("")

@@ -26,20 +26,23 @@ class Turns:
         self.echo = Echo()
         self._wake = WORD.findall(wake_phrase.lower())
         self._awake_until_s = -math.inf
+        self._has_asked_again = False  # since the operator was last understood
 
     def take(self, heard: Heard, began_s: float, ended_s: float, question: str = "") -> Turn:
         """`question` is the open one. A reply to it needs no wake phrase."""
-        if self.echo.drowns(ended_s) or (not heard.is_sure and self.echo.touches(began_s, ended_s)):
-            return Turn()  # to ask again about its own voice would never end
-        text = self.echo.without(SOUNDS.sub("", heard.text).strip(), began_s, ended_s)
+        whole = SOUNDS.sub("", heard.text).strip()
+        own_removed = self.echo.without(whole, began_s, ended_s)
+        text, is_sure = (whole, False) if own_removed is None else (own_removed, heard.is_sure)
+        if self.echo.drowns(ended_s) or (not is_sure and self._has_asked_again and self.echo.touches(began_s, ended_s)):
+            return Turn()  # to keep asking about its own voice would never end
         rest = self._after_wake(text)
         is_addressed = not self._wake or rest is not None or question or began_s < self._awake_until_s
         if not (is_addressed and WORD.search(text)):
             return Turn()
-        if heard.is_sure and rest != "":
-            self._awake_until_s = -math.inf
+        if is_sure and rest != "":
+            self._awake_until_s, self._has_asked_again = -math.inf, False
             return Turn(words=rest or text)
-        self._awake_until_s = ended_s + AWAKE_S
+        self._awake_until_s, self._has_asked_again = ended_s + AWAKE_S, rest != ""
         return Turn(prompt=LISTENING if rest == "" else f"{AGAIN} {question or 'Please say it again.'}")
 
     def take_transcript(self, text: str, now_s: float, question: str = "") -> Turn:
