@@ -1,0 +1,86 @@
+"""The speech interface and the grounding node, each in its own process, with the real recogniser."""
+
+import numpy as np
+import pytest
+from ros_graph import Graph
+
+# isort: split
+from atres_ros.msg import SceneObjectArray
+from rooms import DESK_CHAIR, RED_MUG
+from std_msgs.msg import Int16MultiArray, String
+from voices import hiss, pcm, spoken
+
+from atres_ros.speech.audio import resampled
+
+TOPIC_RATE = 48000
+
+
+@pytest.fixture(scope="module")
+def ros(office_file):
+    with Graph() as graph:
+        graph.start("grounding", {"scene": str(office_file)})
+        yield graph
+
+
+def texts(ros, topic):
+    """Subscribed before the node starts, so that its first words are not missed."""
+    heard = []
+    ros.node.create_subscription(String, topic, lambda message: heard.append(message.data), 10)
+    return heard
+
+
+def test_a_whole_spoken_dialogue(ros):
+    said, heard = texts(ros, "atres/say"), texts(ros, "atres/heard")
+    settings = {"input": "audio", "output": "topic", "audio_rate_hz": TOPIC_RATE, "audio_channels": 2}
+    node = ros.start("speech_interface", {"speech": settings, "device": "cpu"})
+    boxes = ros.listen(SceneObjectArray, "atres/boxes")
+    audio = ros.publisher(Int16MultiArray, "audio", 500)
+
+    def play(samples):
+        stereo = pcm(resampled(np.r_[samples, hiss(1, 0.005)], 16000, TOPIC_RATE)).repeat(2)
+        for piece in np.array_split(stereo, 21):
+            audio.publish(Int16MultiArray(data=piece.tolist()))
+
+    def robot_says(count):
+        """The test is its synthesiser, and the microphone picks that up."""
+        ros.until(lambda: len(said) >= count)
+        play(spoken(said[count - 1]))
+        return said[count - 1]
+
+    assert robot_says(1) == "Tell me what I should find."
+    play(hiss(2, 0.2))
+    play(spoken("Find the chair."))
+    assert robot_says(2).startswith("3 objects could be the chair.")
+    play(spoken("The black one."))
+    assert robot_says(3) == "Found the chair."
+    assert [item.id for item in ros.until(lambda: boxes and boxes[-1].objects)] == [DESK_CHAIR]
+    assert [text.lower().strip(".") for text in heard] == ["find the chair", "the black one"]
+    assert ros.stop(node) == 0
+
+
+def test_transcripts_answer_another_clients_question_and_requests_need_the_wake_phrase(ros):
+    said, heard = texts(ros, "to_my_voice"), texts(ros, "atres/heard")
+    settings = {"input": "transcripts", "output": "topic", "say_topic": "to_my_voice", "wake_phrase": "hey robot"}
+    node = ros.start("speech_interface", {"speech": settings})
+    transcripts = ros.publisher(String, "atres/transcript")
+    ros.until(lambda: "after the words hey robot" in node.log.read_text())
+    goal = ros.send("the mug")
+    question = goal.question().question
+    ros.until(lambda: said and question in said[-1])
+    for text in (said[-1], "[BLANK_AUDIO]", "I want red"):
+        transcripts.publish(String(data=text))
+    assert [item.id for item in goal.result().objects] == [RED_MUG]
+    ros.until(lambda: "Found the mug." in said)
+    for text in ("what a long day", "Hey robot, where is the coffee table?"):
+        transcripts.publish(String(data=text))
+    ros.until(lambda: "Found the coffee table." in said and len(heard) > 1)
+    assert heard == ["I want red", "where is the coffee table?"]
+    assert ros.stop(node) == 0
+
+
+def test_a_missing_microphone_ends_it_with_a_message():
+    with Graph() as ros:
+        node = ros.start("speech_interface", {"speech": {"microphone": "no such microphone"}})
+        assert node.wait(400) == 2
+        log = node.log.read_text()
+    assert "The microphones here are:" in log or "libportaudio2" in log
