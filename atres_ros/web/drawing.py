@@ -67,13 +67,13 @@ class Drawing:
         self._aim()
 
     def mark(self, marks: Sequence[Mark]) -> None:
-        """Replace the marks. Of two on one object, the first counts."""
+        """Replace the marks. Of two on one object, the first counts. A referent gets only its box."""
         self.marks = [mark for n, mark in enumerate(marks) if all(m.object_id != mark.object_id for m in marks[:n])]
         self._canvas.remove_by_name("/marks")
         for mark in reversed(self.marks):  # where masks overlap, the last drawn shows
             item, name = self.scene.object(mark.object_id), f"/marks/{mark.object_id}"
             self._draw_edges(f"{name}/edges", item, mark.color, 3)
-            if len((mask := _thinned(self.scene.mask([item.id]))).points):
+            if mark.color != REFERENT and len((mask := _thinned(self.scene.mask([item.id]))).points):
                 tinted = 0.45 * mask.display_colors + 0.55 * np.array(mark.color)
                 self._draw_points(f"{name}/mask", self._placed(mask), tinted, 1.3 * self._point_m)
             self._draw_label(f"{name}/label", item, mark.label or item.label, 1.1)
@@ -115,8 +115,7 @@ class Drawing:
 
     def _draw_edges(self, name: str, item: SceneObject, color: Color, width_px: int) -> None:
         edges = self._box(item).corners()[np.array(EDGES)]
-        linear = (255 * (np.array(color) / 255) ** 2.2).astype(np.uint8)  # as viser takes the colour of a line
-        self._canvas.add_line_segments(name, edges, linear, thickness=width_px, thickness_units="screen")
+        self._canvas.add_line_segments(name, edges, color, thickness=width_px, thickness_units="screen")
 
     def _draw_faces(self, name: str, item: SceneObject) -> None:
         box = self._box(item)

@@ -144,4 +144,4 @@ class Page:
         picture = np.asarray(self.picture(clip=self.tab.locator("canvas").first.bounding_box()))
         tints = picture - picture.mean(2, keepdims=True)
         along = tints @ unit(color - np.mean(color))
-        return np.argwhere((along > 70) & (along > 0.96 * np.linalg.norm(tints, axis=2)))[:, ::-1]
+        return np.argwhere((along > 60) & (along > 0.96 * np.linalg.norm(tints, axis=2)))[:, ::-1]
