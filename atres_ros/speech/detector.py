@@ -15,7 +15,7 @@ FRAMES_PER_S = RATE / FRAME
 LEAD, TRAIL, FEWEST = 14, 20, 3  # in frames: kept before and after the speech, and the least that is more than a click
 KEPT, REMEMBERED = 64, 256  # frames: the audio that may yet prove to be speech, and the levels that show the background
 ABOVE_CHATTER = 4  # times its level in its lulls
-PAUSE_S, LONGEST_S = 0.8, 28
+PAUSE_S, LONGEST_S = 0.7, 28
 
 
 @dataclass(frozen=True)

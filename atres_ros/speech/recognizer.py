@@ -24,7 +24,7 @@ STYLE = (
     "The one in the corner, farther from it."
 )
 SURE = 0.55
-NO_SPEECH = 0.6
+NO_SPEECH = 0.45
 
 
 @dataclass(frozen=True)
@@ -65,6 +65,8 @@ class Recognizer:
         window_s = min(max(math.ceil(length_s) + PADDING_S, SHORTEST_WINDOW_S), FULL_WINDOW_S)
         with torch.inference_mode():
             encoded = self._encode(samples / max(np.abs(samples).max(), 1e-3), window_s)
+            if self._no_speech(encoded) > NO_SPEECH:
+                return Heard("")
             return self._decode(
                 encoded, self._prompt(names, question), Lexicon([*names, question]), round(TOKENS_PER_S * length_s) + 4
             )
@@ -87,21 +89,28 @@ class Recognizer:
             states = layer(states, None)
         return encoder.layer_norm(states)
 
+    def _no_speech(self, encoded: Any) -> float:
+        """Its probability, judged with no prompt: given noise, a primed Whisper confidently recites its prompt."""
+        import torch
+
+        start = torch.tensor([self._start[:1]], device=self._device)
+        states = self._model.get_decoder()(start, None, encoded, use_cache=False).last_hidden_state
+        return self._model.proj_out(states[0, 0]).softmax(0)[self._ids.no_timestamps_token_id - 1].item()
+
     def _decode(self, encoded: Any, prompt: list[int], lexicon: Lexicon, limit: int) -> Heard:
         """A beam search. A text that has not ended after `limit` tokens is a loop, and has no confidence."""
         import torch
 
         decoder, head, end = self._model.get_decoder(), self._model.proj_out, self._ids.eos_token_id
         output = decoder(torch.tensor([[*prompt, *self._start]], device=self._device), None, encoded, use_cache=True)
-        silence = head(output.last_hidden_state[0, len(prompt)]).softmax(0)[self._ids.no_timestamps_token_id - 1]
-        cache, beams, ended = output.past_key_values, [_Beam()], []
+        cache, beams, ended = output.past_key_values, [_Beam()], list[_Beam]()
         cache.batch_repeat_interleave(BEAMS)
         for step in range(limit):
             logits = head(output.last_hidden_state[:, -1])[:, : end + 1]  # after the end come languages and times
             logits[:, [n for n in self._ids.suppress_tokens if n < end]] = -math.inf
             logits[:, [] if step else self._ids.begin_suppress_tokens] = -math.inf
             chances, tokens = logits.log_softmax(1).topk(BRANCHES)
-            grown = []
+            grown: list[_Beam] = []
             for row, beam in enumerate(beams):
                 for chance, token in zip(chances[row].tolist(), tokens[row].tolist(), strict=True):
                     said, total = (*beam.tokens, token), beam.log_probability + chance
@@ -115,5 +124,4 @@ class Recognizer:
             last = torch.tensor([beam.tokens[-1:] for beam in beams], device=self._device)
             output = decoder(last, None, encoded.expand(BEAMS, -1, -1), cache, use_cache=True)
         best = max([beams[0], *ended])
-        heard = Heard(best.text, math.exp(best.log_probability / len(best.tokens)) if best in ended else 0.0)
-        return heard if heard.is_sure or silence < NO_SPEECH else Heard("")
+        return Heard(best.text, math.exp(best.log_probability / len(best.tokens)) if best in ended else 0.0)

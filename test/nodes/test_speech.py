@@ -1,5 +1,7 @@
 """The speech interface and the grounding node, each in its own process, with the real recogniser."""
 
+import time
+
 import numpy as np
 import pytest
 from ros_graph import Graph
@@ -11,6 +13,7 @@ from std_msgs.msg import Int16MultiArray, String
 from voices import hiss, pcm, spoken
 
 from atres_ros.speech.audio import resampled
+from atres_ros.speech.turns import LISTENING
 
 TOPIC_RATE = 48000
 
@@ -63,11 +66,18 @@ def test_transcripts_answer_another_clients_question_and_requests_need_the_wake_
     settings = {"input": "transcripts", "output": "topic", "say_topic": "to_my_voice", "wake_phrase": "hey robot"}
     node = ros.start("speech_interface", {"speech": settings})
     transcripts = ros.publisher(String, "atres/transcript")
-    ros.until(lambda: "after the words hey robot" in node.log.read_text())
+
+    def wake():
+        """Until it answers: topics are connected one by one, and are not in order with each other."""
+        said.clear()
+        ros.until(lambda: LISTENING in said or transcripts.publish(String(data="Hey robot")) or time.sleep(0.2))
+
+    wake()
     goal = ros.send("the mug")
     question = goal.question().question
-    ros.until(lambda: said and question in said[-1])
-    for text in (said[-1], "[BLANK_AUDIO]", "I want red"):
+    ros.until(lambda: any(question in text for text in said))
+    wake()
+    for text in (question, "[BLANK_AUDIO]", "I want red"):
         transcripts.publish(String(data=text))
     assert [item.id for item in goal.result().objects] == [RED_MUG]
     ros.until(lambda: "Found the mug." in said)

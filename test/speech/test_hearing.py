@@ -67,8 +67,9 @@ def test_a_recording_without_speech_gets_one_line_and_exit_2(office_file, tmp_pa
 
 
 def test_the_recogniser_itself_invents_nothing_from_noise():
-    heard = Recognizer(Config()).hear(hiss(1, 0.1), ["chair"], "Is it the blue one?")
-    assert not (heard.text and heard.is_sure)
+    recognizer, noise = Recognizer(Config()), hiss(2, 0.1)
+    for samples in (noise, noise * np.exp(-np.arange(len(noise), dtype=np.float32) / 3000)):
+        assert recognizer.hear(samples, ["chair"]).text == ""
 
 
 def test_a_stream_cut_anywhere_gives_each_utterance_with_its_times():
