@@ -39,7 +39,7 @@ def encode_detections(objects: list[SceneObject], header: Header) -> Any:
 def read_labels(path: Path) -> list[str]:
     """Class n is on line n, counted from 0."""
     with reading(path, "list of labels"):
-        return [line.strip() for line in path.read_text(encoding="utf-8-sig").splitlines()]
+        return [line.strip() for line in path.read_text(encoding="utf-8-sig").rstrip().splitlines()]
 
 
 def header_of(message: Any) -> Header:

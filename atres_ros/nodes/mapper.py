@@ -197,7 +197,7 @@ class Mapper:
         if old and old.scene is scene:
             self.latest = replace(old, header=self._header, look=look or old.look)
         else:
-            self.latest = scene and Snapshot(scene, self._header, look, self._edition)
+            self.latest = Snapshot(scene, self._header, look, self._edition) if scene else None
             self._outputs.show(self.latest)
             if scene and not (old and len(old.scene.objects) == len(scene.objects)):
                 log.info("the scene has %d objects", len(scene.objects))

@@ -114,6 +114,12 @@ def test_a_look_is_solved_with_a_few_others_however_many_there_are():
     assert np.allclose([named(live, "blue").center, named(live, "blue").size], [BLUE.center, BLUE.size], atol=0.03)
 
 
+def test_a_keyframe_far_away_does_not_help():
+    live = start(FRONT)
+    show(live, ALL, FRONT, error=shift(150))
+    assert (live.truth.solved, len(live.scene.objects)) == ([1, 1], 4)
+
+
 @pytest.mark.parametrize("place", [(0.5, 0.4), (0.6, -0.7)])
 @pytest.mark.parametrize("accumulate", [True, False])
 def test_a_moved_object_keeps_its_id(place, accumulate):

@@ -27,7 +27,8 @@ class DetectionMap:
 
     def update(self, earlier: Scene | None, detections: Detections, up: np.ndarray, stamp_s: float) -> Scene:
         old = earlier.objects if earlier else ()
-        new, ids = _objects(detections.boxes, stamp_s), {}
+        new = _objects(detections.boxes, stamp_s)
+        ids: dict[int, int] = {}
         for n, box in enumerate(detections.boxes):
             if box.track in self._numbers and self._numbers[box.track] not in ids.values():
                 ids[n] = self._numbers[box.track]

@@ -13,6 +13,7 @@ BLUR_RAD = 0.006  # how far off its true direction a reading may be
 CELL_RAD = 0.035  # the size of the cells that `front` picks one point from
 BEAM_GAP_DEG = 2  # the most that a lidar's beams may be apart
 GRID_COLUMNS = 160
+NOISIEST_M = 10  # a camera's noise stops growing here, or it would outgrow the distance itself
 REPAINTED = 80  # the least change in a colour channel that is not light or noise
 
 
@@ -97,7 +98,7 @@ class Sight:
 
     def noise_m(self, distance: np.ndarray) -> np.ndarray:
         """How far apart two readings of one surface may lie. A depth camera's error grows with the square."""
-        return 0.015 + 0.01 * distance**2 if self.camera else 0.06 + 0.005 * distance
+        return 0.015 + 0.01 * np.minimum(distance, NOISIEST_M) ** 2 if self.camera else 0.06 + 0.005 * distance
 
     def judge(self, cloud: Cloud) -> Verdict:
         indices, rows, columns, distance = self._project(cloud.points)

@@ -1,0 +1,120 @@
+"""Check the live map on real posed frames: its ids, its duplicates under drift, and its cost as it grows.
+
+Usage: python tools/benchmark_map.py FRAMES TRUE_OBJECTS.json
+
+The first frames are mapped. Frames between their keyframes are then looked at in reverse, once at their own poses and
+once at drifting ones. Last, copies of the first keyframes are laid side by side. A picture's masks are found once.
+"""
+
+import copy
+import sys
+import time
+import zlib
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from atres_ros.config import Config
+from atres_ros.perception.live import LiveMap
+from atres_ros.perception.mapping.identity import boxes
+from atres_ros.perception.perceiver import Perceiver
+from atres_ros.scene.frame import Frame
+from atres_ros.scene.frame_folder import FrameFolder
+from atres_ros.scene.geometry import box_iou, make_pose
+from atres_ros.scene.object_list import read_object_list
+from atres_ros.scene.scene import Scene
+
+FRAMES = 60
+DRIFT_M, DRIFT_DEG = 0.10, 3.0  # reached at the last look back
+COPIES, COPIED, APART_M = 10, 4, 20
+
+
+class Timed(Perceiver):
+    def __init__(self) -> None:
+        super().__init__(Config())
+        self.progress, self.spent_s = False, 0.0
+        self._views: dict[int, Any] = {}
+
+    def look(self, frame: Frame, thorough: bool) -> Any:
+        start, key = time.process_time(), zlib.crc32(frame.depth.tobytes())
+        if key not in self._views:
+            self._views[key] = super().look(frame, thorough)
+        self.spent_s += time.process_time() - start
+        return replace(self._views[key], frame=frame)
+
+    def build(self, capture: Any, views: list[Any]) -> Scene:
+        start, scene = time.process_time(), super().build(capture, views)
+        self.spent_s += time.process_time() - start
+        return scene
+
+
+def overlaps(a: Scene, b: Scene) -> np.ndarray:
+    low, high = boxes(a.objects, 0)
+    return box_iou(low[:, None], high[:, None], *boxes(b.objects, 0))
+
+
+def report(name: str, live: LiveMap, first: Scene, truth: Scene) -> None:
+    """A true object's id is that of its best match in the first map. It is kept if it still matches."""
+    scene = live.scene or Scene(())
+    before, now, ids = overlaps(truth, first), overlaps(truth, scene), [item.id for item in scene.objects]
+    found = [(n, first.objects[row.argmax()].id) for n, row in enumerate(before) if row.max() > 0.25]
+    kept = sum(number in ids and now[n, ids.index(number)] > 0.25 for n, number in found)
+    lasting = len(set(ids) & {item.id for item in first.objects})
+    print(
+        f"{name:16} objects {len(ids):3}   ids still there {lasting}/{len(first.objects)}"
+        f"   true objects found {(now.max(1) > 0.25).sum()}, under their first id {kept}/{len(found)}"
+        f"   duplicate pairs {np.triu(overlaps(scene, scene) > 0.5, 1).sum()}   jumps {live.jumps}",
+        flush=True,
+    )
+
+
+def drifted(frame: Frame, share: float, up: np.ndarray) -> Frame:
+    turn = Rotation.from_rotvec(share * DRIFT_DEG * up, degrees=True).as_matrix()
+    slide = share * DRIFT_M * np.array([2, 2, 1]) / 3
+    return replace(frame, pose=make_pose(turn @ frame.pose[:3, :3], frame.pose[:3, 3] + slide))
+
+
+def grow(perceiver: Timed, frames: list[Frame]) -> None:
+    live = LiveMap(perceiver, accumulate=True)
+    for n in range(COPIES):
+        start, perceiver.spent_s = time.process_time(), 0
+        shift = make_pose(np.eye(3), np.array([n * APART_M, 0, 0]))
+        for frame in frames:
+            scene = live.update(replace(frame, pose=shift @ frame.pose), 1)
+        assert scene.cloud
+        total_s, solving_s = (time.process_time() - start) / len(frames), perceiver.spent_s / len(frames)
+        print(
+            f"copy {n + 1:2}   points {len(scene.cloud.valid):8}   objects {len(scene.objects):4}"
+            f"   a keyframe: solving {solving_s:.2f} s, the rest {total_s - solving_s:.2f} s",
+            flush=True,
+        )
+
+
+def main(folder: Path, truth: Scene) -> None:
+    frames, perceiver = FrameFolder(folder), Timed()
+    perceiver.load()
+    live, keyframes, checks_s = LiveMap(perceiver, accumulate=True), [], []
+    for n in range(min(FRAMES, len(frames))):
+        frame, start = frames[n], time.process_time()
+        if live.observe(frame, n + 1):
+            keyframes.append(n)
+        else:
+            checks_s.append(time.process_time() - start)
+    print(f"{len(keyframes)} keyframes, {perceiver.spent_s / len(keyframes):.1f} s each in perception")
+    print(f"{len(checks_s)} other frames, {np.mean(checks_s):.2f} s each")
+    first = live.scene or Scene(())
+    report("first pass", live, first, truth)
+    between = (np.add(keyframes[:-1], keyframes[1:]) // 2)[::-1].tolist()
+    for name, drift in (("back, true poses", 0), ("back, drifting", 1)):
+        again = copy.deepcopy(live, {id(perceiver): perceiver})
+        for step, n in enumerate(between, 1):
+            again.update(drifted(frames[n], drift * step / len(between), first.up), FRAMES + step)
+        report(name, again, first, truth)
+    grow(perceiver, [frames[n] for n in keyframes[:COPIED]])
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), read_object_list(Path(sys.argv[2])))
