@@ -25,6 +25,7 @@ KINSHIP = {
 OUTRANKED = 0.07  # the factor on those odds when an object has the very name
 RESPELT = 0.25  # the factor for a synonym or a plural of the name, when another label is the name as it was said
 LEAST_CHANCE = 0.03  # that a perceived object has the name, for it to be a candidate
+WHOLENESS = 0.5
 MISTAKEN = 0.02  # the odds that an operator describes something that is not there, against a sure match
 UNSEEN = 0.35  # the odds that perception missed it, when it is sure of nothing by that name
 
@@ -54,8 +55,9 @@ def named(mention: Mention, layout: Layout, names: NameScores | None) -> Named:
 def _by_appearance(noun: str, layout: Layout, names: NameScores) -> Named:
     labels, chances = names(singular(noun))
     chance = chances @ np.array([KINSHIP[kinship(noun, label)] for label in labels])
+    chance *= np.array([item.objectness for item in layout.scene.objects]) ** WHOLENESS
     # Of a thing and its parts that all look like a chair, the whole is the chair.
-    kept = layout.scene.distinct(np.where(chance > LEAST_CHANCE, chance * layout.volume**0.2, 0), layout.boxed)
+    kept = layout.scene.distinct(np.where(chance > LEAST_CHANCE, chance * layout.volume**0.1, 0), layout.boxed)
     return _named(chance, kept, sharpness=1.5)
 
 

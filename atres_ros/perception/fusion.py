@@ -1,114 +1,59 @@
-"""Lift each view's masks onto the surface, and merge those on which the views agree."""
+"""From the views' masks and the surface to whole objects."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
+from scipy.special import expit
 
+from atres_ros.perception.choice import best, outlined
+from atres_ros.perception.linear import Quadratic, fitted
+from atres_ros.perception.merging import tree
+from atres_ros.perception.priors import ROOM_HEIGHT_M
+from atres_ros.perception.proposals import agreed, distinct, free_standing, object_features
+from atres_ros.perception.regions import Borders, Regions, regions_of
+from atres_ros.perception.sightings import Sightings
+from atres_ros.perception.superpoints import superpoints
 from atres_ros.perception.surface import Surface
-from atres_ros.scene.frame import Frame
 
-MIN_VOXELS, MIN_ISLAND_VOXELS = 12, 150
-ISLAND_QUALITY = 0.5
-SAME_IOU = 0.5  # of two masks, over the voxels that both of their views see
-
-
-@dataclass(frozen=True, eq=False)
-class View:
-    """A frame and its masks."""
-
-    frame: Frame
-    packed_masks: np.ndarray  # (K, H, W / 8), by `np.packbits`
-    quality: np.ndarray  # (K,)
-    embeddings: dict[int, np.ndarray] = field(default_factory=dict)  # by a mask's checksum, as they are worked out
-
-    def mask(self, number: int) -> np.ndarray:
-        return np.unpackbits(self.packed_masks[number], -1, self.frame.camera.width).view(bool)
-
-
-@dataclass(frozen=True, eq=False)
-class Segment:
-    """What one view sees of an object."""
-
-    view: int
-    number: int | None  # of the view's mask; None when geometry alone found it
-    voxels: np.ndarray
+LEAST = 0.16  # of a proposal's chance
+LEAST_IN_A_GLANCE = 0.08  # one picture of a wide scene shows most things small or in part
+TABLETOP = 2.5  # the zoom from which a scene is not wide
+CLOSE_UP = 1.5  # the zoom from which a scene is too small to tell a floor from a table
+SURE = 0.25  # from this objectness, a flat thing on a wall is no part of the wall
 
 
 @dataclass(frozen=True, eq=False)
 class Instance:
-    """One object."""
-
-    voxels: np.ndarray
-    segments: list[Segment]
-    score: float
+    member: np.ndarray  # whether each voxel is in it
+    objectness: float  # the chance that it is one whole thing
+    structure: str = ""  # floor, wall or ceiling
 
 
-def fuse(views: list[View], surface: Surface, limit: int) -> list[Instance]:
-    """At most `limit` objects, the best supported first. One may be a part of another."""
-    visible = np.zeros((len(views), len(surface.points)), bool)
-    segments = []
-    for n, view in enumerate(views):
-        voxels, rows, columns = view.frame.sees(surface.points, 1.5 * surface.step_m)
-        visible[n, voxels] = True
-        lifted = (surface.solid(voxels[view.mask(k)[rows, columns]]) for k in range(len(view.quality)))
-        segments += [Segment(n, k, inside) for k, inside in enumerate(lifted) if len(inside) >= MIN_VOXELS]
-    quality = np.array([views[segment.view].quality[segment.number] for segment in segments])
-    instances = _merge(segments, quality, visible) if segments else []
-    # SAM sees only the parts of an intricate thing, such as a bicycle; geometry finds it whole if it stands free.
-    for island in surface.islands(MIN_ISLAND_VOXELS):
-        seen = [Segment(n, None, island[sees[island]]) for n, sees in enumerate(visible) if sees[island].mean() > 0.2]
-        if seen:
-            instances.append(Instance(island, seen, _score(ISLAND_QUALITY * len(seen), len(seen), island)))
-    return _unlike(instances, len(surface.points))[:limit] if instances else []
+def fuse(sightings: Sightings, surface: Surface, limit: int, photographed: bool) -> list[Instance]:
+    """At most `limit` instances: things, the likeliest first, and then structure. One may be a part of another."""
+    labels = superpoints(surface, sightings)
+    regions, borders, structure = regions_of(labels, surface, sightings)
+    members, features = proposals(regions, borders, fitted("pairs"))
+    chances = np.maximum(expit(fitted("objects")(features)), outlined(members, regions, borders, photographed))
+    least = LEAST_IN_A_GLANCE if len(sightings.views) == 1 and surface.zoom < TABLETOP else LEAST
+    rows = best(members, regions.area, chances, least, limit)
+    things = members[rows].toarray() > 0
+    found = [Instance(thing[labels], float(chance)) for thing, chance in zip(things, chances[rows], strict=True)]
+    sure, planes = things[chances[rows] > SURE].any(0), []
+    for name, part in structure.parts:
+        if surface.zoom < CLOSE_UP and regions.high[:, 2].max() > ROOM_HEIGHT_M * surface.zoom:
+            planes.append(Instance((part & ~sure if name == "wall" else part)[labels], 1.0, name))
+        elif name == "floor":  # or a table: its picture has to say
+            planes.append(Instance(part[labels], 1.0))
+    # With no picture of a thing, nothing could name it.
+    found, planes = ([i for i in group if sightings.visible[i.member].any()] for group in (found, planes))
+    planes = planes[: max(limit // 4, limit - len(found))]
+    return found[: limit - len(planes)] + planes
 
 
-def _merge(segments: list[Segment], quality: np.ndarray, visible: np.ndarray) -> list[Instance]:
-    """Grow an object from each unclaimed segment, largest first, taking one matching segment from each view."""
-    matrix = _rows([segment.voxels for segment in segments], visible.shape[1]).tocsc()
-    view_of = np.array([segment.view for segment in segments])
-    free, instances = np.ones(len(segments), bool), []
-    for seed in np.argsort([-len(segment.voxels) for segment in segments], kind="stable"):
-        if not free[seed]:
-            continue
-        members, voxels = [seed], segments[seed].voxels
-        for _ in range(3):
-            in_view = visible[:, voxels].sum(1)
-            common = matrix[:, voxels].sum(1)
-            known = matrix @ visible[view_of[members]].any(0)  # how much of each segment the members' views see
-            iou = common / np.maximum(in_view[view_of] + known - common, 1)
-            matches = np.flatnonzero(free & (iou > SAME_IOU) & (common > 0.15 * len(voxels)))
-            best = {view_of[n]: n for n in matches[np.argsort(iou[matches])]} | {view_of[seed]: seed}
-            if set(best.values()) == set(members):
-                break
-            members = list(best.values())
-            voted, votes = np.unique(np.concatenate([segments[n].voxels for n in members]), return_counts=True)
-            voxels = voted[2 * votes >= visible[:, voted][view_of[members]].sum(0)]
-        free[members] = False
-        chances = max(len(members), int((visible[:, voxels].sum(1) > 0.5 * len(voxels)).sum()))
-        score = _score(quality[members].sum(), chances, voxels)
-        if len(voxels) >= MIN_VOXELS:
-            instances.append(Instance(voxels, [segments[n] for n in members], score))
-    return instances
-
-
-def _score(votes: float, chances: int, voxels: np.ndarray) -> float:
-    """High when most of the views that could have found it did, and a little higher for large things."""
-    return float(votes / (chances + 1) * len(voxels) ** 0.15)
-
-
-def _unlike(instances: list[Instance], voxel_count: int) -> list[Instance]:
-    """Best first, without near copies."""
-    instances = sorted(instances, key=lambda instance: -instance.score)
-    matrix = _rows([instance.voxels for instance in instances], voxel_count)
-    common, sizes = (matrix @ matrix.T).toarray(), matrix.sum(1)
-    kept: list[int] = []
-    for n in range(len(instances)):
-        if not (common[n, kept] > 0.5 * (sizes[n] + sizes[kept] - common[n, kept])).any():
-            kept.append(n)
-    return [instances[n] for n in kept]
-
-
-def _rows(sets: list[np.ndarray], width: int) -> sparse.csr_array:
-    starts = np.cumsum([0, *map(len, sets)])
-    return sparse.csr_array((np.ones(starts[-1], np.float32), np.concatenate(sets), starts), (len(sets), width))
+def proposals(regions: Regions, borders: Borders, pairs: Quadratic) -> tuple[sparse.csr_array, np.ndarray]:
+    """The sets of superpoints that merging made, that views agree on or that stand free, and the features of each."""
+    nodes, levels = tree(regions, borders, pairs)
+    members = distinct(sparse.vstack([nodes, agreed(regions), free_standing(regions, borders)], "csr"), regions)
+    return members, object_features(members, regions, borders, levels)

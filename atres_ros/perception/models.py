@@ -27,11 +27,13 @@ def choose_device(device: Device) -> str:
 
 
 def precision(device: str) -> Any:
-    """bfloat16 on a CPU with instructions for it, where it is twice as fast; elsewhere it would be slower."""
+    """Half precision on CUDA, and on a CPU that has instructions for it; on any other it would be slower."""
     import torch
 
+    if device == "cuda":
+        return torch.float16
     capabilities: dict[str, Any] = getattr(torch.cpu, "get_capabilities", dict)()
-    return torch.bfloat16 if device == "cpu" and capabilities.get("avx512_bf16") else torch.float32
+    return torch.bfloat16 if capabilities.get("avx512_bf16") else torch.float32
 
 
 def download(name: str, folder: Path | None = None, retries: int = 2) -> Path:

@@ -1,4 +1,4 @@
-"""What each object is, from how it looks and how large it is."""
+"""What each object is, from how it looks and from the priors."""
 
 import hashlib
 import json
@@ -10,34 +10,29 @@ from importlib.resources import files
 import numpy as np
 import yaml
 from platformdirs import user_cache_path
+from scipy.special import softmax
 
 from atres_ros.errors import InputError
+from atres_ros.perception.priors import is_ground, log_context, log_fit, log_frequency, traits
 from atres_ros.progress import steps
 from atres_ros.scene.files import writing
 from atres_ros.scene.scene import Scene
 
 # Logits for each unit of cosine. SigLIP's own 117 is too sure on crops, and more so on drawn ones.
 SHARPNESS = {"camera": 90.0, "rendered": 70.0, "shaded": 40.0}
-SIZE_WEIGHT, FREQUENCY_WEIGHT, SCENE_MEAN_WEIGHT = 0.5, 0.3, 0.5
-FLOOR_ODDS = {"floor": 10.0, "rug": 7.0}
+SCENE_MEAN_WEIGHT = {"camera": 0.5, "rendered": 0.7, "shaded": 0.7}
+FIT_WEIGHT = {"camera": 0.5, "rendered": 0.7, "shaded": 0.7}
+FREQUENCY_WEIGHT, CONTEXT_WEIGHT = 0.4, 0.7
+GROUND_ODDS = {"floor": 10.0, "table": 8.0, "rug": 7.0, "desk": 7.0, "counter": 6.0}
+PART_DOUBT = 0.9
+ASKED_ODDS = 1.0  # for a name outside the everyday ones: its prior is vague, yet someone did say it
+STRUCTURE = ("floor", "wall", "ceiling")
 
 
 @cache
 def everyday_names() -> list[str]:
     groups = yaml.safe_load(files(__package__).joinpath("names.yaml").read_text(encoding="utf-8"))
     return [name for group in groups.values() for name in group]
-
-
-@cache
-def _sizes() -> dict:
-    return json.loads(files(__package__).joinpath("sizes.json").read_text(encoding="utf-8"))
-
-
-def shape_features(low: np.ndarray, high: np.ndarray) -> np.ndarray:
-    """(K, 3) from z-up boxes: the logs of the width across, the height, and the height off the floor."""
-    size = high - low
-    lengths = np.column_stack([np.hypot(size[:, 0], size[:, 1]), size[:, 2], low[:, 2] - low[:, 2].min()])
-    return np.log(lengths + np.array([0.03, 0.05, 0.3]))
 
 
 class Namer:
@@ -54,10 +49,18 @@ class Namer:
             names, vectors = [*names, asked], np.vstack([vectors, self._embed([asked])])
         cosines = np.array([item.embedding for item in scene.objects]) @ vectors.T
         # Every crop of one room shares its light and its backdrop; take that out.
-        cosines -= SCENE_MEAN_WEIGHT * cosines.sum(0) / (len(cosines) + 10)
-        logits = SHARPNESS[scene.imagery] * cosines + _prior(scene, names)
-        odds = np.exp(logits - logits.max(1, keepdims=True))
-        return names, odds / odds.sum(1, keepdims=True)
+        cosines -= SCENE_MEAN_WEIGHT[scene.imagery] * cosines.sum(0) / (len(cosines) + 10)
+        logits = SHARPNESS[scene.imagery] * cosines + FREQUENCY_WEIGHT * log_frequency(names)
+        logits += FIT_WEIGHT[scene.imagery] * log_fit(traits(scene), names)
+        # A crop of bare floor or wall shows little but what stands before it, so geometry says what those are.
+        logits += np.outer(is_ground(scene), [GROUND_ODDS.get(name, 0) for name in names])
+        known = np.array([item.label in STRUCTURE and item.confidence > 0.99 for item in scene.objects])
+        weights = np.array([item.objectness for item in scene.objects]) * ~known
+        logits += CONTEXT_WEIGHT * log_context(softmax(logits, 1), weights, names)
+        logits += np.log(1 - PART_DOUBT * _named_whole(scene, softmax(logits, 1)))
+        logits[:, len(everyday_names()) :] += ASKED_ODDS
+        labels = np.array([item.label for item in scene.objects])
+        return names, np.where(known[:, None], labels[:, None] == names, softmax(logits, 1))
 
     def everyday_vectors(self) -> np.ndarray:
         """Kept in the user's cache folder, since they take half a minute on a CPU."""
@@ -77,22 +80,9 @@ class Namer:
         return self._vectors
 
 
-def size_fit(features: np.ndarray, names: list[str]) -> np.ndarray:
-    """(K, names): the log density of the first few `shape_features`, for each name."""
-    table = _sizes()
-    rows = [table["names"].get(name, table["any"]) for name in names]
-    mean, spread = (np.array([row[key] for row in rows])[:, : features.shape[1]] for key in ("mean", "spread"))
-    deviation = (features[:, None] - mean) / spread
-    return (-2.5 * np.log1p(deviation**2 / 4) - np.log(spread)).sum(-1)  # Student's t: masks are often partial
-
-
-def _prior(scene: Scene, names: list[str]) -> np.ndarray:
-    """(K, names) log odds from how common each name is and how well the size suits it."""
-    low, high = scene.level_bounds
-    # In a close-up the lowest thing seen is seldom the floor.
-    features = shape_features(low, high)[:, : 3 if high[:, 2].max() - low[:, 2].min() > 1.4 else 2]
-    counts = np.array([_sizes()["names"].get(name, {"count": 0})["count"] for name in names])
-    prior = SIZE_WEIGHT * size_fit(features, names) + FREQUENCY_WEIGHT * np.log(counts + 30)
-    # A crop of bare floor shows little but what stands on it, so geometry has to say what it is.
-    is_floor = (high[:, 2] - low[:, 2].min() < 0.12) & (np.hypot(*(high - low)[:, :2].T) > 0.7)
-    return prior + np.outer(is_floor, [FLOOR_ODDS.get(name, 0) for name in names])
+def _named_whole(scene: Scene, chances: np.ndarray) -> np.ndarray:
+    """(K, names): the chance that each object is a small part of something of that name, and so only looks like one."""
+    parts, wholes = np.nonzero((scene.overlap > 0.6) & (scene.overlap.T < 0.3))
+    named = np.zeros_like(chances)
+    np.maximum.at(named, parts, chances[wholes])
+    return named

@@ -11,12 +11,14 @@ import numpy as np
 from atres_ros.config import Config
 from atres_ros.errors import InputError
 from atres_ros.perception import models
-from atres_ros.perception.fusion import View, fuse
+from atres_ros.perception.fusion import fuse
+from atres_ros.perception.looks import appearances
 from atres_ros.perception.naming import Namer
-from atres_ros.perception.objects import appearance, describe, with_supports
+from atres_ros.perception.objects import describe, with_supports
+from atres_ros.perception.presets import PRESETS
+from atres_ros.perception.sightings import Sightings, View
 from atres_ros.perception.surface import Surface
 from atres_ros.perception.views import Capture, capture_cloud, capture_frames
-from atres_ros.perception.wholes import with_wholes
 from atres_ros.progress import steps
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.frame import Frame
@@ -29,7 +31,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 NO_COLOR = "the input has no colour: objects are found and named by their shape alone, which is much weaker"
-FEW_VIEWS = 3  # up to this many, each is searched thoroughly
 
 
 class Perceiver:
@@ -37,6 +38,7 @@ class Perceiver:
 
     def __init__(self, config: Config) -> None:
         self.config = config
+        self._effort = PRESETS[config.perception.preset]
         self.progress = True  # whether to draw progress bars
         self._namer = Namer(config.models.embedder, lambda names: self._embedder.names(names))
 
@@ -48,27 +50,23 @@ class Perceiver:
         if capture.imagery == "shaded":
             log.warning(NO_COLOR)
         self.load()
-        frames = steps(capture.frames, "finding masks", self.progress)
-        return self.build(capture, [self.look(frame, len(capture.frames) <= FEW_VIEWS) for frame in frames])
+        frames, thorough = capture.frames, len(capture.frames) <= self._effort.few_views
+        return self.build(capture, [self.look(f, thorough) for f in steps(frames, "finding masks", self.progress)])
 
     def look(self, frame: Frame, thorough: bool) -> View:
-        masks, quality = self._segmenter.masks(picture_of(frame), np.isfinite(frame.depth), thorough)
+        prompts = self._effort.prompts * 3 // 2 if thorough else self._effort.prompts
+        masks, quality = self._segmenter.masks(picture_of(frame), frame.depth, prompts, thorough)
         return View(frame, np.packbits(masks, -1), quality)
 
     def build(self, capture: Capture, views: list[View]) -> Scene:
-        surface = Surface(capture.cloud, capture.up)
-        instances = fuse(views, surface, self.config.perception.max_objects)
-        looks = [
-            appearance(instance, views, surface, self._embedder.pictures)
-            for instance in steps(instances, "naming objects", self.progress)
-        ]
-        objects = tuple(describe(n, instances[n], look, views, surface, capture.cloud) for n, look in enumerate(looks))
-        scene = Scene(
-            objects, capture.cloud, capture.up, capture.viewpoint, self.config.models.embedder, capture.imagery
-        )
-        if not objects:
-            return scene
-        return with_supports(self._named(with_wholes(self._named(scene), *self._namer.probabilities(scene))))
+        cloud, config = capture.cloud, self.config.perception
+        surface = Surface(cloud, capture.up, config.scale)
+        sightings = Sightings(views, surface)
+        instances = fuse(sightings, surface, config.max_objects, capture.imagery == "camera")
+        looks = appearances(instances, sightings, surface, self._effort.looks, self._embedder.pictures, self.progress)
+        objects = tuple(describe(n, instances[n], look, sightings, surface, cloud) for n, look in enumerate(looks))
+        scene = Scene(objects, cloud, capture.up, capture.viewpoint, self.config.models.embedder, capture.imagery)
+        return with_supports(self._named(scene)) if objects else scene
 
     def _named(self, scene: Scene) -> Scene:
         names, chances = self._namer.probabilities(scene)

@@ -1,81 +1,110 @@
 """Class-free 2D masks from SAM 2."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
-from PIL import Image
-from torch.nn.functional import interpolate
+from torch.nn.functional import interpolate, one_hot
 from transformers import Sam2Config, Sam2Model
 
 from atres_ros.perception.models import load, precision
+from atres_ros.perception.prompts import SIDE_PX, patches
 
-SIZE_PX = 512  # half of what SAM was trained at: a quarter of the cost, for about the same recall
-MEAN, STD = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
-MIN_QUALITY, MIN_STABILITY = 0.6, 0.75
-BATCH = 8
+SIZE_PX = 4 * SIDE_PX  # half of what SAM was trained at: a quarter of the cost, for about the same recall
+MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+MIN_QUALITY, MIN_STABILITY = 0.35, 0.6
+BATCH = {"cpu": 8, "cuda": 32}  # prompts
 
 
 class Segmenter:
-    def __init__(self, folder: Path, device: str) -> None:
+    """Tensors stay on the device until the masks are chosen."""
+
+    def __init__(self, folder: Path, device: str, size_px: int = SIZE_PX) -> None:
         config = load(Sam2Config, folder)
-        config.prompt_encoder_config.image_size = SIZE_PX
-        config.vision_config.backbone_feature_sizes = [[SIZE_PX // stride] * 2 for stride in (4, 8, 16)]
+        config.prompt_encoder_config.image_size = size_px
+        config.vision_config.backbone_feature_sizes = [[size_px // stride] * 2 for stride in (4, 8, 16)]
         self._model = load(Sam2Model, folder, config=config, use_safetensors=True).to(device).eval()
-        self._device = device
-
-    def masks(self, image: np.ndarray, valid: np.ndarray, thorough: bool) -> tuple[np.ndarray, np.ndarray]:
-        """(K, H, W) boolean masks, and the quality of each from 0 to 1.
-
-        Prompts fall only on `valid` pixels. `thorough` also looks closely at each quarter, for small things.
-        """
-        masks, quality = self._prompt_grid(image, valid, 10 if thorough else 7)
-        height, width = valid.shape
-        for top, left in [(y, x) for y in (0, 0.4) for x in (0, 0.4)] if thorough else []:
-            tile = np.s_[int(top * height) : int((top + 0.6) * height), int(left * width) : int((left + 0.6) * width)]
-            parts, scores = self._prompt_grid(image[tile], valid[tile], 9)
-            cut = parts[:, 0 if top else -1].any(1) | parts[:, :, 0 if left else -1].any(1)
-            placed = np.zeros(((~cut).sum(), height, width), bool)
-            placed[:, tile[0], tile[1]] = parts[~cut]
-            masks, quality = np.concatenate([masks, placed]), np.r_[quality, scores[~cut]]
-        kept = _unlike(masks[:, ::4, ::4], quality)
-        return masks[kept], quality[kept]
+        self._device, self._size_px, self._dtype = device, size_px, precision(device)
 
     @torch.inference_mode()
-    def _prompt_grid(self, image: np.ndarray, valid: np.ndarray, side: int) -> tuple[np.ndarray, np.ndarray]:
-        grid = (np.indices((side, side)).reshape(2, -1).T + 0.5) / side
-        grid = grid[valid[tuple((grid * valid.shape).astype(int).T)]]
-        nothing = np.zeros((0, *valid.shape), bool), np.zeros(0)
-        if not len(grid):
-            return nothing
-        resized = np.asarray(Image.fromarray(image).resize((SIZE_PX, SIZE_PX), Image.Resampling.BILINEAR))
-        pixels = self._tensor((resized / 255 - MEAN) / STD).permute(2, 0, 1)[None]
-        with torch.autocast("cpu", torch.bfloat16, enabled=precision(self._device) == torch.bfloat16):
-            features = self._model.get_image_embeddings(pixels)
-            outputs = [
-                self._model(image_embeddings=features, input_points=points[None, :, None])
-                for points in self._tensor(grid[:, ::-1] * SIZE_PX).split(BATCH)
-            ]
-        logits = torch.cat([output.pred_masks[0].flatten(0, 1) for output in outputs]).float()
-        quality = torch.cat([output.iou_scores.flatten() for output in outputs]).float()
+    def masks(self, image: np.ndarray, depth: np.ndarray, prompts: int, close: bool) -> tuple[np.ndarray, np.ndarray]:
+        """(K, H, W) boolean masks, and the quality of each from 0 to 1.
+
+        `close` also looks at each quarter of the picture by itself, for small things.
+        """
+        masks, quality = self._search(image, depth, prompts)
+        height, width = depth.shape
+        for top, left in [(y, x) for y in (0, 0.4) for x in (0, 0.4)] if close else []:
+            tile = np.s_[int(top * height) : int((top + 0.6) * height), int(left * width) : int((left + 0.6) * width)]
+            parts, scores = self._search(image[tile], depth[tile], prompts)
+            whole = ~(parts[:, 0 if top else -1].any(1) | parts[:, :, 0 if left else -1].any(1))
+            placed = parts.new_zeros((int(whole.sum()), height, width))
+            placed[:, tile[0], tile[1]] = parts[whole]
+            masks, quality = torch.cat([masks, placed]), torch.cat([quality, scores[whole]])
+        kept = _unlike(masks[:, ::3, ::3], quality) if close else slice(None)
+        return masks[kept].cpu().numpy(), quality[kept].cpu().numpy()
+
+    def _search(self, image: np.ndarray, depth: np.ndarray, prompts: int) -> tuple[torch.Tensor, torch.Tensor]:
+        """Prompt in rounds, each time at the patches that the masks so far explain least."""
+        found, batch = patches(image, depth), BATCH[self._device]
+        members = one_hot(self._tensor(found.labels).long().flatten()).float()
+        centers, worth = self._tensor(found.centers), self._tensor(found.worth)
+        logits, quality = members.new_zeros((0, SIDE_PX, SIDE_PX)), members.new_zeros(0)
+        explained, count = torch.zeros_like(worth), min(prompts, np.count_nonzero(found.worth))
+        features = self.encode(image) if count else None
+        for done in range(0, count, batch):
+            chosen = (worth * (1.01 - explained)).topk(min(batch, count - done)).indices
+            worth[chosen] = 0
+            new, scores = self.prompt(features, centers[chosen])
+            logits, quality = torch.cat([logits, new]), torch.cat([quality, scores])
+            if len(new):
+                flat, areas = (new > 0).flatten(1).float(), members.sum(0)
+                # A mask explains a patch that it holds, and the better the nearer they are in size.
+                fit = flat @ members / areas * (areas / flat.sum(1, keepdim=True)).clamp(max=1) ** 0.15
+                explained = torch.maximum(explained, fit.amax(0))
+        return self.finish(logits, quality, depth.shape)
+
+    def encode(self, image: np.ndarray) -> Any:
+        pixels = self._tensor(image).permute(2, 0, 1)[None] / 255
+        pixels = interpolate(pixels, (self._size_px,) * 2, mode="bilinear", antialias=True)
+        with self._autocast():
+            return self._model.get_image_embeddings(
+                (pixels - self._tensor(MEAN)[:, None, None]) / self._tensor(STD)[:, None, None]
+            )
+
+    def prompt(self, features: Any, points: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """The logits and quality of the good masks at (N, 2) points, whose x and y run from 0 to 1."""
+        with self._autocast():
+            output = self._model(image_embeddings=features, input_points=points[None, :, None] * self._size_px)
+        logits, quality = output.pred_masks[0].flatten(0, 1).float(), output.iou_scores.flatten().float()
         stability = (logits > 1).sum((1, 2)) / (logits > -1).sum((1, 2)).clamp(min=1)
         good = (quality > MIN_QUALITY) & (stability > MIN_STABILITY)
-        logits, scores = logits[good], (quality * stability)[good].cpu().numpy()
-        if not (kept := _unlike((logits > 0).cpu().numpy(), scores)):
-            return nothing
-        return (interpolate(logits[kept][None], valid.shape, mode="bilinear")[0] > 0).cpu().numpy(), scores[kept]
+        return logits[good], (quality * stability)[good]
 
-    def _tensor(self, array: np.ndarray) -> torch.Tensor:
-        return torch.tensor(array, dtype=torch.float32, device=self._device)
+    @staticmethod
+    def finish(logits: torch.Tensor, quality: torch.Tensor, shape: Any) -> tuple[torch.Tensor, torch.Tensor]:
+        """Masks of the picture's shape, less near copies."""
+        if not (kept := _unlike(logits > 0, quality)):
+            return logits.new_zeros((0, *shape), dtype=torch.bool), quality[:0]
+        return torch.cat(
+            [interpolate(part[None], shape, mode="bilinear")[0] > 0 for part in logits[kept].split(16)]
+        ), quality[kept]
+
+    def _autocast(self) -> torch.autocast:
+        return torch.autocast(self._device, self._dtype, enabled=self._dtype != torch.float32)
+
+    def _tensor(self, values: Any) -> torch.Tensor:
+        return torch.tensor(values, device=self._device).float()
 
 
-def _unlike(masks: np.ndarray, quality: np.ndarray) -> list[int]:
+def _unlike(masks: torch.Tensor, quality: torch.Tensor) -> list[int]:
     """The best mask of each set of near copies."""
-    flat = masks.reshape(len(masks), masks.shape[1] * masks.shape[2]).astype(np.float32)
+    flat = masks.flatten(1).float()
     common, area = flat @ flat.T, flat.sum(1)
-    iou = common / np.maximum(area[:, None] + area - common, 1)
+    alike = (common > 0.8 * (area[:, None] + area - common)).cpu().numpy()
     kept: list[int] = []
-    for n in np.argsort(-quality).tolist():
-        if area[n] and not (iou[n, kept] > 0.75).any():
+    for n in quality.argsort(descending=True).tolist():
+        if alike[n, n] and not alike[n, kept].any():
             kept.append(n)
     return kept

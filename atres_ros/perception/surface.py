@@ -1,57 +1,54 @@
-"""The cloud thinned to voxels, which are what masks are lifted to and merged on."""
+"""The cloud thinned to voxels, which are what masks are lifted to."""
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
+from atres_ros.perception.surfels import local_planes
 from atres_ros.scene.cloud import Cloud
-from atres_ros.scene.geometry import voxel_ids
-from atres_ros.scene.render import spacing
+from atres_ros.scene.geometry import level, voxel_ids
 
-MAX_VOXELS = 250_000
-MAX_ISLAND_M = 2.6
+MAX_VOXELS = 150_000
+VOXEL_M = {"room": 0.02, "tabletop": 0.005}
 
 
 class Surface:
-    def __init__(self, cloud: Cloud, up: np.ndarray) -> None:
+    """Every array has a row for each voxel."""
+
+    def __init__(self, cloud: Cloud, up: np.ndarray, scale: str = "auto") -> None:
         self._valid = cloud.valid
         points = cloud.points[self._valid]
-        voxel_m = float(np.clip(np.ptp(np.percentile(points, [5, 95], axis=0), axis=0).max() / 200, 0.005, 0.02))
+        extent_m = np.ptp(np.percentile(points, [5, 95], axis=0), axis=0).max()
+        voxel_m = VOXEL_M.get(scale) or float(np.interp(extent_m, [1.2, 4], [VOXEL_M["tabletop"], VOXEL_M["room"]]))
+        self.zoom = VOXEL_M["room"] / voxel_m  # what makes a close-up as large as a room, which the fit knows
         while len((cells := voxel_ids(points, voxel_m))[0]) > MAX_VOXELS:
-            voxel_m *= 1.25
-        self.points, self._voxel_of = points[cells[0]], cells[1]
-        self.step_m = max(voxel_m, spacing(self.points) / 2)  # the usual distance between neighbours
-        self.floor = _floor(self.points @ up, self.step_m)
-        distances, neighbours = KDTree(self.points).query(self.points, 12, distance_upper_bound=3 * self.step_m)
-        rows, slots = np.nonzero(np.isfinite(distances))
-        self._graph = sparse.csr_array((np.ones(len(rows), bool), (rows, neighbours[rows, slots])))
+            voxel_m *= 1.15
+        self.voxel_of = cells[1]
+        self.points = self._mean(points)
+        self.colors = self._mean(cloud.display_colors[self._valid]) / 255
+        distances, neighbours = KDTree(self.points).query(self.points, range(1, min(16, len(self.points)) + 1))
+        self.step_m = max(voxel_m, float(np.median(distances[:, :5].max(1))) / 1.15)  # between neighbours
+        self.normals, self.roughness = local_planes(self.points, neighbours)  # unsigned until views orient them
+        rows, slots = np.nonzero(distances[:, 1:8] < 2.5 * self.step_m)
+        self.edges = unique_pairs(np.column_stack([rows, neighbours[rows, slots + 1]]))[0]
+        self.turn = _squared(level(up), self.normals)
 
-    def solid(self, voxels: np.ndarray) -> np.ndarray:
-        """A lifted mask, as all floor or no floor, less the scraps where its edge fell on the background."""
-        on_floor = self.floor[voxels]
-        voxels = voxels[on_floor if on_floor.sum() > 0.7 * len(voxels) else ~on_floor]
-        if not len(voxels):
-            return voxels
-        _, piece = connected_components(self._graph[voxels][:, voxels], directed=False)
-        sizes = np.bincount(piece)
-        return voxels[sizes[piece] >= 0.25 * sizes.max()]
+    def _mean(self, values: np.ndarray) -> np.ndarray:
+        sums = np.column_stack([np.bincount(self.voxel_of, column) for column in values.T])
+        return sums / np.bincount(self.voxel_of)[:, None]
 
-    def islands(self, least: int) -> list[np.ndarray]:
-        """The pieces that stand free once the floor is gone, if no larger than furniture is."""
-        voxels = np.flatnonzero(~self.floor)
-        _, piece = connected_components(self._graph[voxels][:, voxels], directed=False)
-        pieces = [voxels[piece == n] for n in np.flatnonzero(np.bincount(piece) >= least)]
-        return [island for island in pieces if np.ptp(self.points[island], axis=0).max() < MAX_ISLAND_M]
-
-    def cloud_indices(self, voxels: np.ndarray) -> np.ndarray:
-        member = np.zeros(len(self.points), bool)
-        member[voxels] = True
-        return self._valid[member[self._voxel_of]].astype(np.int32)
+    def cloud_indices(self, member: np.ndarray) -> np.ndarray:
+        """The cloud's points in the voxels that a boolean array marks."""
+        return self._valid[member[self.voxel_of]].astype(np.int32)
 
 
-def _floor(heights: np.ndarray, step_m: float) -> np.ndarray:
-    """The fullest thin level near the bottom, if it holds a fair share of the surface."""
-    levels = np.percentile(heights, 0.5) + np.arange(10) * step_m
-    counts = [(np.abs(heights - level) < 1.5 * step_m).mean() for level in levels]
-    return (heights < levels[np.argmax(counts)] + 1.5 * step_m) & (max(counts) > 0.04)
+def unique_pairs(pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each unordered pair once, and where each given one went."""
+    keys, inverse = np.unique(pairs.min(1).astype(np.int64) << 32 | pairs.max(1), return_inverse=True)
+    return np.column_stack([keys >> 32, keys & 0xFFFFFFFF]), inverse
+
+
+def _squared(turn: np.ndarray, normals: np.ndarray) -> np.ndarray:
+    """A levelling rotation, turned about the vertical so that most upright faces look along x or y."""
+    x, y = (normals @ turn[:2].T).T
+    yaw = np.angle(((x + 1j * y) ** 4).sum()) / 4
+    return np.array([[np.cos(yaw), np.sin(yaw), 0], [-np.sin(yaw), np.cos(yaw), 0], [0, 0, 1]]) @ turn

@@ -8,16 +8,18 @@ import numpy as np
 
 from atres_ros.config import PerceptionConfig
 from atres_ros.errors import InputError
+from atres_ros.perception.presets import PRESETS
+from atres_ros.perception.surfels import Surfels
 from atres_ros.perception.up import up_from_cameras, up_of_bare_cloud
 from atres_ros.progress import steps
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.frame import Camera, Frame
 from atres_ros.scene.geometry import AXES, level, look_along, voxel_ids
-from atres_ros.scene.render import render, sensor_frame, spacing
+from atres_ros.scene.render import render, sensor_frame
 from atres_ros.scene.scene import Imagery
 
 log = logging.getLogger(__name__)
-VIRTUAL_CAMERA = Camera(640, 480, 520, 520, 319.5, 239.5)
+VIRTUAL_CAMERA = Camera(400, 300, 300, 300, 199.5, 149.5)
 MIN_POINTS = 100
 MAX_EXTENT_M = 300
 MAX_FRAMES_READ = 300
@@ -42,7 +44,7 @@ def capture_cloud(cloud: Cloud, config: PerceptionConfig, progress: bool) -> Cap
     if frame := sensor_frame(cloud):
         return _photographed(cloud, [in_range(frame, config)], frame.pose, config)
     up = up_of_bare_cloud(points) if config.up == "auto" else AXES[config.up]
-    frames = _rendered(cloud.select(cloud.valid), up, config.max_views, progress)
+    frames = _rendered(cloud.select(cloud.valid), up, PRESETS[config.preset].views(config.max_views), progress)
     return Capture(cloud, frames, up, None, "shaded" if cloud.colors is None else "rendered")
 
 
@@ -54,7 +56,7 @@ def capture_frames(frames: Sequence[Frame], config: PerceptionConfig, progress: 
         frame = in_range(frames[n], config)
         seen.append(frame.sample(8))
         sharpness.append(1 if frame.color is None else np.abs(np.diff(frame.color[::2, :, 1].astype(int), 2)).mean())
-    chosen = _covering(seen, np.sqrt(np.array(sharpness) + 1e-3), config.max_views)
+    chosen = _covering(seen, np.sqrt(np.array(sharpness) + 1e-3), PRESETS[config.preset].views(config.max_views))
     return capture_keyframes([in_range(frames[numbers[n]], config) for n in chosen], frames[-1].pose, config)
 
 
@@ -100,7 +102,7 @@ def _rendered(cloud: Cloud, up: np.ndarray, count: int, progress: bool) -> list[
     heights = coarse.points @ up
     raised = coarse.points[heights >= min(np.percentile(heights, 1) + 0.15, np.median(heights))]
     reach = float(np.clip(0.8 * np.ptp(coarse.points, axis=0).max(), 0.3, 2.2))
-    random, small = np.random.default_rng(0), Camera(80, 60, 65, 65, 39.5, 29.5)
+    random, small = np.random.default_rng(0), Camera(80, 60, 60, 60, 39.5, 29.5)
     poses, seen, merit = [], [], []
     for target in raised[random.integers(len(raised), size=12 * count)]:
         yaw, pitch = random.uniform(0, 2 * np.pi), random.uniform(0.15, 0.7)
@@ -111,7 +113,8 @@ def _rendered(cloud: Cloud, up: np.ndarray, count: int, progress: bool) -> list[
         seen.append(replace(frame, depth=np.where(near, frame.depth, np.nan)).sample(1))
         # From outside a room the camera sees little, and that is the backs of walls.
         inside = (np.linalg.norm(np.cross(coarse.points - poses[-1][:3, 3], up), axis=1) < 0.4).any()
-        merit.append((near & (frame.depth > 0.4 * reach)).mean() * (1 if inside else 0.2) + 1e-3)
-    width_m = spacing(cloud.points)
+        blocked = frame.depth < 0.4 * reach
+        merit.append((near & ~blocked).mean() * (1 - blocked.mean()) ** 3 * (1 if inside else 0.2) + 1e-3)
+    surfels = Surfels(cloud)
     chosen = steps(_covering(seen, np.array(merit), count), "rendering", progress)
-    return [render(cloud, VIRTUAL_CAMERA, poses[n], width_m) for n in chosen]
+    return [surfels.draw(VIRTUAL_CAMERA, poses[n]) for n in chosen]

@@ -39,6 +39,7 @@ class _Entry(_Model):
     confidence: float = Field(1.0, ge=0, le=1)
     last_seen_s: float = Field(0.0, ge=0)
     support_id: int | None = Field(None, ge=0, lt=2**63)
+    objectness: float = Field(1.0, ge=0, le=1)
 
 
 class _Viewpoint(_Model):
@@ -105,6 +106,7 @@ def object_list(scene: Scene, points: bool = False) -> dict[str, Any]:
     for item in scene.objects:
         entry = item.summary() | {"color": item.color, "confidence": round(item.confidence, 4)}
         entry |= {"last_seen_s": item.last_seen_s, "support_id": item.support_id}
+        entry["objectness"] = round(item.objectness, 4)
         if points:
             entry["points"] = [] if item.indices is None else item.indices.tolist()
         entries.append(entry)

@@ -26,6 +26,7 @@ class SceneObject:
     embedding: np.ndarray | None = None  # unit appearance vector
     last_seen_s: float = 0.0  # stamp of the newest look at it; 0 when the input had none
     support_id: int | None = None  # the object that it stands on
+    objectness: float = 1.0  # probability that the mask is one whole thing, and not a part or a group
 
     def summary(self) -> dict[str, Any]:
         """The fields that every JSON form of an object shares."""

@@ -10,7 +10,7 @@ from atres_ros.perception.mapping.sight import Sight
 from atres_ros.scene.cloud import Cloud
 
 if TYPE_CHECKING:
-    from atres_ros.perception.fusion import View
+    from atres_ros.perception.sightings import View
 
 MOVED_M, TURNED_RAD = 0.4, 0.35  # within these of a keyframe, a frame shows the same place
 CHANGED = 0.002  # the share of a picture that must differ, in solid patches, for it to be looked at again

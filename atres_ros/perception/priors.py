@@ -1,0 +1,83 @@
+"""Which names suit an object before its picture is looked at: its size, height and colour, and the room it is in."""
+
+import json
+from functools import cache, lru_cache
+from importlib.resources import files
+
+import numpy as np
+from scipy.special import logsumexp, softmax
+
+from atres_ros.language.nouns import forms
+from atres_ros.scene.scene import Scene
+
+TRAITS = ("length", "width", "height", "base", "lightness", "redness", "yellowness")
+TAILS = 5  # degrees of freedom of Student's t: masks are often partial
+ODD = 0.1  # the odds that a thing is unlike its kind: cut off, or another sense of the word
+ROOM_HEIGHT_M = 1.4  # in a lower scene, the lowest thing seen is seldom the floor
+USUAL_LIGHT = np.array([4.67, 1.0, 1.2])
+ROOM_EVIDENCE = 0.5  # objects are not independent witnesses of their room
+
+
+@cache
+def _table() -> dict:
+    return json.loads(files(__package__).joinpath("sizes.json").read_text(encoding="utf-8"))
+
+
+def _row(name: str) -> dict:
+    """A name with no statistics of its own takes those of its last words, or else those of anything."""
+    return next((row for form in forms(name) if (row := _table()["names"].get(form))), _table()["any"])
+
+
+def shape_traits(size: np.ndarray, base: np.ndarray) -> np.ndarray:
+    """The first four `TRAITS`, from (K, 3) upright sizes and heights above the floor."""
+    lengths = np.column_stack([size[:, :2].max(1), size[:, :2].min(1), size[:, 2], np.maximum(base, 0)])
+    return np.log(lengths + np.array([0.04, 0.08, 0.05, 0.3]))
+
+
+@lru_cache(2)
+def traits(scene: Scene) -> np.ndarray:
+    """(K, TRAITS), with a column of NaN for what the scene cannot tell."""
+    low, high = scene.level_bounds
+    size = high - low if scene.cloud is None else np.array([scene.upright_box(item).size for item in scene.objects])
+    floor_m = np.percentile(low[:, 2], 5)
+    is_room = high[:, 2].max() - floor_m > ROOM_HEIGHT_M
+    red, green, blue = np.log(np.array([item.color or (np.nan,) * 3 for item in scene.objects]) + 20).T
+    colors = np.column_stack([(red + green + blue) / 3, 10 * (red - green), 10 * (green - blue)])
+    colors -= (colors.sum(0) + 3 * USUAL_LIGHT) / (len(colors) + 3)  # every colour in a room shares its light
+    return np.column_stack([shape_traits(size, low[:, 2] - floor_m if is_room else low[:, 2] * np.nan), colors])
+
+
+def is_ground(scene: Scene) -> np.ndarray:
+    """Which objects are wide, flat and lowest: a floor, or in a close-up a table."""
+    low, high = scene.level_bounds
+    return (high[:, 2] - low[:, 2].min() < 0.15) & (np.hypot(*(high - low)[:, :2].T) > 0.7)
+
+
+def log_fit(values: np.ndarray, names: list[str]) -> np.ndarray:
+    """(K, names): the log density of each object's traits, for each name."""
+    known = np.flatnonzero(np.isfinite(values).all(0))
+    means, whiteners, log_scales = _densities((*names, "anything"), tuple(known))
+    distances = (((values[None, :, known] - means[:, None]) @ whiteners) ** 2).sum(-1).T
+    fits = log_scales - (TAILS + len(known)) / 2 * np.log1p(distances / TAILS)
+    return np.logaddexp(fits[:, :-1], fits[:, -1:] + np.log(ODD))
+
+
+@lru_cache(8)
+def _densities(names: tuple[str, ...], known: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    rows, (a, b) = [_row(name) for name in names], np.tril_indices(len(TRAITS))
+    covariances = np.zeros((len(rows), len(TRAITS), len(TRAITS)))
+    covariances[:, a, b] = covariances[:, b, a] = [row["covariance"] for row in rows]
+    whiteners = np.linalg.cholesky(np.linalg.inv(covariances[:, known][:, :, known]))
+    log_scales = np.log(np.diagonal(whiteners, 0, 1, 2)).sum(1)
+    return np.array([row["mean"] for row in rows])[:, known], whiteners, log_scales
+
+
+def log_frequency(names: list[str]) -> np.ndarray:
+    return np.log([_row(name)["count"] + 30 for name in names])
+
+
+def log_context(chances: np.ndarray, weights: np.ndarray, names: list[str]) -> np.ndarray:
+    """How much likelier each name is in the kind of room that the objects' (K, names) `chances` suggest."""
+    lift = np.array([_row(name)["rooms"] for name in names])  # (names, kinds of room), as logs
+    evidence = ROOM_EVIDENCE * weights @ np.log(chances @ np.exp(lift))
+    return logsumexp(lift, 1, 0.1 / lift.shape[1] + 0.9 * softmax(evidence))
