@@ -20,6 +20,7 @@ LEAST = 0.16  # of a proposal's chance
 LEAST_IN_A_GLANCE = 0.08  # one picture of a wide scene shows most things small or in part
 TABLETOP = 2.5  # the zoom from which a scene is not wide
 CLOSE_UP = 1.5  # the zoom from which a scene is too small to tell a floor from a table
+COPY_IOU = 0.65
 SURE = 0.25  # from this objectness, a flat thing on a wall is no part of the wall
 
 
@@ -36,6 +37,9 @@ def fuse(sightings: Sightings, surface: Surface, limit: int, photographed: bool)
     regions, borders, structure = regions_of(labels, surface, sightings)
     members, features = proposals(regions, borders, fitted("pairs"))
     chances = np.maximum(expit(fitted("objects")(features)), outlined(members, regions, borders, photographed))
+    for _, part in structure.parts:  # a second copy of a wall is no thing
+        common = members @ (part * regions.area)
+        chances[common > COPY_IOU * (members @ regions.area + part @ regions.area - common)] = 0
     least = LEAST_IN_A_GLANCE if len(sightings.views) == 1 and surface.zoom < TABLETOP else LEAST
     rows = best(members, regions.area, chances, least, limit)
     things = members[rows].toarray() > 0

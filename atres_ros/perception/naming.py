@@ -20,9 +20,9 @@ from atres_ros.scene.scene import Scene
 
 # Logits for each unit of cosine. SigLIP's own 117 is too sure on crops, and more so on drawn ones.
 SHARPNESS = {"camera": 90.0, "rendered": 70.0, "shaded": 40.0}
-SCENE_MEAN_WEIGHT = {"camera": 0.5, "rendered": 0.7, "shaded": 0.7}
+SCENE_MEAN_WEIGHT = {"camera": 0.3, "rendered": 0.7, "shaded": 0.7}
 FIT_WEIGHT = {"camera": 0.5, "rendered": 0.7, "shaded": 0.7}
-FREQUENCY_WEIGHT, CONTEXT_WEIGHT = 0.4, 0.7
+FREQUENCY_WEIGHT, CONTEXT_WEIGHT = 0.4, 0.5
 GROUND_ODDS = {"floor": 10.0, "table": 8.0, "rug": 7.0, "desk": 7.0, "counter": 6.0}
 PART_DOUBT = 0.9
 ASKED_ODDS = 1.0  # for a name outside the everyday ones: its prior is vague, yet someone did say it
