@@ -50,6 +50,8 @@ def fitting(room: Room, reading: Reading, rows: np.ndarray) -> Fitting:
         elif anchors:
             table = related(room, constraint.slot, found.rows, anchors[0].rows, viewer, anchors[-1].rows)
             holds = np.asarray(table.any(1))
+            if constraint.negated and len(anchors[0].rows) == 1:  # the desk is not among what is not on the desk
+                holds |= found.rows == anchors[0].rows[0]
             related_to.append((found.rows, anchors[0].rows, table))
             related_to += [(found.rows, far.rows, np.tile(holds[:, None], len(far.rows))) for far in anchors[1:]]
         else:

@@ -18,6 +18,10 @@ from atres_ros.language.tagger import tag
 from atres_ros.language.triples import Mention
 
 BOUNDS = {"": ge, "at least": ge, "at most": le, "more than": gt, "fewer than": lt}  # any other means exactly
+UNITS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
+TEENS = ["ten", "eleven", "twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen"]
+TENS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
+NUMBERS = [*UNITS, *TEENS, *(f"{ten} {unit}".removesuffix(" zero") for ten in TENS for unit in UNITS)]
 
 
 def how_many(room: Room, form: Form) -> Answer:
@@ -40,9 +44,9 @@ def has(room: Room, form: Form) -> Answer:
 
 
 def is_there(room: Room, form: Form) -> Answer:
-    words = f"{form.it} {form.other}"
+    number, words = _numbered(room, f"{form.it} {form.other}")
     text, sure, doubtful = _census(room, words)
-    number, compare = room.read(words, "thing").target.count or 1, BOUNDS.get(form.bound, eq)
+    compare = BOUNDS.get(form.bound, eq) if number or form.bound else eq
     holds = [compare(len(sure) + more, number) for more in range(len(doubtful) + 1)]
     short = "yes" if all(holds) else "maybe" if any(holds) else "no"
     return Answer(f"{short.capitalize()}. {text}", short, True, room.ids(sure, doubtful))
@@ -87,6 +91,17 @@ def unread(room: Room, words: str, mention: Mention) -> list[str]:
 
 def warnings(found: Fitting) -> str:
     return "".join(dict.fromkeys(anchor.warning for anchor in found.anchors))
+
+
+def _numbered(room: Room, words: str) -> tuple[int, str]:
+    """The number that is asked about, and the words without it. The reader knows only small ones."""
+    first, _, rest = words.partition(" ")
+    if first.isdecimal():
+        return int(first), rest
+    for number, said in reversed(list(enumerate(NUMBERS))):
+        if words.startswith(f"{said} ") and not 0 < number <= 12:
+            return number, words.removeprefix(f"{said} ")
+    return room.read(words, "thing").target.count or 1, words
 
 
 def _belonging(ask: Callable[[Room, Form], Answer], room: Room, form: Form) -> Answer | None:

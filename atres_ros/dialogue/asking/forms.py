@@ -8,12 +8,14 @@ from atres_ros.dialogue.asking.rewording import BE, RELATION, ROOM, WHAT, reword
 from atres_ros.language.nouns import singular
 from atres_ros.language.tagger import tag
 
-# Plans, reasons, the past, comparisons, stated distances and two questions in one.
+# Plans, reasons, the past, comparisons, stated distances, two questions in one, choices and counts of no objects.
 BEYOND = re.compile(
     r"\b(?:should|could|would|will|might|must|why|was|were|did|fits?|enough|same|different|made|used|best|need"
     r"|(?<!more )(?<!fewer )(?<!other )than|(?<!is there )(?<!are there )(?:more|fewer)"
     r"|can (?:be|sit|stand|hold|go)|(?:and|or) (?:what|where|how|is there|are there)"
-    r"|(?:\d+|one|two|three|a) ?(?:c?m|met(?:er|re)s?|feet|foot|ft))\b"
+    r"|(?:\d+|one|two|three|a) ?(?:c?m|met(?:er|re)s?|feet|foot|ft)"
+    r"|^(?:which (?:one )?(?:is|are)|what is (?!under|over)(?:the )?\w+(?:er|est)) .*\bor"
+    r"|^how many (?:color|sizes|shapes|.+ (?:(?:each|every)(?! other| side| end)|per)))\b"
 )
 # The first that matches wins. `it` describes what is asked about, `other` a second thing, and `sort` what is sought.
 FORMS = [

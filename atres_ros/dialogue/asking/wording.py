@@ -54,6 +54,8 @@ def phrase(constraint: Constraint) -> str:
     if constraint.referents:
         others = joined(f"the {described(referent, referent.name)}" for referent in constraint.referents)
         words = f"{SPOKEN.get(constraint.slot, constraint.slot)} {others}"
+    elif constraint.type == "relation":
+        words = f"{SPOKEN.get(constraint.slot, constraint.slot)} you"
     elif constraint.type == "place" and constraint.slot != "alone":
         words = f"{'in' if constraint.slot in ('corner', 'middle') else 'at'} the {constraint.slot}"
     else:
