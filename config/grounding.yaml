@@ -12,6 +12,7 @@
 
     input:
       cloud_topic: points    # sensor_msgs/PointCloud2
+      cloud_kind: auto       # auto tells a camera, a lidar and a whole map apart; or lidar, map
       depth_topic: ""        # if set, used in place of the cloud: 16UC1 in mm or 32FC1 in m, rectified
       color_topic: ""        # the colour image that the depth is registered to; empty for none
       info_topic: ""         # the depth image's sensor_msgs/CameraInfo

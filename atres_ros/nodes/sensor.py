@@ -21,6 +21,7 @@ from atres_ros.nodes.outcome import Code, GoalError
 from atres_ros.nodes.sensor_messages import decode_cloud, decode_frame, seconds
 from atres_ros.nodes.settings import InputConfig
 from atres_ros.perception.mapping.inputs import Data, Detections, Sweep
+from atres_ros.perception.mapping.sweeps import is_sweep
 from atres_ros.scene.bag_sensor import is_world
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.frame import Frame
@@ -125,6 +126,8 @@ class Sensor:
         else:
             self._main = Feed(node, PointCloud2, config, "cloud_topic", 1)
         self._feeds = [feed for feed in (self._main, self._info, self._color) if feed]
+        self._is_sensor = False  # whether the cloud topic has shown itself to be a camera's or a lidar's
+        self._frame = fixed_frame  # of the last detections
         self._taken: Any = None
         self._timer: Any = None
         self.started_s = self._paired_s = 0.0  # on the monotonic clock
@@ -178,16 +181,31 @@ class Sensor:
     def _decoded(self, message: Any, *others: Any) -> Observation:
         if self._info:
             return Observation(message.header, decode_frame(message, *others))
-        header = header_of(message) if self._config.detections_topic else message.header
-        is_fixed = header.frame_id == self._fixed_frame or is_world(header.frame_id)
-        if self._config.detections_topic:
-            viewpoint = None if is_fixed else SENSOR_AXES[0 if "optical" in header.frame_id else 1]
-            return Observation(header, Detections(decode_detections(message, self._labels), viewpoint))
-        if frame := sensor_frame(cloud := decode_cloud(message)):
-            return Observation(header, frame, cloud)
-        return (
-            Observation(header, cloud) if is_fixed or self._main.latched else Observation(header, Sweep(cloud), cloud)
-        )
+        return self._of_detections(message) if self._config.detections_topic else self._of_cloud(message)
+
+    def _of_detections(self, message: Any) -> Observation:
+        header = header_of(message)
+        if not (header.frame_id or message.detections):  # it had no detection to put its header in
+            stamp = header.stamp if seconds(header.stamp) else self._node.get_clock().now().to_msg()
+            header = Header(frame_id=self._frame, stamp=stamp)
+        self._frame = header.frame_id
+        viewpoint = None if self._is_fixed(header) else SENSOR_AXES[0 if "optical" in header.frame_id else 1]
+        return Observation(header, Detections(decode_detections(message, self._labels), viewpoint))
+
+    def _of_cloud(self, message: PointCloud2) -> Observation:
+        header, cloud, kind = message.header, decode_cloud(message), self._config.cloud_kind
+        if kind == "auto":
+            if frame := sensor_frame(cloud):
+                self._is_sensor = True
+                return Observation(header, frame, cloud)
+            # A whole cloud takes the map's place, so one odd message from a sensor must not pass for one.
+            is_map = self._is_fixed(header) or self._main.latched
+            self._is_sensor = not is_map and (self._is_sensor or is_sweep(cloud))
+            kind = "lidar" if self._is_sensor else "map"
+        return Observation(header, Sweep(cloud), cloud) if kind == "lidar" else Observation(header, cloud)
+
+    def _is_fixed(self, header: Header) -> bool:
+        return header.frame_id == self._fixed_frame or is_world(header.frame_id)
 
     def _connect(self) -> None:
         for feed in self._feeds:

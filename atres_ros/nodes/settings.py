@@ -14,6 +14,7 @@ ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides.")
 
 class InputConfig(Group):
     cloud_topic: str = "points"
+    cloud_kind: Literal["auto", "lidar", "map"] = "auto"
     depth_topic: str = ""
     color_topic: str = ""
     info_topic: str = ""

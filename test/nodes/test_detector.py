@@ -49,6 +49,23 @@ def test_detections_are_grounded_and_followed(vision, ros, tmp_path):
     ros.until(lambda: maps and [item.label for item in maps[-1].objects] == ["chair", "table"])
 
 
+def test_a_detector_that_leaves_the_arrays_header_blank_can_list_nothing(vision, ros):
+    boxes, publisher = [("chair", 1.0)], ros.node.create_publisher(vision.Detection3DArray, "found", 1)
+
+    def publish():
+        message = detections(vision, Header(), *boxes)
+        for detection in message.detections:
+            detection.header = Header(frame_id="map", stamp=ros.node.get_clock().now().to_msg())
+        publisher.publish(message)
+
+    ros.node.create_timer(0.1, publish)
+    ros.start("grounding", {"input.detections_topic": "found", "pose.fixed_frame": "map"})
+    (chair,) = ros.ground("the chair").objects
+    boxes.clear()
+    now = ros.node.get_clock().now().to_msg()
+    assert ros.ground(object_id=chair.id, observed_after=now).error_code == Code.NOT_FOUND
+
+
 def test_a_numbered_class_needs_its_name(vision):
     with pytest.raises(InputError, match=r"detection 1: its class is the number 7, and input\.labels_file"):
         decode_detections(detections(vision, Header(frame_id="map"), ("chair", 0.0), ("7", 1.0)), ["chair"])

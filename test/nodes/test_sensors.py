@@ -12,6 +12,7 @@ from rclpy.duration import Duration
 from rclpy.qos import qos_profile_sensor_data
 from rooms import bumpy_frame
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2
+from stage import BACK, BLUE, FRONT, GREEN, RED, SIDE, picture, sweep
 from std_msgs.msg import Header
 
 from atres_ros.nodes.client import GroundingClient
@@ -19,6 +20,8 @@ from atres_ros.nodes.outcome import Code, GoalError
 from atres_ros.nodes.sensor import Sensor
 from atres_ros.nodes.sensor_messages import decode_cloud, encode_camera, encode_cloud, encode_image, seconds
 from atres_ros.nodes.settings import InputConfig
+from atres_ros.perception.mapping.inputs import Sweep
+from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.example import read_example
 
 IMPATIENT = {"input.max_age_s": 2.0, "pose.timeout_s": 0.1}
@@ -92,6 +95,24 @@ def test_images_with_a_pose_topic_and_a_second_look(ros):
     )
     assert ros.change("DEACTIVATE", "ACTIVATE")
     assert ros.ground("the motorcycle").error_code == Code.NO_CLOUD, "the old scene is not served"
+
+
+def test_a_fused_cloud_in_any_frame_is_a_whole_map_and_not_a_sweep(ros):
+    blocks, publisher = (RED, BLUE, GREEN), ros.node.create_publisher(PointCloud2, "points", 1)
+    fused = Cloud.joined([picture(blocks, pose)[0].cloud() for pose in (FRONT, SIDE, BACK)])
+    bare, turn = Cloud(fused.points), Cloud(sweep(blocks, 0, 0).cloud.points - [0, 0, 0.8])
+
+    def kinds(clouds, **settings):
+        (sensor := Sensor(ros.node, InputConfig(**settings))).start()
+        ros.until(publisher.get_subscription_count)
+        for cloud in clouds:
+            publisher.publish(encode_cloud(cloud, Header(frame_id="camera_init")))
+            yield type(ros.until(sensor.take).data)
+        sensor.stop()
+        ros.until(lambda: not publisher.get_subscription_count())
+
+    assert list(kinds([fused, bare, turn, bare])) == [Cloud, Cloud, Sweep, Sweep], "a lidar stays a lidar"
+    assert [*kinds([turn], cloud_kind="map"), *kinds([fused], cloud_kind="lidar")] == [Cloud, Sweep]
 
 
 def test_colour_that_stops_pairing_with_depth_is_stale(ros):

@@ -56,7 +56,7 @@ class Sight:
     def of_sweep(cls, cloud: Cloud, kept: Cloud, range_m: float) -> "Sight":
         to_sensor = np.linalg.inv(cloud.sensor_pose)
         local = transform(to_sensor, cloud.points[cloud.valid])
-        rows, columns, distance = _spherical(local)
+        rows, columns, distance = spherical(local)
         limits = []
         for sign in (1, -1):
             image = np.full((181, 360), np.inf)
@@ -127,12 +127,13 @@ class Sight:
         local = transform(np.linalg.inv(self.pose), points)
         if self.camera is None:
             indices = np.flatnonzero(np.isfinite(local[:, 0]))
-            return indices, *_spherical(local[indices])
+            return indices, *spherical(local[indices])
         indices, rows, columns = self.camera.project(local)
         return indices, rows, columns, local[indices, 2]
 
 
-def _spherical(local: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def spherical(local: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each point's row and column in a picture with a pixel a degree, and its distance."""
     x, y, z = local.T
     rows, columns = np.round(np.degrees([np.arctan2(np.hypot(x, y), z), np.arctan2(y, x)])).astype(int)
     return rows, columns % 360, np.linalg.norm(local, axis=1)

@@ -1,15 +1,29 @@
-"""When a lidar's sweeps have added up to enough to look for objects again, and where."""
+"""Whether a cloud is a lidar's sweep; when sweeps have added up to enough to look for objects again, and where."""
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from atres_ros.perception.mapping.points import PointMap
-from atres_ros.perception.mapping.sight import Sight
+from atres_ros.perception.mapping.sight import Sight, spherical
+from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.geometry import voxel_ids
 
 GATHERED = 10  # sweeps between two searches, at the least
 NEW_M, NEW_CELLS = 0.1, 15  # so many cells of this size, as far from any searched point, are a new surface
 CONTEXT_M = 1.5
+HIDDEN = 0.1  # the most of a sweep that lies behind its own points: at edges, and where beams graze the floor
+
+
+def is_sweep(cloud: Cloud) -> bool:
+    """Of a cloud in its own frame that is no camera's. A fused one has colour, or hides much of itself from there."""
+    if cloud.shape:
+        return True
+    if cloud.colors is not None or not len(cloud.valid):
+        return False
+    rows, columns, distance = spherical(cloud.points[cloud.valid])
+    nearest = np.full((181, 360), np.inf)
+    np.minimum.at(nearest, (rows, columns), distance)
+    return bool((distance > 1.1 * nearest[rows, columns] + 0.1).mean() < HIDDEN)
 
 
 def unsearched(points: PointMap, sight: Sight) -> np.ndarray:
