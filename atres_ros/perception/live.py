@@ -17,7 +17,8 @@ from atres_ros.perception.mapping.object_map import ObjectMap
 from atres_ros.perception.mapping.placement import Jump, Placer
 from atres_ros.perception.mapping.settings import MapConfig
 from atres_ros.perception.mapping.sight import Sight
-from atres_ros.perception.perceiver import Perceiver
+from atres_ros.perception.perceiver import NO_COLOR, Perceiver
+from atres_ros.perception.presets import PRESETS
 from atres_ros.perception.views import capture_keyframes, in_range
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.frame import Frame
@@ -27,7 +28,7 @@ from atres_ros.scene.scene import Scene
 log = logging.getLogger(__name__)
 UNBOUNDED = MapConfig()
 LEAST_READINGS = 100  # for objects to be sought
-FEW_KEYFRAMES = 3  # until there are more, each is searched thoroughly
+LOADED_UPS = 3  # the looks that a loaded map's own up is worth
 OTHER_M, OTHER_SHARE = 0.1, 0.02  # a whole cloud differs once this share of it is this far from the last
 
 
@@ -48,7 +49,7 @@ class LiveMap:
         self._map: ObjectMap | None = None  # made from the scene when a look is first added to it
         self.keyframes, self._placer = Keyframes(self._config.max_views), Placer()
         self._detected = DetectionMap(self._ids, self._limits.keep_detections_s)
-        self._ups = deque([scene.up] * FEW_KEYFRAMES if scene and scene.objects else [], maxlen=30)
+        self._ups = deque([scene.up] * LOADED_UPS if scene and scene.objects else [], maxlen=30)
         self._sweeps = 0 if scene and scene.objects else sweeps.GATHERED  # since objects were last sought
         self._ids.missing.clear()
 
@@ -209,8 +210,8 @@ class LiveMap:
     def _thorough(self, frame: Frame) -> bool:
         if frame.color is None and not self._warned:
             self._warned = True
-            log.warning("the sensor gives no colour, so objects are found and named by shape alone, which is weaker")
-        return self._config.preset != "speed" and len(self.keyframes) <= FEW_KEYFRAMES
+            log.warning(NO_COLOR)
+        return len(self.keyframes) < PRESETS[self._config.preset].few_views
 
     def _up(self) -> np.ndarray:
         """The estimate that most others agree with: a few pictures of a wall say little."""

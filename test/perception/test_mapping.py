@@ -35,9 +35,11 @@ class Truth:
     """Tells the blocks by their hue, or by their place when there is no colour."""
 
     def __init__(self, **perception):
+        self.objectness, self.thorough = 1.0, []
         self.config, self.blocks, self.solved = Config.checked({"perception": {"up": "z", **perception}}), ALL, []
 
     def look(self, frame, thorough):
+        self.thorough.append(thorough)
         return View(frame)
 
     def build(self, capture, views):
@@ -55,7 +57,7 @@ class Truth:
             if len(points := cloud.points[own]) > 20:
                 center, size = (points.min(0) + points.max(0)) / 2, np.ptp(points, axis=0)
                 item = SceneObject(len(objects), NAMES[block.color], center, size, block.color)
-                objects.append(replace(item, indices=np.flatnonzero(own), embedding=hue))
+                objects.append(replace(item, indices=np.flatnonzero(own), embedding=hue, objectness=self.objectness))
         return Scene(tuple(objects), cloud, embedder="truth")
 
 
@@ -112,6 +114,18 @@ def test_a_look_is_solved_with_a_few_others_however_many_there_are():
     assert (max(live.truth.solved), len(live.keyframes), live.jumps) == (4, 5, 0)
     assert max(ids(live).values()) < 3
     assert np.allclose([named(live, "blue").center, named(live, "blue").size], [BLUE.center, BLUE.size], atol=0.03)
+
+
+def test_one_doubtful_look_does_not_overrule_the_others():
+    live = start(FRONT, SIDE)
+    live.truth.objectness = 0.1
+    show(live, ALL, FRONT, demanded=True)
+    assert named(live, "blue").objectness == pytest.approx(0.7, abs=0.05)
+
+
+@pytest.mark.parametrize(("preset", "count"), [("speed", 0), ("balanced", 3), ("quality", 4)])
+def test_the_preset_says_how_many_keyframes_are_searched_thoroughly(preset, count):
+    assert sum(start(FRONT, SIDE, BACK, eye(0, 1.5, BLUE.center), preset=preset).truth.thorough) == count
 
 
 def test_a_keyframe_far_away_does_not_help():
@@ -250,6 +264,7 @@ def test_a_new_map_cloud_takes_over_the_ids():
 
     live = start()
     assert [live.observe(cloud(*ALL), stamp_s) for stamp_s in (1, 2)] == [True, False]
+    assert len(start(max_range_m=0.5).update(cloud(*ALL), 1).objects) == 3, "a map has no sensor to be far from"
     before, live.truth.blocks = ids(live), (GREEN, RED)
     live.update(cloud(RED.moved_to(0.6, -0.7), GREEN), 3)
     assert ids(live) == {name: before[name] for name in ("red", "green")}
@@ -269,6 +284,12 @@ def test_detections_keep_their_ids_by_place_or_by_the_detectors_own():
     assert detect(live, 4) == []
     with pytest.raises(InputError, match="detection 0 has a box that is not finite"):
         detect(live, 5, ("bin", np.nan))
+
+
+def test_a_forgotten_detection_comes_back_under_a_new_id():
+    live = start()
+    live.forget(*detect(live, 1, ("crate", 2, "a")))
+    assert detect(live, 2, ("crate", 2, "a")) == [1]
 
 
 def test_detections_may_be_kept_for_a_while_and_bounded():

@@ -28,6 +28,8 @@ class DetectionMap:
     def update(self, earlier: Scene | None, detections: Detections, up: np.ndarray, stamp_s: float) -> Scene:
         old = earlier.objects if earlier else ()
         new = _objects(detections.boxes, stamp_s)
+        recent = {item.id for item in (*old, *self._ids.missing)}
+        self._numbers = {track: number for track, number in self._numbers.items() if number in recent}
         ids: dict[int, int] = {}
         for n, box in enumerate(detections.boxes):
             if box.track in self._numbers and self._numbers[box.track] not in ids.values():
@@ -45,8 +47,6 @@ class DetectionMap:
         ids |= {loose[n].id: number for n, number in self._ids.recover(loose).items()}
         ids |= {item.id: self._ids.new() for item in new if item.id not in ids}
 
-        recent = {item.id for item in (*kept, *self._ids.missing)}
-        self._numbers = {track: number for track, number in self._numbers.items() if number in recent}
         self._numbers |= {box.track: ids[n] for n, box in enumerate(detections.boxes) if box.track}
         shapes = [(replace(item, id=ids[item.id]), _faces(detections.boxes[item.id])) for item in new]
         shapes += [(item, earlier.extent(item)) for item in kept if earlier]

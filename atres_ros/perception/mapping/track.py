@@ -47,8 +47,9 @@ class Track:
 
         share = len(found.indices) / len(slots)  # a glimpse of a corner says little about its name
         fading = min(1, (MEMORY - share) / self._weight)
-        embedding = unit(fading * self._weight * self.item.embedding + share * found.embedding)
-        self._weight = fading * self._weight + share
+        earlier = fading * self._weight
+        self._weight = earlier + share
+        embedding = unit(earlier * self.item.embedding + share * found.embedding)
         self._names = Counter({name: fading * weight for name, weight in self._names.most_common(5)})
         self._names[found.label] += share * found.confidence  # type: ignore[assignment]
         label, weight = self._names.most_common(1)[0]
@@ -57,6 +58,7 @@ class Track:
             id=self.item.id,
             label=label,
             confidence=min(1, weight / self._weight),
+            objectness=(earlier * self.item.objectness + share * found.objectness) / self._weight,
             indices=slots,
             embedding=embedding.astype(found.embedding.dtype),
             color=found.color if found.color and share > 0.5 else self.item.color,
