@@ -16,6 +16,8 @@ PARAMETERS = {
     "depth_topic": ("input.depth_topic", "a depth image, in place of the cloud"),
     "color_topic": ("input.color_topic", "the colour image that the depth is registered to"),
     "info_topic": ("input.info_topic", "the depth image's camera info"),
+    "detections_topic": ("input.detections_topic", "a vision_msgs/Detection3DArray, in place of a sensor"),
+    "labels_file": ("input.labels_file", "a name on each line, for a detector whose classes are numbers"),
     "fixed_frame": ("pose.fixed_frame", "the frame to build the map in, such as map or odom"),
     "pose_topic": ("pose.topic", "the sensor's geometry_msgs/PoseStamped, in place of tf2"),
     "scene": ("scene", "serve this SCENE, in place of a sensor"),

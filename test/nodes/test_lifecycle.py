@@ -1,3 +1,5 @@
+import ast
+
 import pytest
 import yaml
 from ros_graph import PREFIX
@@ -7,6 +9,7 @@ from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 from rooms import DESK
 
+from atres_ros.config import flatten
 from atres_ros.nodes.outcome import Code
 from atres_ros.nodes.settings import NodeConfig
 
@@ -59,6 +62,15 @@ def test_the_yaml_holds_every_parameter_at_its_default():
     assert (
         yaml.safe_load((CONFIG / "grounding.yaml").read_text())["/**"]["ros__parameters"] == NodeConfig().model_dump()
     )
+
+
+def test_every_input_topic_has_a_launch_argument():
+    """Read as text, since launch_ros may be missing."""
+    code = ast.parse((CONFIG.parent / "launch/grounding.launch.py").read_text())
+    tables = {line.targets[0].id: line.value for line in code.body if isinstance(line, ast.Assign)}
+    launched = {name for name, _ in ast.literal_eval(tables["PARAMETERS"]).values()}
+    declared = set(flatten(NodeConfig().model_dump()))
+    assert {name for name in declared if name.endswith("topic")} <= launched <= declared
 
 
 def test_rviz_shows_topics_that_the_node_has(ros):
