@@ -63,7 +63,8 @@ def nodes(context):
     if given["play"]:
         images = bool(given["depth_topic"])
         values = {"pose.fixed_frame": "map", "input.cloud_topic": "points", "pose.topic": "pose"} | values
-        patience = {"input.max_age_s": 60.0}  # the player shares this computer with the models
+        # The player shares this computer with the models, and its camera leaps back to the start of each loop.
+        patience = {"input.max_age_s": 60.0, "pose.max_speed_m_s": 1000.0}
         topics = {
             "points": "cloud_topic",
             "depth": "depth_topic",

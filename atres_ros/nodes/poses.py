@@ -13,7 +13,6 @@ from rclpy.duration import Duration
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.time import Time as RosTime
-from scipy.spatial.transform import Rotation, Slerp
 from std_msgs.msg import Header
 
 from atres_ros.errors import InputError, SetupError, one_line
@@ -21,11 +20,10 @@ from atres_ros.nodes.outcome import Code, GoalError
 from atres_ros.nodes.sensor import check_topic
 from atres_ros.nodes.sensor_messages import decode_pose, seconds, to_stamp
 from atres_ros.nodes.settings import PoseConfig
-from atres_ros.scene.geometry import make_pose
+from atres_ros.scene.transforms import MAX_GAP_S, between
 
 NO_TF2 = "tf2_ros is not installed; run rosdep install"
 HISTORY_S = 120  # longer than a look takes on a CPU
-MAX_POSE_GAP_S = 1.0  # between two poses that are interpolated
 PATH_STEP_S = 0.1
 CLOCKS_DIFFER_S = 3600
 
@@ -51,7 +49,10 @@ class Poses:
         self._listener = tf2_ros.TransformListener(self._buffer, node)
 
     def _keep(self, message: PoseStamped) -> None:
-        self._history.append(message)
+        at, turn = message.pose.position, message.pose.orientation
+        length = turn.x**2 + turn.y**2 + turn.z**2 + turn.w**2
+        if length > 0 and np.isfinite(length + at.x + at.y + at.z):  # a tracker that is lost sends zeros or NaN
+            self._history.append(message)
 
     def close(self) -> None:
         if self._subscription is not None:
@@ -120,11 +121,9 @@ class Poses:
         history = [(seconds(message.header.stamp) - stamp_s, message) for message in list(self._history)]
         before = max((entry for entry in history if entry[0] <= 0), key=lambda entry: entry[0], default=None)
         after = min((entry for entry in history if entry[0] >= 0), key=lambda entry: entry[0], default=None)
-        if before is None or after is None or after[0] - before[0] > MAX_POSE_GAP_S:
-            raise LookupError(f"{self._node.resolve_topic_name(self._config.topic)} has no pose at that time")
+        if before is None or after is None or after[0] - before[0] > MAX_GAP_S:
+            raise LookupError(f"{self._node.resolve_topic_name(self._config.topic)} has no valid pose at that time")
         if (frame := after[1].header.frame_id) != self._config.fixed_frame:
             raise LookupError(f"the poses on {self._config.topic} are in {frame!r}")
         a, b = (decode_pose(message.pose.position, message.pose.orientation) for _, message in (before, after))
-        share = before[0] / (before[0] - after[0]) if before[0] else 0.0
-        turn = Slerp([0, 1], Rotation.from_matrix([a[:3, :3], b[:3, :3]]))(share)
-        return make_pose(turn.as_matrix(), a[:3, 3] + share * (b[:3, 3] - a[:3, 3]))
+        return between(a, b, before[0] / (before[0] - after[0]) if before[0] else 0.0)

@@ -17,9 +17,10 @@ from std_msgs.msg import Header
 
 from atres_ros.nodes.client import GroundingClient
 from atres_ros.nodes.outcome import Code, GoalError
+from atres_ros.nodes.poses import Poses
 from atres_ros.nodes.sensor import Sensor
-from atres_ros.nodes.sensor_messages import decode_cloud, encode_camera, encode_cloud, encode_image, seconds
-from atres_ros.nodes.settings import InputConfig
+from atres_ros.nodes.sensor_messages import decode_cloud, encode_camera, encode_cloud, encode_image, seconds, to_stamp
+from atres_ros.nodes.settings import InputConfig, PoseConfig
 from atres_ros.perception.mapping.inputs import Sweep
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.example import read_example
@@ -187,6 +188,18 @@ def test_a_missing_pose_names_both_frames(ros, source):
     result = ros.until(lambda: (r := ros.ground("the chair")).error_code != Code.NO_CLOUD and r)
     assert result.error_code == Code.NO_TRANSFORM
     assert "from 'lens' to 'map'" in result.error_msg
+
+
+def test_a_lost_trackers_poses_are_passed_over(ros):
+    poses = Poses(ros.node, PoseConfig(fixed_frame="map", topic="pose", timeout_s=0))
+    publisher = ros.publisher(PoseStamped, "pose")
+    for stamp_s, x, w in ((1.0, 0.0, 1.0), (1.2, np.nan, 1.0), (1.4, 0.0, 0.0), (1.6, 0.6, 1.0)):
+        message = PoseStamped(header=Header(frame_id="map", stamp=to_stamp(stamp_s)))
+        message.pose.position.x, message.pose.orientation.w = x, w
+        publisher.publish(message)
+    path = ros.until(lambda: (path := poses.path(Header(stamp=to_stamp(2)), 0)) and path[-1][0] > 1.5 and path)
+    assert [stamp_s for stamp_s, _ in path] == pytest.approx([1, 1.6])
+    assert poses.of_sensor(Header(frame_id="lens", stamp=to_stamp(1.2)))[0, 3] == pytest.approx(0.2)
 
 
 def test_a_damaged_cloud_fails_goals_with_its_cause(ros):
