@@ -160,7 +160,7 @@ class LiveMap:
         if demanded or self._sweeps >= sweeps.GATHERED:
             slots = objects.points.within(*sight.bounds) if demanded else sweeps.unsearched(objects.points, sight)
             if len(slots) >= LEAST_READINGS or not len(objects.points):
-                found = self._perceiver.perceive(objects.points.select(slots))
+                found = self._perceiver.perceive(replace(objects.points.select(slots), sensor_pose=sight.pose))
                 self._sweeps = 0
                 self._ups.append(found.up)
                 objects.merge(found, sight, stamp_s)

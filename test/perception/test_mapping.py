@@ -16,6 +16,7 @@ from atres_ros.perception.mapping.placement import leap_in
 from atres_ros.perception.mapping.points import PointMap
 from atres_ros.perception.mapping.readings import readings_on
 from atres_ros.perception.mapping.settings import MapConfig
+from atres_ros.perception.views import capture_cloud
 from atres_ros.scene.archive import load_scene, save_scene
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.frame import Frame
@@ -256,6 +257,12 @@ def test_a_lidar_adds_up_its_sweeps_and_sees_through_what_has_gone():
     assert set(ids(live)) == {"blue", "green"}
     assert any(live.observe(sweep(blocks, -0.9, 0), stamp_s) for stamp_s in range(4, 14))
     assert ids(live) == before
+
+
+def test_a_wall_far_from_the_maps_origin_is_not_taken_for_a_picture_from_there():
+    live = start(limits={"min_x": 22.5}, max_views=2)
+    live.truth.perceive = lambda cloud: Scene((), capture_cloud(cloud, live.truth.config.perception, False).cloud)
+    assert live.observe(moved(sweep(ALL, -1, 0), shift(20)), 1)
 
 
 def test_a_new_map_cloud_takes_over_the_ids():
