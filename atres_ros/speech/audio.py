@@ -1,5 +1,7 @@
 """Audio as the models take it: one channel of float32 samples, `RATE` a second."""
 
+import math
+import os
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +12,7 @@ from atres_ros.speech.libraries import library
 
 RATE = 16000
 LONGEST_RECORDING_S = 120
+SYLLABLE_S = 0.2
 
 
 def read_audio(path: Path) -> np.ndarray:
@@ -17,16 +20,25 @@ def read_audio(path: Path) -> np.ndarray:
     soundfile = library("soundfile")
     with reading(path, "recording"), path.open("rb") as stream:
         try:
-            with soundfile.SoundFile(stream) as file:
+            with soundfile.SoundFile(os.dup(stream.fileno())) as file:  # a descriptor may be a pipe. It is closed
                 rate, frames = file.samplerate, file.read(LONGEST_RECORDING_S * file.samplerate + 1, "float32", True)
         except soundfile.LibsndfileError as error:
             raise InputError(f"{path}: not a WAV, FLAC, Ogg or MP3 recording: {error.error_string}") from error
     if len(frames) > LONGEST_RECORDING_S * rate:
         raise InputError(f"{path}: longer than {LONGEST_RECORDING_S} s; cut it to the one request")
+    if not len(frames):
+        raise InputError(f"{path}: there is no speech in it: its header counts no samples. Was the recorder killed?")
     frames = np.nan_to_num(frames, posinf=0, neginf=0)
-    # The loudest channel, since a mean cancels channels of opposite phase and is weakened by unused ones.
-    samples = frames[:, np.square(frames, dtype=float).sum(0).argmax()]
-    return resampled(samples / max(np.abs(samples).max(initial=0), 1e-3), rate)
+    frames -= frames.mean(0, dtype=float)  # some microphones add an offset that is larger than the voice
+    samples = frames[:, _liveliest(frames, rate)]
+    return resampled(samples / max(np.abs(samples).max(), 1e-3), rate)
+
+
+def _liveliest(frames: np.ndarray, rate: int) -> int:
+    """The channel whose level varies most. An unused one may hum loudly, and a mean cancels opposite phases."""
+    blocks = min(math.ceil(len(frames) / rate / SYLLABLE_S), len(frames))
+    levels = [block.std(0) for block in np.array_split(frames, blocks)]
+    return int((np.var(levels, 0) / (np.mean(levels, 0) + 1e-9)).argmax())
 
 
 def resampled(samples: np.ndarray, rate: float, to: float = RATE) -> np.ndarray:

@@ -79,7 +79,9 @@ class Detector:
             return []
         lulls = sorted(self._recent, key=lambda frame: frame.level)[: len(self._recent) // 5 + 1]
         probability, level = np.mean([(frame.probability, frame.level) for frame in lulls], 0)
-        least = ABOVE_CHATTER * level if probability >= GOES_ON / 2 else 0
+        # One trimmed word has no lulls either. Frames are judged anew at each step, so chatter's start is not let in.
+        is_chatter = probability >= GOES_ON / 2 and len(self._recent) >= KEPT
+        least = ABOVE_CHATTER * level if is_chatter else 0
         voiced: list[int] = []
         for n, frame in enumerate(self._frames):
             if frame.level >= least and frame.probability >= (GOES_ON if voiced else STARTS):

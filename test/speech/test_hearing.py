@@ -1,6 +1,8 @@
 """Files and streams of audio, through the real detector and recogniser."""
 
 import json
+import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,6 +16,7 @@ from atres_ros.speech.audio import RATE, PcmStream, read_audio, resampled
 from atres_ros.speech.detector import Detector
 from atres_ros.speech.lexicon import Lexicon
 from atres_ros.speech.recognizer import Recognizer
+from atres_ros.speech.recording import read_speech
 
 SENTENCE = "The blue chair by the window."
 
@@ -43,11 +46,32 @@ def test_any_rate_and_channel_count_gives_the_same_sound(tmp_path, name, rate, g
     assert np.corrcoef(samples[: len(speech) - 2], speech[:-2])[0, 1] > 0.9
 
 
+def test_an_offset_and_a_humming_channel_do_not_hide_a_quiet_voice(tmp_path):
+    speech = spoken(SENTENCE)
+    hum = 0.3 * np.sin(2 * np.pi * 50 * np.arange(len(speech)) / RATE)
+    soundfile.write(tmp_path / "a.wav", np.c_[hum, 0.05 * speech + 0.5], RATE)
+    assert read_audio(tmp_path / "a.wav") == pytest.approx(speech / np.abs(speech).max(), abs=0.01)
+
+
+def test_a_recording_may_come_through_a_pipe(tmp_path):
+    soundfile.write(path := tmp_path / "a.wav", spoken(SENTENCE), RATE)
+    with subprocess.Popen(["cat", path], stdout=subprocess.PIPE) as recorder:
+        assert np.array_equal(read_audio(Path(f"/dev/fd/{recorder.stdout.fileno()}")), read_audio(path))
+
+
+def test_a_short_recording_that_is_trimmed_to_its_words_is_not_taken_for_chatter(tmp_path):
+    speech = spoken("The chair.")
+    first, *_, last = np.flatnonzero(np.abs(speech) > 0.04)
+    soundfile.write(tmp_path / "a.wav", speech[first:last], RATE)
+    (samples,) = read_speech(tmp_path / "a.wav")
+    assert len(samples) > 0.8 * (last - first)
+
+
 @pytest.mark.parametrize(
     ("content", "named"),
     [
         (np.zeros(RATE), "no speech"),
-        (np.zeros(0), "no speech"),
+        (np.zeros(0), "counts no samples"),
         (hiss(3, 0.2), "no speech"),
         (0.5 * np.sin(np.arange(2 * RATE) / 5), "no speech"),
         (np.zeros(121 * RATE), "longer than"),
