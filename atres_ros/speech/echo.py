@@ -35,7 +35,10 @@ class Echo:
 
     def said(self, text: str, now_s: float) -> None:
         start_s = max(now_s, self._said[-1].ended_s) if self._said else now_s
-        self._said.append(_Span(now_s, start_s + S_PER_LETTER * len(text) + TAIL_S, text))
+        # Repeats share a span, so that they do not push out a question that may yet be heard.
+        is_repeat = start_s > now_s and self._said[-1].text == text
+        began_s = self._said.pop().began_s if is_repeat else now_s
+        self._said.append(_Span(began_s, start_s + S_PER_LETTER * len(text) + TAIL_S, text))
 
     def sounding(self, is_on: bool, now_s: float) -> None:
         """The loudspeaker has started or stopped. Either may be told more than once."""

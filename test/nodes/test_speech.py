@@ -67,12 +67,16 @@ def test_transcripts_answer_another_clients_question_and_requests_need_the_wake_
     node = ros.start("speech_interface", {"speech": settings})
     transcripts = ros.publisher(String, "atres/transcript")
 
-    def wake():
-        """Until it answers: topics are connected one by one, and are not in order with each other."""
-        said.clear()
-        ros.until(lambda: LISTENING in said or transcripts.publish(String(data="Hey robot")) or time.sleep(0.2))
+    call = String(data="Well, hey robot")  # the bare phrase is in the greeting, so it may pass for an echo
 
-    wake()
+    def wake():
+        """Topics are not in order with each other, so this round trip lets it catch up with `atres/question`."""
+        said.clear()
+        transcripts.publish(call)
+        ros.until(lambda: LISTENING in said)
+
+    # Topics are connected one by one, so the first words may be lost.
+    ros.until(lambda: LISTENING in said or transcripts.publish(call) or time.sleep(0.2))
     goal = ros.send("the mug")
     question = goal.question().question
     ros.until(lambda: any(question in text for text in said))

@@ -44,6 +44,14 @@ def test_a_late_transcript_of_its_own_words_is_no_reply(text, lag_s):
     assert turns.take_transcript(text, 4 + lag_s, QUESTION) == Turn()
 
 
+def test_repeated_prompts_do_not_make_it_forget_its_question():
+    turns = Turns()
+    turns.echo.said(SAID, 0)
+    for n in range(20):
+        turns.echo.said(LISTENING, 0.2 * n)
+    assert turns.take_transcript(QUESTION, 5, QUESTION) == Turn()
+
+
 def test_words_begun_under_its_voice_are_asked_for_again_but_only_once():
     turns = after_speaking()
     assert turns.take(Heard("the red one"), 4.5, 6, QUESTION) == Turn(prompt=f"{AGAIN} {QUESTION}")
