@@ -61,7 +61,7 @@ class Tab:
         It is not a form: of a page's messages within 50 ms viser sends only the last, so a form's submit can swallow
         the final keystrokes. A line break arrives together with the text.
         """
-        box, before, sent = self.gui.add_text(label, "", multiline=True), "", "\n"
+        box, before, sent = self.gui.add_text(label, "", multiline=True), "", ""
 
         @box.on_update
         async def _(_: object) -> None:
@@ -70,7 +70,7 @@ class Tab:
                 before = typed
                 return
             box.value = ""  # type: ignore[misc]
-            is_echo = typed != sent and typed.startswith(sent)  # more keys, before the page had cleared the box
+            is_echo = sent and typed != sent and typed.startswith(sent)  # more keys, before the box was cleared
             words = before if typed.replace("\n", "") == before else typed  # Enter within a word, or pasted lines
             if not is_echo and (words := " ".join(words.split())):
                 sent = typed

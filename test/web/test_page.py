@@ -126,7 +126,7 @@ def test_the_chat_answers_and_marks_and_the_open_question_waits(page):
     page.type("Sentence", "the mug")
     expect(page.said("question")).to_be_visible()
     page.button("Chat about the room").click()
-    page.box("Question").fill("how many chairs\nare there?")  # pasted
+    page.box("Question").fill("\nhow many chairs\nare there?")  # pasted
     expect(page.said("said")).to_have_text("how many chairs are there?")
     expect(page.said("answer")).to_contain_text("3 chairs")
     assert (len(page.pixels(FOUND)) > 100, len(page.pixels(CANDIDATE))) == (True, 0)
