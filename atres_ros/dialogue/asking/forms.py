@@ -15,7 +15,8 @@ BEYOND = re.compile(
     r"|can (?:be|sit|stand|hold|go)|(?:and|or) (?:what|where|how|is there|are there)"
     r"|(?:\d+|one|two|three|a) ?(?:c?m|met(?:er|re)s?|feet|foot|ft)"
     r"|^(?:which (?:one )?(?:is|are)|what is (?!under|over)(?:the )?\w+(?:er|est)) .*\bor"
-    r"|^how many (?:color|sizes|shapes|.+ (?:(?:each|every)(?! other| side| end)|per)))\b"
+    r"|^how many (?:color|sizes|shapes)"
+    r"|^(?:how many|is there|are there) .+ (?:(?:each|every)(?! other| side| end)|per))\b"
 )
 # The first that matches wins. `it` describes what is asked about, `other` a second thing, and `sort` what is sought.
 FORMS = [
