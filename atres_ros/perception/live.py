@@ -51,7 +51,7 @@ class LiveMap:
         self._detected = DetectionMap(self._ids, self._limits.keep_detections_s)
         self._ups = deque([scene.up] * LOADED_UPS if scene and scene.objects else [], maxlen=30)
         self._sweeps = 0 if scene and scene.objects else sweeps.GATHERED  # since objects were last sought
-        self._ids.missing.clear()
+        self._ids.clear()
 
     @property
     def jump(self) -> Jump | None:

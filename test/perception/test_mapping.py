@@ -165,6 +165,19 @@ def test_an_object_that_is_seen_in_its_new_place_first_keeps_the_id_that_it_got_
     assert ids(live)["red"] == new != old
 
 
+def test_an_overlooked_object_gets_its_id_back_and_no_look_alike_gets_it():
+    live, twin = start(FRONT), RED.moved_to(-1.5, 1.5)
+    red, live.truth.blocks = ids(live)["red"], (BLUE,)
+    for stamp_s in (10, 11):
+        show(live, ALL, FRONT, stamp_s, demanded=True)
+    assert "red" not in ids(live)
+    live.truth.blocks = ALL
+    show(live, (*ALL, twin), BACK, 12)
+    assert ids(live)["red"] != red
+    show(live, (*ALL, twin), FRONT, 13, demanded=True)
+    assert RED.holds(live.scene.object(red).center)
+
+
 def test_a_hidden_object_stays():
     live = start(FRONT)
     screen = replace(GREEN, at=(-0.1, 0.35), size=(0.1, 0.6, 1.0))

@@ -7,14 +7,14 @@ from dataclasses import replace
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from atres_ros.scene.geometry import box_iou
+from atres_ros.scene.geometry import box_iou, transform
 from atres_ros.scene.scene import Scene, SceneObject
 
 SAME_IOU, SURELY_SAME_IOU = 0.3, 0.6  # of two boxes; at the second, the name no longer matters
 SAME_LOOK = 0.85  # the least cosine between two looks at one object that are named differently
 SAME_COLOR, SAME_SIZE = 60, 1.5  # the most that a moved object's channels differ by; the factor on its diagonal
 CARRIED_M = 3.0  # a look-alike that turns up farther off than this is another object
-REMEMBERED = 100  # objects that have gone, and may turn up again
+REMEMBERED = 100  # objects that have gone, and as many that were overlooked, which may turn up again
 
 
 class Identities:
@@ -22,7 +22,8 @@ class Identities:
 
     def __init__(self) -> None:
         self._next = 0
-        self.missing: deque[SceneObject] = deque(maxlen=REMEMBERED)
+        self.missing: deque[SceneObject] = deque(maxlen=REMEMBERED)  # gone from their places
+        self.overlooked: deque[SceneObject] = deque(maxlen=REMEMBERED)  # dropped, though not seen to have gone
 
     def reserve(self, objects: Iterable[SceneObject]) -> None:
         self._next = max([self._next, *(item.id + 1 for item in objects)])
@@ -31,16 +32,26 @@ class Identities:
         self._next += 1
         return self._next - 1
 
-    def lose(self, item: SceneObject) -> None:
-        self.missing.append(replace(item, indices=None))
+    def lose(self, item: SceneObject, gone: bool = True) -> None:
+        (self.missing if gone else self.overlooked).append(replace(item, indices=None))
+
+    def clear(self) -> None:
+        self.missing.clear()
+        self.overlooked.clear()
+
+    def move(self, shift: np.ndarray) -> None:
+        for lost in (self.missing, self.overlooked):
+            for _ in range(len(lost)):
+                lost.append(replace(item := lost.popleft(), center=transform(shift, item.center)))
+
+    def rediscover(self, arrivals: Sequence[SceneObject]) -> dict[int, int]:
+        """For those that are where an overlooked object was, by their place in `arrivals`: its id."""
+        return _claim(self.overlooked, in_place(arrivals, list(self.overlooked)))
 
     def recover(self, arrivals: Sequence[SceneObject]) -> dict[int, int]:
         """For those that look like a missing object, by their place in `arrivals`: its id."""
-        missing = list(self.missing)
-        pairs = paired(np.array([[_moved(new, old) for old in missing] for new in arrivals]))
-        for n in pairs.values():
-            self.missing.remove(missing[n])
-        return {new: missing[old].id for new, old in pairs.items()}
+        scores = np.array([[_moved(new, old) for old in self.missing] for new in arrivals])
+        return _claim(self.missing, paired(scores))
 
     def renumbered(self, scene: Scene, earlier: Sequence[SceneObject]) -> Scene:
         """A scene that takes the place of the earlier objects, with their ids wherever it shows them again."""
@@ -80,6 +91,14 @@ def alike(a: SceneObject, b: SceneObject) -> bool:
 def boxes(objects: Sequence[SceneObject], margin_m: float) -> tuple[np.ndarray, np.ndarray]:
     center, size = np.reshape([o.center for o in objects], (-1, 3)), np.reshape([o.size for o in objects], (-1, 3))
     return center - size / 2 - margin_m, center + size / 2 + margin_m
+
+
+def _claim(lost: deque[SceneObject], pairs: dict[int, int]) -> dict[int, int]:
+    """Take the paired ones off the list. Returns the pairs, with their ids in place of their places on it."""
+    items = {new: lost[old] for new, old in pairs.items()}
+    for item in items.values():
+        lost.remove(item)
+    return {new: item.id for new, item in items.items()}
 
 
 def _moved(new: SceneObject, old: SceneObject) -> float:

@@ -12,7 +12,7 @@ from atres_ros.perception.mapping.points import NONE, PointMap
 from atres_ros.perception.mapping.sight import Sight
 from atres_ros.perception.mapping.track import Track
 from atres_ros.scene.cloud import Cloud
-from atres_ros.scene.geometry import transform, voxel_ids
+from atres_ros.scene.geometry import voxel_ids
 from atres_ros.scene.scene import Scene, SceneObject
 
 SPACING_M = 0.01
@@ -58,8 +58,7 @@ class ObjectMap:
         self.points.move(shift)
         for track in self._tracks.values():
             track.measure()
-        for _ in range(len(missing := self._ids.missing)):
-            missing.append(replace(item := missing.popleft(), center=transform(shift, item.center)))
+        self._ids.move(shift)
 
     def carve(self, sight: Sight) -> list[np.ndarray]:
         """Remove what the look sees through. Returns the points of each object that has gone."""
@@ -90,7 +89,7 @@ class ObjectMap:
         self.points.visit(*sight.bounds)
 
     def trim(self, limit: int) -> None:
-        self._remove(self.points.surplus(limit))
+        self._remove(self.points.surplus(limit), gone=False)
 
     def merge(self, found: Scene, sight: Sight, stamp_s: float) -> None:
         """Take in the objects that were found in and around a look, once it has been carved and added."""
@@ -149,12 +148,13 @@ class ObjectMap:
         if share_seen > 0.5 and _range(track.item, sight) < 1.2 * track.range_m:
             track.strength -= 1
             if repainted or track.strength <= 0:
-                self._lose(track)
+                self._lose(track, gone=repainted)
 
     def _admit(self, arrivals: Sequence[SceneObject], is_new: Sequence[bool], sight: Sight) -> dict[int, int]:
         """Only a surface that was not there before can be an object that was moved. Returns the ids that they get."""
-        newcomers = [item for item, new in zip(arrivals, is_new, strict=True) if new]
-        ids = {newcomers[n].id: old for n, old in self._ids.recover(newcomers).items()}
+        ids = {arrivals[n].id: old for n, old in self._ids.rediscover(arrivals).items()}
+        newcomers = [item for item, new in zip(arrivals, is_new, strict=True) if new and item.id not in ids]
+        ids |= {newcomers[n].id: old for n, old in self._ids.recover(newcomers).items()}
         for item in arrivals:
             number = ids[item.id] = ids[item.id] if item.id in ids else self._ids.new()
             self._tracks[number] = Track(replace(item, id=number, support_id=None), self.points, _range(item, sight))
@@ -169,17 +169,17 @@ class ObjectMap:
             if tracks[older].item.id in self._tracks:
                 self.forget(tracks[newer].item.id)
 
-    def _lose(self, track: Track) -> None:
-        self._ids.lose(self._tracks.pop(track.item.id).item)
+    def _lose(self, track: Track, gone: bool = True) -> None:
+        self._ids.lose(self._tracks.pop(track.item.id).item, gone)
 
-    def _remove(self, slots: np.ndarray) -> None:
+    def _remove(self, slots: np.ndarray, gone: bool = True) -> None:
         if not len(slots):
             return
         removed, places = self.points.flags(slots), self.points.xyz[slots]
         for track in self._around(places.min(0), places.max(0)):
             kept = ~removed[track.slots]
             if kept.sum() < min(LEAST_POINTS, len(kept)):
-                self._lose(track)
+                self._lose(track, gone)
             elif not kept.all():
                 track.keep(kept)
         self.points.remove(slots)
