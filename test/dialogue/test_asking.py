@@ -112,6 +112,16 @@ def test_which_one_is_told_by_its_place(office):
     assert "(0.20, 4.80, 0.20)" in api.ask(office, "in which corner is the bin").text
 
 
+def test_the_nearest_needs_a_viewpoint(office):
+    answer = api.ask(office, "where is the nearest chair")
+    assert (set(answer.object_ids) >= CHAIRS, "I do not know where you are" in answer.text) == (True, True)
+    assert not api.ask(office, "which chair is nearest").answered
+    pose = np.eye(4)
+    pose[:3, 3] = [5.4, 1, 1]
+    for question in ("where is the nearest chair", "which chair is nearest"):
+        assert set(api.ask(replace(office, viewpoint=pose), question).object_ids) & CHAIRS == {DOOR_CHAIR}
+
+
 def test_a_relation_to_several_things_does_not_seek_more_of_them(office):
     assert {DESK, WINDOW, DOOR} <= set(api.ask(office, "what is next to the chairs").object_ids)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from atres_ros.dialogue.asking.room import Meant, Room
+from atres_ros.dialogue.asking.room import RANGES, Meant, Room
 from atres_ros.dialogue.traits import judged
 from atres_ros.grounding.colors import NAMES, color_fit, color_fits
 from atres_ros.grounding.naming import Named
@@ -137,7 +137,7 @@ def _compares(constraint: Constraint) -> bool:
     """Such a word picks among what the others leave."""
     if constraint.type == "place":
         return constraint.slot not in ("corner", "middle")
-    return constraint.slot in ("size", "closest", "farthest")
+    return constraint.slot in ("size", *RANGES)
 
 
 def _leads(room: Room, constraint: Constraint, reading: Reading, rows: np.ndarray) -> np.ndarray:
@@ -153,9 +153,7 @@ def _leads(room: Room, constraint: Constraint, reading: Reading, rows: np.ndarra
 def _can_check(room: Room, constraint: Constraint, rows: np.ndarray) -> bool:
     if constraint.slot == "color":
         return all(room.scene.objects[n].color for n in rows)
-    if constraint.type == "relation" and not constraint.referents:  # "closest to me"
-        return room.layout.has_viewpoint
-    return constraint.slot not in UNSEEN
+    return constraint.slot not in UNSEEN and not room.lacks_viewpoint_for(constraint)
 
 
 def _has_color(room: Room, rows: np.ndarray, name: str) -> np.ndarray:

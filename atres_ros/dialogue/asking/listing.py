@@ -70,7 +70,7 @@ def what(room: Room, form: Form) -> Answer:
     elif checked and all(c.referents or c.type == "place" for c in checked):
         text = sentence(f"{joined(map(phrase, checked))} I see {things}")
     else:
-        text = sentence(f"that fits {things}")
+        text = sentence(f"that is true of {things}")
     if unknown := [*map(phrase, found.unchecked), *(f"'{word}'" for word in unread(room, words, mention))]:
         text += f" I cannot check for {joined(unknown)}."
     text += warnings(found) + room.hedge

@@ -60,6 +60,7 @@ REWRITES = (
         r"what\2 \3 \1",
     ),
     (rf"^(how many .+) {BE}(?: there)? (?:left|remaining)$", r"\1"),
+    (rf"^({WHAT} .*?{BE}) (?:the )?(nearest|closest|f[au]rthest)(?: away)?$", r"\1 \2 to me"),
     (r"\bless than", "fewer than"),
     (r"\b(?:no|not) more than", "at most"),
     (r"\b(?:no|not) fewer than", "at least"),

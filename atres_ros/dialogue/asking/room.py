@@ -14,10 +14,11 @@ from atres_ros.grounding.reasons import caveats, why_none
 from atres_ros.grounding.relations import RELATIONS
 from atres_ros.language.nouns import UNNAMED, is_known, kinship, singular
 from atres_ros.language.parser import parse
-from atres_ros.language.triples import Mention, Reading
+from atres_ros.language.triples import Constraint, Mention, Reading
 
 SURE, POSSIBLE = 0.4, 0.15  # the odds of a name, for an object to be counted, and to be mentioned as a doubt
 RIVAL = 0.3  # of the best candidate's chance
+RANGES = ("closest", "farthest")
 NAMEABLE = 0.45  # the confidence below which a label is not said aloud
 
 
@@ -96,9 +97,17 @@ class Room:
         rows = self.akin(noun, "sibling", "alike")
         return f", only {listed(self.names(rows))}" if len(rows) and not self.is_perceived else ""
 
+    def lacks_viewpoint_for(self, constraint: Constraint) -> bool:
+        """ "Closest to me", in a scene that does not say where it was seen from."""
+        return constraint.type == "relation" and not constraint.referents and not self.layout.has_viewpoint
+
     def meant(self, reading: Reading) -> Meant:
         """Raises `NoAnswerError` when the scene holds no such thing."""
         mention, grounder = reading.target, self.grounder
+        if unplaced := [constraint for constraint in mention.constraints if self.lacks_viewpoint_for(constraint)]:
+            rest = replace(mention, constraints=tuple(c for c in mention.constraints if c not in unplaced))
+            meant = self.meant(replace(reading, target=rest))
+            return replace(meant, doubt=f"{meant.doubt} I do not know where you are.")
         name, called = singular(mention.name), self.called(mention.noun)[0]
         if len(called) and mention.plural and not mention.constraints:
             return Meant(called, name, "", False)
@@ -110,6 +119,8 @@ class Room:
             raise NoAnswerError(why_none(grounder, mention, scored) if len(called) else self.absence(mention))
         order, chances = belief.plausible(), belief.chances
         rows = belief.rows[order[chances[order] >= RIVAL * chances.max()]]
+        if not mention.plural and any(c.slot in RANGES and not c.referents for c in mention.constraints):
+            rows = rows[:1]  # only one is the nearest
         label, doubt = self.layout.labels[rows[0]], ""
         if mention.noun is None:
             name = label if len(set(self.names(rows))) == 1 else "thing"
