@@ -1,5 +1,6 @@
 """The audit's page, after AmbiRefer3D's Appendix D.1: a generated dialogue beside its room, and a verdict on it."""
 
+from collections.abc import Sequence
 from functools import lru_cache, partial
 
 from atres_ros.config import Config
@@ -70,14 +71,19 @@ class AuditPage:
         grounder = _listener(row.scene).grounder  # as the generator grounds: by labels, with the defaults
         scene, result = grounder.scene, Dialogue(grounder, row.text, Config()).result
         retrieved = [candidate.object.id for candidate in result.candidates]
-        landmarks = [step.landmark for step in row.clarifications if step.landmark is not None]
-        colored = {FOUND: row.targets, CANDIDATE: retrieved, MISSED: row.candidates}
-        colored[REFERENT] = [*result.referents, *landmarks]
         if scene is not self._drawing.scene:
             self._drawing.show(scene)
-        self._drawing.mark([Mark(n, color, f"id {n}") for color, ids in colored.items() for n in ids])
+        self._drawing.mark(marks(row, retrieved, result.referents))
         self._reasoning.content = reasoning(result, scene)
         self._dialogue.content = _described(row, scene, retrieved)
+
+
+def marks(row: DialogueRow, retrieved: Sequence[int], referents: Sequence[int]) -> list[Mark]:
+    """Candidates go by their ids, as in the table. Landmarks keep their names, as in the questions."""
+    colored = {FOUND: row.targets, CANDIDATE: retrieved, MISSED: row.candidates}
+    landmarks = [step.landmark for step in row.clarifications if step.landmark is not None]
+    candidates = [Mark(n, color, f"id {n}") for color, ids in colored.items() for n in ids]
+    return candidates + [Mark(n, REFERENT) for n in (*referents, *landmarks)]
 
 
 def _described(row: DialogueRow, scene: Scene, retrieved: list[int]) -> str:

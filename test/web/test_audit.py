@@ -5,10 +5,11 @@ import shutil
 
 import pytest
 from playwright.sync_api import expect
-from rooms import DESK_CHAIR, DOOR_CHAIR, RED_MUG, WHITE_MUG, WINDOW_CHAIR
+from rooms import DESK, DESK_CHAIR, DOOR_CHAIR, RED_MUG, WHITE_MUG, WINDOW_CHAIR
 from web.browsing import Page, View
 
 from atres_ros.errors import InputError
+from atres_ros.web.audit_page import marks
 from atres_ros.web.verdicts import Audit
 
 CHAIRS = [WINDOW_CHAIR, DESK_CHAIR, DOOR_CHAIR]
@@ -51,6 +52,13 @@ def test_the_page_steps_through_the_dialogues_and_reports_the_figures(browser, d
         code, output, _ = view.interrupt()
     assert (code, output.splitlines()[3].split()) == (0, ["overall", "3", "66.7", "33.3"])
     assert Audit(dialogues).figures() == FIGURES
+
+
+def test_a_landmark_is_shown_by_its_name_and_a_candidate_by_its_id(dialogues):
+    step = {"type": "relation", "slot": "near", "value": "desk", "landmark": DESK}
+    (row,) = Audit(write(dialogues, [ROWS[0] | {"clarifications": [step]}])).rows
+    labels = {mark.object_id: mark.label for mark in marks(row, CHAIRS, ())}
+    assert labels == {n: f"id {n}" for n in CHAIRS} | {DESK: ""}
 
 
 def test_a_verdict_follows_its_row_and_lapses_when_the_row_changes(dialogues):
