@@ -13,12 +13,19 @@ LETTERS = re.compile(r"[a-z]+")
 
 
 class Lexicon:
-    """The words that sentences and replies are read with, and those of `texts`."""
+    """The words that sentences and replies are read with, and those of the room's names and the question."""
 
-    def __init__(self, texts: Iterable[str] = ()) -> None:
-        own = set(LETTERS.findall(" ".join(texts).lower()))
+    def __init__(self, names: Iterable[str] = (), question: str = "") -> None:
+        listed = [LETTERS.findall(name.lower()) for name in names]
+        own = set(LETTERS.findall(question.lower())).union(*listed)
+        heads = [] if question else [words[-1] for words in listed if words]  # a reply may well name nothing
+        self._nouns = {form: head for head in heads for form in (head, plural(head))}
         self._words = _understood() | own | {plural(word) for word in own}
         self._beginnings = {word[:n] for word in self._words for n in range(1, len(word) + 1)}
+
+    def named(self, text: str) -> int:
+        """How many different things of the room it names."""
+        return len({self._nouns[word] for word in LETTERS.findall(text.lower()) if word in self._nouns})
 
     def strangers(self, text: str, is_whole: bool) -> int:
         """How many of its words are not among them. Unless it `is_whole`, the last may still grow into one."""

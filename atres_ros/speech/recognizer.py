@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ TOKENS_PER_S = 8  # faster than anyone speaks
 PROMPT_TOKENS = 120
 BEAMS, BRANCHES = 4, 8
 STRANGE_WORD, PER_TOKEN = 3.0, 0.5  # in nats. Without the latter, a beam search prefers to leave words out
+ROOM_NAME = 2.0  # in nats: "the bag" is likelier than "the back" where there is one
 STYLE = (
     "Which one? The one closest to the door, on the left. The lower one, farthest from the wall. "
     "The one in the corner, farther from it."
@@ -67,9 +68,10 @@ class Recognizer:
             encoded = self._encode(samples / max(np.abs(samples).max(), 1e-3), window_s)
             if self._no_speech(encoded) > NO_SPEECH:
                 return Heard("")
-            return self._decode(
-                encoded, self._prompt(names, question), Lexicon([*names, question]), round(TOKENS_PER_S * length_s) + 4
-            )
+            limit = round(TOKENS_PER_S * length_s) + 4
+            heard = self._decode(encoded, self._prompt(names, question), Lexicon(names, question), limit)
+        # Whisper puts a comma at any pause, which in a request changes what a phrase is said of.
+        return heard if question else replace(heard, text=heard.text.replace(",", ""))
 
     def _prompt(self, names: Sequence[str], question: str) -> list[int]:
         listed = ", ".join(dict.fromkeys(filter(None, names)))
@@ -116,6 +118,7 @@ class Recognizer:
                     said, total = (*beam.tokens, token), beam.log_probability + chance
                     text = self._tokenizer.decode(said[: -1 if token == end else None]).strip()
                     score = total - STRANGE_WORD * lexicon.strangers(text, token == end) + PER_TOKEN * len(said)
+                    score += ROOM_NAME * lexicon.named(text)
                     (ended if token == end else grown).append(_Beam(score, total, said, text, row))
             beams = sorted(grown, reverse=True)[:BEAMS]
             if ended and max(ended) > beams[0]:

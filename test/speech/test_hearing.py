@@ -90,8 +90,19 @@ def test_a_recording_without_speech_gets_one_line_and_exit_2(office_file, tmp_pa
     assert (out, len(error.splitlines()), named in error) == ("", 1, True)
 
 
-def test_the_recogniser_itself_invents_nothing_from_noise():
-    recognizer, noise = Recognizer(Config()), hiss(2, 0.1)
+@pytest.fixture(scope="module")
+def recognizer():
+    return Recognizer(Config())
+
+
+def test_a_pause_is_a_comma_only_in_a_reply(recognizer):
+    samples = spoken("The chair, the red one, by the door.")
+    assert recognizer.hear(samples, ["door"]).text == "The chair the red one by the door."
+    assert recognizer.hear(samples, ["door"], "Is it blue?").text.startswith("The chair, the red one")
+
+
+def test_the_recogniser_itself_invents_nothing_from_noise(recognizer):
+    noise = hiss(2, 0.1)
     for samples in (noise, noise * np.exp(-np.arange(len(noise), dtype=np.float32) / 3000)):
         assert recognizer.hear(samples, ["chair"]).text == ""
 
@@ -121,3 +132,8 @@ def test_the_lexicon_holds_the_grammar_the_replies_and_the_rooms_names():
     assert lexicon.strangers("Nope, the theremins farther from the bookcase.", True) == 0
     assert lexicon.strangers("the suitcase father from the vocase", True) == 2
     assert (lexicon.strangers("the bookc", False), lexicon.strangers("the bookc", True)) == (0, 1)
+
+
+def test_a_request_gains_once_by_each_thing_of_the_room_and_a_reply_by_none():
+    names, text = ["paper bag", "chair", ""], "The bag by the chairs, the chair at the back."
+    assert (Lexicon(names).named(text), Lexicon(names, "Is it red?").named(text)) == (2, 0)
