@@ -21,6 +21,7 @@ PARAMETERS = {
     "fixed_frame": ("pose.fixed_frame", "the frame to build the map in, such as map or odom"),
     "pose_topic": ("pose.topic", "the sensor's geometry_msgs/PoseStamped, in place of tf2"),
     "scene": ("scene", "serve this SCENE, in place of a sensor"),
+    "scale": ("perception.scale", "auto, room or tabletop"),
     "device": ("device", "auto, cpu or cuda"),
     "models": ("models.folder", "a folder that `atres fetch` filled"),
 }

@@ -1,9 +1,10 @@
 """Check the live map on real posed frames: its ids, its duplicates under drift, and its cost as it grows.
 
-Usage: python tools/benchmark_map.py FRAMES TRUE_OBJECTS.json
+Usage: python tools/benchmark_map.py FRAMES TRUE_OBJECTS.json [SCALE]
 
 The first frames are mapped. Frames between their keyframes are then looked at in reverse, once at their own poses and
-once at drifting ones. Last, copies of the first keyframes are laid side by side. A picture's masks are found once.
+once at drifting ones. A picture's masks are found once. Last, copies of the first keyframes and of the objects found in
+them are laid side by side.
 """
 
 import copy
@@ -33,8 +34,8 @@ COPIES, COPIED, APART_M = 10, 4, 20
 
 
 class Timed(Perceiver):
-    def __init__(self) -> None:
-        super().__init__(Config())
+    def __init__(self, scale: str) -> None:
+        super().__init__(Config.checked({"perception": {"scale": scale}}))
         self.progress, self.spent_s = False, 0.0
         self._views: dict[int, Any] = {}
 
@@ -49,6 +50,27 @@ class Timed(Perceiver):
         start, scene = time.process_time(), super().build(capture, views)
         self.spent_s += time.process_time() - start
         return scene
+
+
+class Copying(Perceiver):
+    """Solves each keyframe once, and gives each copy of it the same objects in the copy's place."""
+
+    def __init__(self, first: Timed) -> None:
+        super().__init__(first.config)
+        self._first = first
+        self._solved: dict[int, Scene] = {}
+
+    def look(self, frame: Frame, thorough: bool) -> Any:
+        return self._first.look(frame, thorough)
+
+    def build(self, capture: Any, views: list[Any]) -> Scene:
+        if (key := zlib.crc32(views[0].frame.depth.tobytes())) not in self._solved:
+            self._solved[key] = self._first.build(capture, views)
+        scene = self._solved[key]
+        assert scene.cloud and scene.viewpoint is not None
+        apart = (capture.viewpoint - scene.viewpoint)[:3, 3]
+        objects = tuple(replace(item, center=item.center + apart) for item in scene.objects)
+        return replace(scene, objects=objects, cloud=replace(scene.cloud, points=scene.cloud.points + apart))
 
 
 def overlaps(a: Scene, b: Scene) -> np.ndarray:
@@ -78,23 +100,23 @@ def drifted(frame: Frame, share: float, up: np.ndarray) -> Frame:
 
 
 def grow(perceiver: Timed, frames: list[Frame]) -> None:
-    live = LiveMap(perceiver, accumulate=True)
+    live = LiveMap(Copying(perceiver), accumulate=True)
     for n in range(COPIES):
         start, perceiver.spent_s = time.process_time(), 0
         shift = make_pose(np.eye(3), np.array([n * APART_M, 0, 0]))
         for frame in frames:
             scene = live.update(replace(frame, pose=shift @ frame.pose), 1)
         assert scene.cloud
-        total_s, solving_s = (time.process_time() - start) / len(frames), perceiver.spent_s / len(frames)
+        own_s = (time.process_time() - start - perceiver.spent_s) / len(frames)
         print(
             f"copy {n + 1:2}   points {len(scene.cloud.valid):8}   objects {len(scene.objects):4}"
-            f"   a keyframe: solving {solving_s:.2f} s, the rest {total_s - solving_s:.2f} s",
+            f"   the map's own work {own_s:.2f} s a keyframe",
             flush=True,
         )
 
 
-def main(folder: Path, truth: Scene) -> None:
-    frames, perceiver = FrameFolder(folder), Timed()
+def main(folder: Path, truth: Scene, scale: str = "auto") -> None:
+    frames, perceiver = FrameFolder(folder), Timed(scale)
     perceiver.load()
     live, keyframes, checks_s = LiveMap(perceiver, accumulate=True), [], []
     for n in range(min(FRAMES, len(frames))):
@@ -117,4 +139,4 @@ def main(folder: Path, truth: Scene) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), read_object_list(Path(sys.argv[2])))
+    main(Path(sys.argv[1]), read_object_list(Path(sys.argv[2])), *sys.argv[3:])
