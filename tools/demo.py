@@ -25,7 +25,8 @@ from atres_ros.scene.example import read_example
 from atres_ros.scene.picture import save_picture
 from atres_ros.scene.scene import Scene, SceneObject
 
-SENTENCE, REPLY = "the cardboard box", "I mean the one next to the red bin"
+SENTENCE = "the cardboard box"
+REPLY = "I mean the lowest one, next to the red bin"
 
 
 def operator(feedback: Ground.Feedback) -> str:

@@ -70,10 +70,11 @@ def contradicts(name: str, rgb: np.ndarray) -> np.ndarray:
         center, tolerance, least, _ = HUES[name]
         off = np.abs((hue - center + 180) % 360 - 180)
         vivid_and_unlike = (chroma > 30) & (off > tolerance + 20)
-        # Where the camera shows this colour vividly on one thing, it would not show it as gray on another.
-        shown = ((chroma > 30) & (off < tolerance)).any()
-        gray = chroma < (6 if shown else 2.5 if least >= 6 else 1)
-        return vivid_and_unlike | ((chroma > 14) & (off > tolerance + 75)) | gray
+        # Where the camera shows this colour vividly on one thing, it would not show it as gray or muddy on another.
+        shown = chroma[off < tolerance].max(initial=0)
+        gray = chroma < (6 if shown > 30 else 2.5 if least >= 6 else 1)
+        muddy = (shown > 50) & (chroma < shown / 2) & (off > 0.8 * tolerance)
+        return vivid_and_unlike | ((chroma > 14) & (off > tolerance + 75)) | gray | muddy
     limits = {"black": lightness > 72, "white": lightness < 15, "gray": np.zeros(len(rgb), bool)}
     return (limits[name] | (chroma > 42)) if name in limits else np.zeros(len(rgb), bool)
 

@@ -22,9 +22,11 @@ from atres_ros.scene.scene import Scene
 
 CONTRADICTION = -9.0  # log odds
 MAX_REFERENTS = 100
+LEEWAY = 0.7  # in a perceived scene, where a true rival's name is often in doubt
 # A relation plainly fails when it fits badly and its referent is farther away than this.
 REACH_M = {"on": 0.4, "in": 0.4, "under": 0.4, "above": 0.4, "supporting": 0.4, "against": 1.0, "near": 1.5, "at": 1.5}
 DOUBT, DISPROOF = np.log(0.4 / 0.6), np.log(0.8 / 0.2)  # the log odds of none, when the best candidate plainly fails
+ILL_DRAWN = 0.5  # the odds of none, when the best candidate is from drawn pictures and seems no whole thing
 AT_A_WALL = ("against", "near", "at", "on", "closest")
 COMPARING = ("closest", "farthest", "size")  # with places, they choose among what the other constraints leave
 
@@ -37,6 +39,7 @@ class Scored:
     log_odds: np.ndarray
     evidence: list[Evidence] = field(default_factory=list)
     contradicted: dict[Constraint, np.ndarray] = field(default_factory=dict)
+    leeway: float = 0.0  # how far a doubtful name is overlooked when candidates are compared with each other
 
     @property
     def rows(self) -> np.ndarray:
@@ -55,7 +58,8 @@ class Scored:
     @property
     def rivals(self) -> np.ndarray:
         """How much each counts as a member of the group, from 0 to 1."""
-        return np.minimum(2 * np.exp(self.log_odds - self.log_odds.max(initial=-99)), 1)
+        odds = self.log_odds - self.leeway * self.named.log_odds
+        return np.minimum(2 * np.exp(odds - odds.max(initial=-99)), 1)
 
 
 class Grounder:
@@ -77,6 +81,9 @@ class Grounder:
             is_clear = len(mention.constraints) < 3 and not self.scene.embedder
             is_clear &= any(REACH_M.get(constraint.slot, 1) < 1 for constraint in failures)
             none = max(none, np.logaddexp.reduce(scored.log_odds) + (DISPROOF if is_clear else DOUBT))
+        if len(scored.rows) and self.scene.imagery != "camera":  # no fit of the words makes up for a doubtful mask
+            doubt = ILL_DRAWN * (1 - self.scene.objects[scored.rows[scored.log_odds.argmax()]].objectness) ** 2
+            none = np.logaddexp(none, scored.log_odds.max() + np.log(doubt + 1e-9))
         membership = self._membership(scored) if (mention.plural or mention.any) and len(scored.rows) else None
         return Belief(scored.rows, scored.log_odds, none, membership, mention.count, mention.any)
 
@@ -123,7 +130,7 @@ class Grounder:
 
     def _score(self, mention: Mention, viewer: Viewer, among: Named | None = None) -> Scored:
         candidates = among or named(mention, self.layout, self._names)
-        scored = Scored(candidates, candidates.log_odds.copy())
+        scored = Scored(candidates, candidates.log_odds.copy(), leeway=LEEWAY if self.scene.embedder else 0)
         if not len(scored.rows):
             return scored
         firm = min(sum(not constraint.loose for constraint in mention.constraints), 4)
@@ -180,7 +187,7 @@ class Grounder:
     ) -> Evidence | None:
         sides = []
         for mention in constraint.referents:
-            scored = self._score(mention, viewer)
+            scored = self._score(mention, viewer, named(mention, self.layout, self._names, is_referent=True))
             if not len(scored.rows):
                 return None
             kept = np.argsort(-scored.log_odds, kind="stable")[:MAX_REFERENTS]

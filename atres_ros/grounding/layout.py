@@ -57,11 +57,21 @@ class Layout:
         return np.linalg.norm(np.maximum(self.apart(a, b), 0), axis=-1)
 
     @cached_property
+    def bulk(self) -> np.ndarray:
+        """Each mask's points over those of the median mask, or each box's volume over the median's."""
+        sizes = (
+            self.volume
+            if self.scene.cloud is None
+            else np.array([len(self.scene.extent(o)) for o in self.scene.objects])
+        )
+        return sizes / np.median(sizes)
+
+    @cached_property
     def boxed(self) -> np.ndarray:
         """(K, K): whether the smaller box lies largely in the larger, as those of one plant's leaves do."""
         everything = np.arange(len(self.low))
         common = np.maximum(0.03 - self.apart(everything, everything), 0).prod(-1)
-        return common > 0.4 * np.minimum(self.volume[:, None], self.volume)
+        return common > 0.8 * np.minimum(self.volume[:, None], self.volume)
 
     @cached_property
     def wall_gaps(self) -> np.ndarray:

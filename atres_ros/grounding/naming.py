@@ -1,7 +1,7 @@
 """Which objects a spoken name may mean."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -22,12 +22,17 @@ KINSHIP = {
     "unnamed": 0.02,
     "none": 0,
 }
+# A picture's name is a guess: it is often a near miss, and the general name has lost to the very one.
+SEEN_KINSHIP = KINSHIP | {"general": 0.6, "sibling": 0.45, "alike": 0.25, "word": 0.1}
 OUTRANKED = 0.07  # the factor on those odds when an object has the very name
 RESPELT = 0.25  # the factor for a synonym or a plural of the name, when another label is the name as it was said
 LEAST_CHANCE = 0.03  # that a perceived object has the name, for it to be a candidate
-WHOLENESS = 0.5
+WHOLENESS, LARGENESS = 0.45, 0.15  # powers of a perceived object's objectness and size, in its chance
+SOUND = 0.2  # objectness
+LEAST_REFERENT = 0.1  # of the best one's chance
 MISTAKEN = 0.02  # the odds that an operator describes something that is not there, against a sure match
-UNSEEN = 0.35  # the odds that perception missed it, when it is sure of nothing by that name
+UNSEEN = 0.35  # the odds that the list lacks it, when it is sure of nothing by that name
+SEEN_DOUBT = 0.6  # the factor on both for perceived objects, whose chances are low even when they are right
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,11 +42,11 @@ class Named:
     none: float  # log odds that it is none of them
 
 
-def named(mention: Mention, layout: Layout, names: NameScores | None) -> Named:
+def named(mention: Mention, layout: Layout, names: NameScores | None, is_referent: bool = False) -> Named:
     if mention.noun is None:
         return _anything(mention, layout)
     if names is not None and layout.scene.embedder and layout.labels:
-        return _by_appearance(mention.noun, layout, names)
+        return _by_appearance(mention.noun, layout, names, is_referent)
     kinds = [kinship(mention.noun, label) for label in layout.labels]
     odds = np.array([KINSHIP[kind] * item.confidence for kind, item in zip(kinds, layout.scene.objects, strict=True)])
     if "same" in kinds:
@@ -52,13 +57,20 @@ def named(mention: Mention, layout: Layout, names: NameScores | None) -> Named:
     return _named(odds, odds > 0.002)
 
 
-def _by_appearance(noun: str, layout: Layout, names: NameScores) -> Named:
+def _by_appearance(noun: str, layout: Layout, names: NameScores, is_referent: bool) -> Named:
     labels, chances = names(singular(noun))
-    chance = chances @ np.array([KINSHIP[kinship(noun, label)] for label in labels])
-    chance *= np.array([item.objectness for item in layout.scene.objects]) ** WHOLENESS
+    objectness = np.array([item.objectness for item in layout.scene.objects])
+    looks = chances @ np.array([SEEN_KINSHIP[kinship(noun, label)] for label in labels])
+    chance = looks * objectness**WHOLENESS
+    if is_referent:  # nobody acts on it, so every outline of it may stay: the relation picks the one that fits
+        best = max(chance.max(), LEAST_CHANCE)
+        return _named(chance / np.sqrt(best), chance > max(LEAST_CHANCE, LEAST_REFERENT * best))
     # Of a thing and its parts that all look like a chair, the whole is the chair.
-    kept = layout.scene.distinct(np.where(chance > LEAST_CHANCE, chance * layout.volume**0.1, 0), layout.boxed)
-    return _named(chance, kept, sharpness=1.5)
+    kept = layout.scene.distinct((chance > LEAST_CHANCE) * chance * layout.bulk**0.3, layout.boxed)
+    # A poor mask may be the answer when it looks the part best, but is a weak rival to a sound one that does.
+    chance *= np.sqrt(np.minimum((objectness + 1e-6) / (min(objectness[(looks * kept).argmax()], SOUND) + 1e-6), 1))
+    found = _named(chance * layout.bulk**LARGENESS, kept, sharpness=1.5)
+    return replace(found, none=found.none + np.log(SEEN_DOUBT))
 
 
 def _anything(mention: Mention, layout: Layout) -> Named:

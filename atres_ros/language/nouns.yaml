@@ -84,6 +84,7 @@ synonyms:
 kinds:
   appliance: [refrigerator, stove, oven, microwave, dishwasher, washing machine, toaster, coffee maker]
   bag: [backpack, purse, suitcase]
+  bench: [workbench]
   bin: [trash can, recycling bin]
   board: [whiteboard, blackboard]
   can: [trash can, recycling bin]

@@ -29,18 +29,25 @@ def outlined(members: sparse.csr_array, regions: Regions, borders: Borders, phot
     return OUTLINED * np.interp(fit, [0.35, 0.85], [0, 1]) * np.interp(relief, PRINT_CREASE, [0.5, 1]) * free**2
 
 
-def best(members: sparse.csr_array, areas: np.ndarray, chances: np.ndarray, least: float, limit: int) -> list[int]:
-    """The likeliest rows, best first. Each one that is taken lowers the chances of those like it, and of its parts."""
+def best(
+    members: sparse.csr_array, areas: np.ndarray, chances: np.ndarray, least: float, limit: int
+) -> tuple[list[int], list[float]]:
+    """The likeliest rows, best first, and what is left of each one's chance beside the likelier ones like it.
+
+    Each one that is taken lowers the chances of those like it, and of its parts.
+    """
     rows = np.flatnonzero(chances > least / LEEWAY)
-    members, chances = members[rows], chances[rows]
+    members, alone = members[rows], chances[rows]
+    chances = objectness = alone
     weighed, sizes, claimed = members.multiply(areas).tocsr(), members @ areas, np.zeros(len(areas))
-    taken: list[int] = []
+    taken: dict[int, float] = {}
     while len(taken) < limit:
         unclaimed = np.interp(weighed @ claimed / sizes, [0.1, 0.5], [LEEWAY, 1])
         eligible = chances * np.maximum(unclaimed, np.interp(sizes, LARGE_M2, [1, LEEWAY])) > least
         if not eligible.any():
             break
         n = int(np.argmax(chances * eligible))
+        taken[int(rows[n])] = float(objectness[n])
         member = members[[n]].toarray()[0]
         common, claimed = weighed @ member, np.maximum(claimed, member * min(1, chances[n] / 0.4))
         iou, inside = common / (sizes + sizes[n] - common), np.interp(common / sizes, [0.6, 0.9], [0, 1])
@@ -48,5 +55,5 @@ def best(members: sparse.csr_array, areas: np.ndarray, chances: np.ndarray, leas
         nested = (common > 0.9 * sizes[n]) | (inside == 1)
         alike = np.interp(iou - 0.15 * nested, [0.15, 0.62], [0, 1])
         chances = chances * (1 - alike) ** 2 * (1 - PART_DOUBT * chances[n] * inside)
-        taken.append(int(rows[n]))
-    return taken
+        objectness = objectness * (1 - alike**2 * np.maximum(1 - alone / alone[n], 0)) ** 7
+    return list(taken), list(taken.values())

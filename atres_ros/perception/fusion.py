@@ -41,9 +41,9 @@ def fuse(sightings: Sightings, surface: Surface, limit: int, photographed: bool)
         common = members @ (part * regions.area)
         chances[common > COPY_IOU * (members @ regions.area + part @ regions.area - common)] = 0
     least = LEAST_IN_A_GLANCE if len(sightings.views) == 1 and surface.zoom < TABLETOP else LEAST
-    rows = best(members, regions.area, chances, least, limit)
+    rows, objectness = best(members, regions.area, chances, least, limit)
     things = members[rows].toarray() > 0
-    found = [Instance(thing[labels], float(chance)) for thing, chance in zip(things, chances[rows], strict=True)]
+    found = [Instance(thing[labels], chance) for thing, chance in zip(things, objectness, strict=True)]
     sure, planes = things[chances[rows] > SURE].any(0), []
     for name, part in structure.parts:
         if surface.zoom < CLOSE_UP and regions.high[:, 2].max() > ROOM_HEIGHT_M * surface.zoom:

@@ -10,7 +10,7 @@ from importlib.resources import files
 import numpy as np
 import yaml
 from platformdirs import user_cache_path
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
 from atres_ros.errors import InputError
 from atres_ros.perception.priors import is_ground, log_context, log_fit, log_frequency, traits
@@ -19,13 +19,15 @@ from atres_ros.scene.files import writing
 from atres_ros.scene.scene import Scene
 
 # Logits for each unit of cosine. SigLIP's own 117 is too sure on crops, and more so on drawn ones.
-SHARPNESS = {"camera": 90.0, "rendered": 70.0, "shaded": 40.0}
+SHARPNESS = {"camera": 90.0, "rendered": 80.0, "shaded": 40.0}
 SCENE_MEAN_WEIGHT = {"camera": 0.3, "rendered": 0.7, "shaded": 0.7}
-FIT_WEIGHT = {"camera": 0.5, "rendered": 0.7, "shaded": 0.7}
-FREQUENCY_WEIGHT, CONTEXT_WEIGHT = 0.4, 0.5
+FIT_WEIGHT = {"camera": 0.5, "rendered": 1.0, "shaded": 1.0}
+FREQUENCY_WEIGHT = {"camera": 0.4, "rendered": 0.65, "shaded": 0.65}
+CONTEXT_WEIGHT = 0.5
+RECOGNISED, SPREAD = 0.055, 0.02  # the cosine at which a real picture is as likely as not to show a name
 GROUND_ODDS = {"floor": 10.0, "table": 8.0, "rug": 7.0, "desk": 7.0, "counter": 6.0}
 PART_DOUBT = 0.9
-ASKED_ODDS = 1.0  # for a name outside the everyday ones: its prior is vague, yet someone did say it
+ASKED_ODDS = 1.5  # for a name outside the everyday ones: its prior is vague, yet someone did say it
 STRUCTURE = ("floor", "wall", "ceiling")
 
 
@@ -43,14 +45,15 @@ class Namer:
         self._vectors: np.ndarray | None = None
 
     def probabilities(self, scene: Scene, asked: str | None = None) -> tuple[list[str], np.ndarray]:
-        """The names, and a (K, names) distribution over them for each object."""
+        """The names, and each object's (K, names) chance of each. What a row lacks of 1 is for none of them."""
         names, vectors = everyday_names(), self.everyday_vectors()
         if asked and asked not in names:
             names, vectors = [*names, asked], np.vstack([vectors, self._embed([asked])])
         cosines = np.array([item.embedding for item in scene.objects]) @ vectors.T
+        recognised = expit((cosines - RECOGNISED) / SPREAD) if scene.imagery == "camera" else 1
         # Every crop of one room shares its light and its backdrop; take that out.
         cosines -= SCENE_MEAN_WEIGHT[scene.imagery] * cosines.sum(0) / (len(cosines) + 10)
-        logits = SHARPNESS[scene.imagery] * cosines + FREQUENCY_WEIGHT * log_frequency(names)
+        logits = SHARPNESS[scene.imagery] * cosines + FREQUENCY_WEIGHT[scene.imagery] * log_frequency(names)
         logits += FIT_WEIGHT[scene.imagery] * log_fit(traits(scene), names)
         # A crop of bare floor or wall shows little but what stands before it, so geometry says what those are.
         logits += np.outer(is_ground(scene), [GROUND_ODDS.get(name, 0) for name in names])
@@ -60,7 +63,7 @@ class Namer:
         logits += np.log(1 - PART_DOUBT * _named_whole(scene, softmax(logits, 1)))
         logits[:, len(everyday_names()) :] += ASKED_ODDS
         labels = np.array([item.label for item in scene.objects])
-        return names, np.where(known[:, None], labels[:, None] == names, softmax(logits, 1))
+        return names, np.where(known[:, None], labels[:, None] == names, recognised * softmax(logits, 1))
 
     def everyday_vectors(self) -> np.ndarray:
         """Kept in the user's cache folder, since they take half a minute on a CPU."""

@@ -18,6 +18,7 @@ class Patches:
     labels: np.ndarray  # (SIDE_PX, SIDE_PX): each pixel's patch
     centers: np.ndarray  # (K, 2): the x and y of each patch's innermost pixel, from 0 to 1
     worth: np.ndarray  # (K,): low for a sliver along an edge, and 0 where the sensor measured nothing
+    contrast: np.ndarray  # (K,): how far its colour is from that around it, from 0 to about 1
 
 
 def patches(image: np.ndarray, depth: np.ndarray) -> Patches:
@@ -37,4 +38,6 @@ def patches(image: np.ndarray, depth: np.ndarray) -> Patches:
     numbers = np.arange(labels.max() + 1)
     centers = np.array(ndimage.maximum_position(depth_inside, labels, numbers))
     worth = ndimage.sum(inner + 0.02, labels, numbers) ** 0.25 * (ndimage.mean(valid, labels, numbers) > 0.5)
-    return Patches(labels, (centers[:, ::-1] + 0.5) / SIDE_PX, worth)
+    unlike = color - ndimage.uniform_filter(color, (21, 21, 0))
+    contrast = np.linalg.norm([ndimage.mean(channel, labels, numbers) for channel in unlike.transpose(2, 0, 1)], axis=0)
+    return Patches(labels, (centers[:, ::-1] + 0.5) / SIDE_PX, worth, contrast)

@@ -1,5 +1,6 @@
 """Class-free 2D masks from SAM 2."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ from torch.nn.functional import interpolate, one_hot
 from transformers import Sam2Config, Sam2Model
 
 from atres_ros.perception.models import load, precision
-from atres_ros.perception.prompts import SIDE_PX, patches
+from atres_ros.perception.prompts import SIDE_PX, Patches, patches
 
 SIZE_PX = 4 * SIDE_PX  # half of what SAM was trained at: a quarter of the cost, for about the same recall
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
@@ -33,11 +34,12 @@ class Segmenter:
 
         `close` also looks at each quarter of the picture by itself, for small things.
         """
-        masks, quality = self._search(image, depth, prompts)
+        masks, quality = self._search(image, patches(image, depth), prompts)
         height, width = depth.shape
         for top, left in [(y, x) for y in (0, 0.4) for x in (0, 0.4)] if close else []:
             tile = np.s_[int(top * height) : int((top + 0.6) * height), int(left * width) : int((left + 0.6) * width)]
-            parts, scores = self._search(image[tile], depth[tile], prompts)
+            found = patches(image[tile], depth[tile])
+            parts, scores = self._search(image[tile], replace(found, worth=found.worth * found.contrast), prompts)
             whole = ~(parts[:, 0 if top else -1].any(1) | parts[:, :, 0 if left else -1].any(1))
             placed = parts.new_zeros((int(whole.sum()), height, width))
             placed[:, tile[0], tile[1]] = parts[whole]
@@ -45,9 +47,9 @@ class Segmenter:
         kept = _unlike(masks[:, ::3, ::3], quality) if close else slice(None)
         return masks[kept].cpu().numpy(), quality[kept].cpu().numpy()
 
-    def _search(self, image: np.ndarray, depth: np.ndarray, prompts: int) -> tuple[torch.Tensor, torch.Tensor]:
+    def _search(self, image: np.ndarray, found: Patches, prompts: int) -> tuple[torch.Tensor, torch.Tensor]:
         """Prompt in rounds, each time at the patches that the masks so far explain least."""
-        found, batch = patches(image, depth), BATCH[self._device]
+        batch = BATCH[self._device]
         members = one_hot(self._tensor(found.labels).long().flatten()).float()
         centers, worth = self._tensor(found.centers), self._tensor(found.worth)
         logits, quality = members.new_zeros((0, SIDE_PX, SIDE_PX)), members.new_zeros(0)
@@ -63,7 +65,7 @@ class Segmenter:
                 # A mask explains a patch that it holds, and the better the nearer they are in size.
                 fit = flat @ members / areas * (areas / flat.sum(1, keepdim=True)).clamp(max=1) ** 0.15
                 explained = torch.maximum(explained, fit.amax(0))
-        return self.finish(logits, quality, depth.shape)
+        return self.finish(logits, quality, image.shape[:2])
 
     def encode(self, image: np.ndarray) -> Any:
         pixels = self._tensor(image).permute(2, 0, 1)[None] / 255

@@ -52,7 +52,7 @@ def test_a_whole_dialogue_about_a_played_cloud(ros):
 
 
 def talk_about_the_boxes(ros):
-    replies = iter(["the one next to the red bin"])
+    replies = iter(["the one next to the red bin", "the lowest one"])
     with GroundingClient(ros.namespace, wait_s=120) as client:
         result = client.ground("the cardboard box", lambda _: next(replies))
     assert (result.error_code, result.rounds > 0) == (Code.NONE, True)

@@ -32,7 +32,8 @@ def test_the_cardboard_box_is_ambiguous_until_it_is_described(example):
     assert (result.status, bool(result.question)) == ("ambiguous", True)
     for pixel in (LOW_BOX, HIGH_BOX):
         assert any(covers(example, candidate.object.id, pixel) for candidate in result.candidates)
-    result = api.ground(example, "the cardboard box", ["next to the red bin"])
+    assert covers(example, api.ground(example, "the cardboard box", ["next to the red bin"]).selected[0], LOW_BOX)
+    result = api.ground(example, "the cardboard box", ["next to the red bin", "the lowest one"])
     assert result.status == "found"
     assert covers(example, result.selected[0], LOW_BOX)
 
@@ -44,6 +45,13 @@ def test_an_absent_thing_is_not_found(example, name):
 
 def test_a_word_outside_every_list_can_be_asked_for(example):
     assert covers(example, api.ground(example, "the headlight").candidates[0].object.id, HEADLIGHT)
+
+
+@pytest.mark.parametrize(("name", "pixel"), [("light switch", (30, 148)), ("yellow bottle", (72, 409))])
+def test_a_small_thing_is_an_object(example, name, pixel):
+    found = api.ground(example, f"the {name}").candidates[0].object
+    assert covers(example, found.id, pixel)
+    assert found.size.max() < 0.3
 
 
 def test_up_is_the_floors_normal(example):
