@@ -26,12 +26,13 @@ from atres_ros.scene.picture import save_picture
 from atres_ros.scene.scene import Scene, SceneObject
 
 SENTENCE = "the cardboard box"
-REPLY = "I mean the lowest one, next to the red bin"
+REPLIES = ("I mean the one next to the red bin", "the lowest one")
 
 
 def operator(feedback: Ground.Feedback) -> str:
-    print(f"robot:    {feedback.question}\noperator: {REPLY}", flush=True)
-    return REPLY
+    reply = REPLIES[min(feedback.question_id, len(REPLIES)) - 1]
+    print(f"robot:    {feedback.question}\noperator: {reply}", flush=True)
+    return reply
 
 
 def draw(result: Ground.Result, path: Path) -> None:
@@ -41,7 +42,7 @@ def draw(result: Ground.Result, path: Path) -> None:
     item = SceneObject(0, result.objects[0].label, mask.mean(0), np.ptp(mask, axis=0), indices=indices)
     scene = Scene((item,), cloud, decode_pose(pose.position, pose.orientation)[:3, 2])
     path.parent.mkdir(parents=True, exist_ok=True)
-    save_picture(path, scene, [0], f'"{SENTENCE}" ... "{REPLY}"')
+    save_picture(path, scene, [0], " ... ".join(f'"{words}"' for words in (SENTENCE, *REPLIES[: result.rounds])))
 
 
 def main(path: Path) -> None:
