@@ -13,6 +13,7 @@ from atres_ros import api
 from atres_ros.scene.geometry import box_iou
 from atres_ros.scene.scene import Scene
 
+WIDTH_PX = 741
 # Left, top, right and bottom, in pixels. The sentences and the boxes are model-labelled.
 THINGS = {
     "the motorcycle": [(92, 78, 685, 453)],
@@ -54,8 +55,8 @@ def main(scene: Scene) -> None:
         result, iou, label = api.ground(scene, sentence), 0.0, ""
         if result.status != "not_found":
             item, truth = result.candidates[0].object, np.array(boxes)
-            pixels = np.column_stack(np.unravel_index(item.indices, scene.cloud.shape)[::-1])
-            iou = box_iou(*np.percentile(pixels, [0.5, 99.5], axis=0), truth[:, :2], truth[:, 2:]).max()
+            low, high = np.percentile(np.divmod(np.asarray(item.indices), WIDTH_PX)[::-1], [0.5, 99.5], axis=1)
+            iou = box_iou(low, high, truth[:, :2], truth[:, 2:]).max()
             label = f"{item.label} {item.id}"
         landed += iou >= 0.3
         print(f"{'right' if iou >= 0.3 else 'wrong'}  {sentence:42} {result.status:10} IoU {iou:.2f}  {label}")

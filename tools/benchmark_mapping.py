@@ -32,6 +32,7 @@ from atres_ros.scene.frame import Frame
 from atres_ros.scene.frame_folder import FrameFolder
 from atres_ros.scene.geometry import box_iou
 from atres_ros.scene.object_list import read_object_list
+from atres_ros.scene.render import picture_of
 from atres_ros.scene.scene import Scene
 
 RUNS = ("baseline", "speed", "balanced", "quality", "frames", "points")
@@ -51,15 +52,15 @@ class Baseline(Perceiver):
         from atres_ros.perception.segmenter import BATCH
 
         with torch.inference_mode():
-            features, points = self._segmenter.encode(frame.color), torch.tensor(self._grid, device=self._device)
+            features, points = self._segmenter.encode(picture_of(frame)), torch.tensor(self._grid, device=self._device)
             found = [self._segmenter.prompt(features, part) for part in points.split(BATCH[self._device])]
-            joined = (torch.cat(parts) for parts in zip(*found, strict=True))
-            masks, quality = (part.cpu().numpy() for part in self._segmenter.finish(*joined, frame.depth.shape))
+            logits, scores = (torch.cat(parts) for parts in zip(*found, strict=True))
+            masks, quality = (part.cpu().numpy() for part in self._segmenter.finish(logits, scores, frame.depth.shape))
         view = View(frame, np.packbits(masks, -1), quality)
         for start in range(0, len(masks), 16):
-            batch = [mask for mask in masks[start : start + 16] if mask.any()]
-            vectors = self._embedder.pictures([crop(frame, mask, 0) for mask in batch]) if batch else []
-            view.embeddings.update(zip((zlib.crc32(np.packbits(m).tobytes()) for m in batch), vectors, strict=True))
+            if batch := [mask for mask in masks[start : start + 16] if mask.any()]:
+                vectors = self._embedder.pictures([crop(frame, mask, 0) for mask in batch])
+                view.embeddings.update(zip((zlib.crc32(np.packbits(m).tobytes()) for m in batch), vectors, strict=True))
         return view
 
 

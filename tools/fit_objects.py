@@ -104,8 +104,10 @@ def object_examples(room: Room, members: sparse.csr_array, features: np.ndarray)
 
 def fit(rooms: list[Room]) -> dict[str, Quadratic]:
     """Each pass merges by the model of the pass before, so that the model learns from the pairs that it will meet."""
-    random, pairs, examples = np.random.default_rng(0), None, []
-    for _ in range(PASSES):
+    random = np.random.default_rng(0)
+    examples = [pair_examples(room, None, random) for room in rooms]
+    pairs = regression(examples, PAIR_DECAY)
+    for _ in range(PASSES - 1):
         examples = examples[-len(rooms) :] + [pair_examples(room, pairs, random) for room in rooms]
         pairs = regression(examples, PAIR_DECAY)
     examples = [object_examples(room, *proposals(room.regions, room.borders, pairs)) for room in rooms]

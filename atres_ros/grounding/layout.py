@@ -71,7 +71,7 @@ class Layout:
         """(K, K): whether the smaller box lies largely in the larger, as those of one plant's leaves do."""
         everything = np.arange(len(self.low))
         common = np.maximum(0.03 - self.apart(everything, everything), 0).prod(-1)
-        return common > 0.8 * np.minimum(self.volume[:, None], self.volume)
+        return common > 0.7 * np.minimum(self.volume[:, None], self.volume)
 
     @cached_property
     def wall_gaps(self) -> np.ndarray:

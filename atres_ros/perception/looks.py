@@ -28,7 +28,8 @@ def appearances(
     instances: list[Instance], sightings: Sightings, surface: Surface, looks: int, embed: Embed, progress: bool
 ) -> list[np.ndarray]:
     owners = cache(lambda view: _owners(sightings, view, surface.step_m))
-    views, keys, crops = sightings.views, [], {}
+    views, crops = sightings.views, {}
+    keys: list[list[tuple[int, int]]] = []  # of each instance's looks: a view, and its mask's checksum
     for instance in instances:
         keys.append([])
         count = looks if instance.objectness > LIKELY and not instance.structure else 1
@@ -41,9 +42,9 @@ def appearances(
     waiting = list(crops)
     for start in steps(range(0, len(waiting), BATCH), "naming objects", progress):
         batch = waiting[start : start + BATCH]
-        for (n, key), vector in zip(batch, embed([crops[key] for key in batch]), strict=True):
-            views[n].embeddings[key] = vector
-    return [unit(np.mean([views[n].embeddings[key] for n, key in chosen], 0)) for chosen in keys]
+        for (n, checksum), vector in zip(batch, embed([crops[key] for key in batch]), strict=True):
+            views[n].embeddings[checksum] = vector
+    return [unit(np.mean([views[n].embeddings[checksum] for n, checksum in chosen], 0)) for chosen in keys]
 
 
 def _best_masks(

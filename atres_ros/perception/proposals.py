@@ -33,7 +33,7 @@ def agreed(regions: Regions) -> sparse.csr_array:
 
 def free_standing(regions: Regions, borders: Borders) -> sparse.csr_array:
     """What hangs together once the floor, the walls and the ceiling are taken away."""
-    free = sum(regions.mean(name) for name in ("floor", "wall", "ceiling")) < 0.5
+    free = regions.mean("floor") + regions.mean("wall") + regions.mean("ceiling") < 0.5
     links = borders.pairs[free[borders.pairs].all(1) & (borders.totals[:, 0] > 0)]
     return summing(grouped(links, len(regions)))
 

@@ -53,7 +53,7 @@ class Segmenter:
         members = one_hot(self._tensor(found.labels).long().flatten()).float()
         centers, worth = self._tensor(found.centers), self._tensor(found.worth)
         logits, quality = members.new_zeros((0, SIDE_PX, SIDE_PX)), members.new_zeros(0)
-        explained, count = torch.zeros_like(worth), min(prompts, np.count_nonzero(found.worth))
+        explained, count = torch.zeros_like(worth), min(prompts, int(np.count_nonzero(found.worth)))
         features = self.encode(image) if count else None
         for done in range(0, count, batch):
             chosen = (worth * (1.01 - explained)).topk(min(batch, count - done)).indices

@@ -202,6 +202,7 @@ def test_a_perceived_thing_counts_once_and_an_absent_one_is_absent(example):
     count = api.ask(example, "how many motorcycles are there?")
     assert (count.short, count.object_ids) == ("1", api.ground(example, "the motorcycle").selected)
     assert api.ask(example, "is there a cardboard box?").short == "yes"
+    assert all(words in api.ask(example, "what do you see?").text for words in ("a motorcycle", "cardboard box"))
     assert api.ask(example, "is there a piano?").short == "no"
     assert not api.ask(example, "what colour is the piano?").answered
 

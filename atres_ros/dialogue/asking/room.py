@@ -17,6 +17,7 @@ from atres_ros.language.parser import parse
 from atres_ros.language.triples import Constraint, Mention, Reading
 
 SURE, POSSIBLE = 0.4, 0.15  # the odds of a name, for an object to be counted, and to be mentioned as a doubt
+WHOLE = 0.35  # the objectness from which a small thing beside a large one is no piece of it
 RIVAL = 0.3  # of the best candidate's chance
 RANGES = ("closest", "farthest")
 NAMEABLE = 0.45  # the confidence below which a label is not said aloud
@@ -44,6 +45,7 @@ class Room:
         self.labels = set(self.layout.labels)
         self.is_perceived = bool(self.scene.embedder)
         self.confidence = np.array([item.confidence for item in self.scene.objects])
+        self._objectness = np.array([item.objectness for item in self.scene.objects])
         self.is_unsure = self.is_perceived or bool((self.confidence < 1).any())  # a detector's list is too
         self.hedge = " I may have missed or misnamed some things." if self.is_unsure else ""
 
@@ -60,13 +62,25 @@ class Room:
     def things(self) -> np.ndarray:
         """Every object once, without its parts, and without walls, floors and ceilings."""
         layout = self.layout
-        worth = ~layout.is_structure * (self.confidence + 0.01) * layout.volume**0.2
-        rows = np.flatnonzero(self.scene.distinct(worth))
+        # A perceived thing that can be named comes before a nameless group that holds it.
+        worth = np.where(self._is_named, 1e3, self._objectness) * (self.confidence + 0.01) * layout.volume**0.2
+        rows = np.flatnonzero(self.scene.distinct(~layout.is_structure * worth))
         alike = np.array(self.names(rows), str)
         return self._wholes(rows, alike[:, None] == alike)
 
     def can_name(self, rows: np.ndarray) -> np.ndarray:
-        return (self.confidence[rows] >= NAMEABLE) & ~np.isin(np.array(self.names(rows), str), list(UNNAMED))
+        return self._is_named[rows]
+
+    @cached_property
+    def _is_named(self) -> np.ndarray:
+        labels = np.array(self.layout.labels, str)
+        if not self.is_perceived:
+            return (self.confidence >= NAMEABLE) & ~np.isin(labels, list(UNNAMED))
+        counted = np.zeros(len(labels), bool)  # so that a list agrees with "how many"
+        for label in set(labels[self.confidence >= POSSIBLE].tolist()):
+            rows = self.called(label)[0]
+            counted[rows[labels[rows] == label]] = True
+        return counted
 
     def called(self, noun: str | None) -> tuple[np.ndarray, np.ndarray]:
         """The objects that have a name, and those that only may. Office chairs count among chairs."""
@@ -86,7 +100,8 @@ class Room:
         if not self.is_unsure:
             return rows
         volume = self.layout.volume[rows]
-        return rows[~((self.layout.gap(rows, rows) < 0.03) & (volume[:, None] < 0.3 * volume) & may_own).any(1)]
+        is_piece = ((self.layout.gap(rows, rows) < 0.03) & (volume[:, None] < 0.3 * volume) & may_own).any(1)
+        return rows[~is_piece | (self.is_perceived & (self._objectness[rows] > WHOLE))]
 
     def akin(self, noun: str, *kinships: str) -> np.ndarray:
         """The objects whose labels stand so to a name."""

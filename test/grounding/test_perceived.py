@@ -1,0 +1,69 @@
+"""The belief among perceived objects, whose masks nest and whose names are guesses."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import rooms
+
+from atres_ros.config import Config
+from atres_ros.dialogue.dialogue import Dialogue
+from atres_ros.grounding.colors import contradicts
+from atres_ros.grounding.grounder import Grounder
+from atres_ros.language.triples import Mention, Reading
+from atres_ros.scene.cloud import Cloud
+from atres_ros.scene.scene import Scene, SceneObject
+
+NAMES = ["box", "trash can", "chair", "lamp"]
+
+
+def ground(sentence, *things, imagery="camera"):
+    """Each thing is the x of its cubes, its chance of each name, and its objectness."""
+    places = sorted({x for xs, _, _ in things for x in xs})
+    cube = np.random.default_rng(0).uniform(0, 0.4, (200, 3))
+    points, objects = np.vstack([cube + np.array([x, 0, 0]) for x in places]), []
+    for n, (xs, chances, objectness) in enumerate(things):
+        indices = np.concatenate([200 * places.index(x) + np.arange(200) for x in xs])
+        low, high, label = points[indices].min(0), points[indices].max(0), max(chances, key=chances.get)
+        objects.append(SceneObject(n, label, (low + high) / 2, high - low, indices=indices, objectness=objectness))
+    table = np.array([[chances.get(name, 0) for name in NAMES] for _, chances, _ in things])
+    scene = Scene(tuple(objects), Cloud(points), embedder="any", imagery=imagery)
+    return Dialogue(Grounder(scene, lambda _: (NAMES, table)), sentence, Config()).result
+
+
+def test_a_doubtful_name_lowers_the_probability():
+    results = [ground("the chair", ([0], {"chair": p, "lamp": 1 - p}, 0.8)) for p in (0.95, 0.4, 0.05)]
+    assert [result.status for result in results] == ["found", "ambiguous", "not_found"]
+    assert np.all(np.diff([result.candidates[0].probability for result in results]) < 0)
+
+
+def test_a_group_does_not_hide_the_referent_in_it():
+    group, can = ([0, 0.45], {"trash can": 0.9}, 0.3), ([0], {"trash can": 0.5}, 0.5)
+    near, far = ([0.45], {"box": 0.8}, 0.5), ([1.6], {"box": 0.8}, 0.5)
+    assert ground("the box next to the trash can", group, can, near, far).selected == (2,)
+
+
+def test_a_poor_mask_is_an_answer_alone_but_no_rival_to_a_sound_one():
+    poor, sound = ([0], {"chair": 0.8}, 0.05), ([2], {"chair": 0.9}, 0.5)
+    assert ground("the chair", poor).selected == (0,)
+    result = ground("the chair", poor, sound)
+    assert (result.status, result.selected) == ("found", (1,))
+
+
+@pytest.mark.parametrize(("imagery", "status"), [("camera", "found"), ("rendered", "ambiguous")])
+def test_a_doubtful_mask_from_drawn_pictures_is_asked_about(imagery, status):
+    chair, lamp = ([0], {"chair": 1}, 0.25), ([0.5], {"lamp": 1}, 0.9)
+    assert ground("the chair next to the lamp", chair, lamp, imagery=imagery).status == status
+
+
+def test_brown_is_not_red_beside_a_vivid_red():
+    brown, red, dark_red = (117, 87, 72), (235, 71, 68), (110, 50, 50)
+    assert not contradicts("red", np.array([brown, dark_red], float)).any()
+    assert contradicts("red", np.array([brown, red, dark_red], float)).tolist() == [True, False, False]
+
+
+def test_pieces_in_one_place_are_one_candidate_and_a_neighbour_is_another():
+    places = ([0, 0, 0.5], [0.1, 0, 0.6], [0.6, 0, 0.5])
+    scene = rooms.room(*(rooms.thing(n, "plant", place, [0.6, 0.6, 1 - 0.1 * n]) for n, place in enumerate(places)))
+    grounder = Grounder(replace(scene, embedder="any"), lambda asked: (["plant"], np.ones((3, 1))))
+    assert grounder.score(Reading(Mention("plant"))).rows.tolist() == [0, 2]
