@@ -46,8 +46,8 @@ class Timed(Perceiver):
         self.spent_s += time.process_time() - start
         return replace(self._views[key], frame=frame)
 
-    def build(self, capture: Any, views: list[Any]) -> Scene:
-        start, scene = time.process_time(), super().build(capture, views)
+    def build(self, capture: Any, views: list[Any], least_extent_m: float = 0) -> Scene:
+        start, scene = time.process_time(), super().build(capture, views, least_extent_m)
         self.spent_s += time.process_time() - start
         return scene
 
@@ -63,9 +63,9 @@ class Copying(Perceiver):
     def look(self, frame: Frame, thorough: bool) -> Any:
         return self._first.look(frame, thorough)
 
-    def build(self, capture: Any, views: list[Any]) -> Scene:
+    def build(self, capture: Any, views: list[Any], least_extent_m: float = 0) -> Scene:
         if (key := zlib.crc32(views[0].frame.depth.tobytes())) not in self._solved:
-            self._solved[key] = self._first.build(capture, views)
+            self._solved[key] = self._first.build(capture, views, least_extent_m)
         scene = self._solved[key]
         assert scene.cloud and scene.viewpoint is not None
         apart = (capture.viewpoint - scene.viewpoint)[:3, 3]

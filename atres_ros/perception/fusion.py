@@ -20,6 +20,7 @@ LEAST = 0.16  # of a proposal's chance
 LEAST_IN_A_GLANCE = 0.08  # one picture of a wide scene shows most things small or in part
 TABLETOP = 2.5  # the zoom from which a scene is not wide
 CLOSE_UP = 1.5  # the zoom from which a scene is too small to tell a floor from a table
+SPARE = 100  # proposals taken beyond the limit, to choose among
 COPY_IOU = 0.65
 SURE = 0.25  # from this objectness, a flat thing on a wall is no part of the wall
 
@@ -41,7 +42,7 @@ def fuse(sightings: Sightings, surface: Surface, limit: int, photographed: bool)
         common = members @ (part * regions.area)
         chances[common > COPY_IOU * (members @ regions.area + part @ regions.area - common)] = 0
     least = LEAST_IN_A_GLANCE if len(sightings.views) == 1 and surface.zoom < TABLETOP else LEAST
-    rows, objectness = best(members, regions.area, chances, least, limit)
+    rows, objectness = best(members, regions.area, chances, least, limit + SPARE)
     things = members[rows].toarray() > 0
     found = [Instance(thing[labels], chance) for thing, chance in zip(things, objectness, strict=True)]
     sure, planes = things[chances[rows] > SURE].any(0), []
@@ -53,7 +54,9 @@ def fuse(sightings: Sightings, surface: Surface, limit: int, photographed: bool)
     # With no picture of a thing, nothing could name it.
     found, planes = ([i for i in group if sightings.visible[i.member].any()] for group in (found, planes))
     planes = planes[: max(limit // 4, limit - len(found))]
-    return found[: limit - len(planes)] + planes
+    # When there is no room for all, a large whole is missed more than one of its likelier parts.
+    worth = [-thing.objectness * float(thing.member.sum()) ** 0.3 for thing in found]
+    return [found[n] for n in np.sort(np.argsort(worth, kind="stable")[: limit - len(planes)])] + planes
 
 
 def proposals(regions: Regions, borders: Borders, pairs: Quadratic) -> tuple[sparse.csr_array, np.ndarray]:

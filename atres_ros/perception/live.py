@@ -19,6 +19,7 @@ from atres_ros.perception.mapping.settings import MapConfig
 from atres_ros.perception.mapping.sight import Sight
 from atres_ros.perception.perceiver import NO_COLOR, Perceiver
 from atres_ros.perception.presets import PRESETS
+from atres_ros.perception.surface import extent
 from atres_ros.perception.views import capture_keyframes, in_range
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.frame import Frame
@@ -28,6 +29,7 @@ from atres_ros.scene.scene import Scene
 log = logging.getLogger(__name__)
 UNBOUNDED = MapConfig()
 LEAST_READINGS = 100  # for objects to be sought
+ROOM_DEPTHS = 3  # a place is taken to be at most this many times as wide as the camera's distance
 LOADED_UPS = 3  # the looks that a loaded map's own up is worth
 OTHER_M, OTHER_SHARE = 0.1, 0.02  # a whole cloud differs once this share of it is this far from the last
 
@@ -149,7 +151,7 @@ class LiveMap:
             capture = capture_keyframes([frame, *(helper.frame for helper in helpers)], frame.pose, self._config)
             self._ups.append(capture.up)
             view = self._perceiver.look(frame, self._thorough(frame))
-            found = self._perceiver.build(replace(capture, up=self._up()), [view, *helpers])
+            found = self._perceiver.build(replace(capture, up=self._up()), [view, *helpers], _place_m(objects, frame))
             objects.merge(found, sight, frame.stamp_s)
         self.keyframes.add(sight, view)
         self._compose(objects, sight, found)
@@ -240,6 +242,13 @@ class LiveMap:
         if not kept.any() and len(cloud.valid) and self.scene is None:
             raise InputError("the cloud has no point in the workspace (map.min_x to map.max_z) and in range")
         return replace(cloud, points=np.where(kept[:, None], cloud.points, np.nan))
+
+
+def _place_m(objects: ObjectMap, frame: Frame) -> float:
+    """How large the place is. A corner of a room is no tabletop, unless the camera has come close."""
+    whole = objects.points.cloud()
+    some = whole.points[whole.valid[:: len(whole.valid) // 20_000 + 1]]
+    return min(extent(some), ROOM_DEPTHS * float(np.nanmedian(frame.depth))) if len(some) else 0
 
 
 def _differ(a: Cloud, b: Cloud) -> bool:

@@ -58,9 +58,10 @@ class Perceiver:
         masks, quality = self._segmenter.masks(picture_of(frame), frame.depth, prompts, thorough)
         return View(frame, np.packbits(masks, -1), quality)
 
-    def build(self, capture: Capture, views: list[View]) -> Scene:
+    def build(self, capture: Capture, views: list[View], least_extent_m: float = 0) -> Scene:
+        """`least_extent_m` is for a capture that shows only a corner of a larger place."""
         cloud, config = capture.cloud, self.config.perception
-        surface = Surface(cloud, capture.up, config.scale)
+        surface = Surface(cloud, capture.up, config.scale, least_extent_m)
         sightings = Sightings(views, surface)
         instances = fuse(sightings, surface, config.max_objects, capture.imagery == "camera")
         looks = appearances(instances, sightings, surface, self._effort.looks, self._embedder.pictures, self.progress)

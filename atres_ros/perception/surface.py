@@ -14,10 +14,10 @@ VOXEL_M = {"room": 0.02, "tabletop": 0.005}
 class Surface:
     """Every array has a row for each voxel."""
 
-    def __init__(self, cloud: Cloud, up: np.ndarray, scale: str = "auto") -> None:
+    def __init__(self, cloud: Cloud, up: np.ndarray, scale: str = "auto", least_extent_m: float = 0) -> None:
         self._valid = cloud.valid
         points = cloud.points[self._valid]
-        extent_m = np.ptp(np.percentile(points, [5, 95], axis=0), axis=0).max()
+        extent_m = max(extent(points), least_extent_m)
         voxel_m = VOXEL_M.get(scale) or float(np.interp(extent_m, [1.2, 4], [VOXEL_M["tabletop"], VOXEL_M["room"]]))
         self.zoom = VOXEL_M["room"] / voxel_m  # what makes a close-up as large as a room, which the fit knows
         while len((cells := voxel_ids(points, voxel_m))[0]) > MAX_VOXELS:
@@ -39,6 +39,11 @@ class Surface:
     def cloud_indices(self, member: np.ndarray) -> np.ndarray:
         """The cloud's points in the voxels that a boolean array marks."""
         return self._valid[member[self.voxel_of]].astype(np.int32)
+
+
+def extent(points: np.ndarray) -> float:
+    """How far most of them spread, along the longest axis."""
+    return float(np.ptp(np.percentile(points, [5, 95], axis=0), axis=0).max())
 
 
 def unique_pairs(pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -41,7 +41,8 @@ def capture_cloud(cloud: Cloud, config: PerceptionConfig, progress: bool) -> Cap
         raise InputError(f"the cloud has {len(points)} valid points; finding objects takes at least {MIN_POINTS}")
     if (extent := np.ptp(np.percentile(points, [2, 98], axis=0), axis=0).max()) > MAX_EXTENT_M:
         raise InputError(f"the cloud is {extent:.0f} m across; if it is in millimetres, scale it to metres")
-    if frame := sensor_frame(cloud):
+    # A small part of a map, far from the map's origin, looks like a picture taken from there.
+    if (frame := sensor_frame(cloud)) and (cloud.shape or (frame.depth <= config.max_range_m).any()):
         return _photographed(cloud, [in_range(frame, config)], frame.pose, config)
     up = up_of_bare_cloud(points) if config.up == "auto" else AXES[config.up]
     frames = _rendered(cloud.select(cloud.valid), up, PRESETS[config.preset].views(config.max_views), progress)

@@ -27,7 +27,7 @@ from atres_ros.scene.example import read_example
 
 IMPATIENT = {"input.max_age_s": 2.0, "pose.timeout_s": 0.1}
 # These tests are of the topics, and must not hang on how sure a cut-down look is.
-QUICK = {"perception.max_objects": 25, "perception.max_views": 2, "dialogue.found_probability": 0.6}
+QUICK = {"perception.max_objects": 25, "perception.max_views": 2}
 
 
 def repeat(ros, cloud, qos=qos_profile_sensor_data):

@@ -106,11 +106,13 @@ def test_the_objects_do_not_depend_on_the_frame():
 
 
 @pytest.mark.parametrize("limit", [1, 4])
-def test_a_small_limit_keeps_the_likeliest_things(limit):
-    cloud, _, views = room(0)
+def test_a_small_limit_keeps_sure_and_large_things(limit):
+    cloud, owners, views = room(0)
     found = solved(cloud, UP, views, limit)
     assert len(found) == limit
-    assert found[0][0].objectness == max(i.objectness for i, _ in solved(cloud, UP, views) if not i.structure)
+    things = [(instance, mask) for instance, mask in found if not instance.structure]
+    assert min(instance.objectness for instance, _ in things) > 0.5
+    assert list(BLOCKS).index("cabinet") in [np.bincount(owners[mask]).argmax() for _, mask in things]
 
 
 def test_views_with_no_masks_leave_the_geometry():

@@ -20,7 +20,7 @@ from atres_ros.perception.views import capture_cloud
 from atres_ros.scene.archive import load_scene, save_scene
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.frame import Frame
-from atres_ros.scene.geometry import make_pose, transform, unit
+from atres_ros.scene.geometry import look_along, make_pose, transform, unit
 from atres_ros.scene.scene import Scene, SceneObject
 
 ALL = (RED, BLUE, GREEN)
@@ -43,7 +43,8 @@ class Truth:
         self.thorough.append(thorough)
         return View(frame)
 
-    def build(self, capture, views):
+    def build(self, capture, views, least_extent_m=0):
+        self.extent_m = least_extent_m
         self.solved.append(len(views))
         return self.perceive(capture.cloud)
 
@@ -330,3 +331,16 @@ def test_points_keep_their_slots_through_any_removal(seed, limit):
     added = points.add(Cloud(random.normal(size=(100, 3))))
     assert np.array_equal(points.cloud().points[kept], places[kept])
     assert sorted(points.within(np.full(3, -9), np.full(3, 9))) == sorted([*kept, *added])
+
+
+def test_a_corner_of_a_room_is_solved_at_the_rooms_scale_until_the_camera_comes_close():
+    live = start(FRONT, SIDE, BACK)
+    far_m = live.truth.extent_m
+    assert show(live, ALL, look_along(np.array([*RED.at, 0.6]), np.array([0, 0.2, -1]), np.eye(3)[2]), demanded=True)
+    assert live.truth.extent_m < 2 < far_m
+
+
+def test_a_wall_far_from_a_maps_origin_is_not_a_picture_out_of_range():
+    y, z = np.mgrid[-1:1:0.02, 0:2:0.02].reshape(2, -1)
+    config = Config.checked({"perception": {"max_views": 1}}).perception
+    assert capture_cloud(Cloud(np.column_stack([np.full_like(y, 20), y, z])), config, False).imagery == "shaded"

@@ -60,13 +60,21 @@ class Room:
 
     @cached_property
     def things(self) -> np.ndarray:
-        """Every object once, without its parts, and without walls, floors and ceilings."""
+        """Every object once, without its nameless parts, and without walls, floors and ceilings."""
         layout = self.layout
         # A perceived thing that can be named comes before a nameless group that holds it.
         worth = np.where(self._is_named, 1e3, self._objectness) * (self.confidence + 0.01) * layout.volume**0.2
         rows = np.flatnonzero(self.scene.distinct(~layout.is_structure * worth))
         alike = np.array(self.names(rows), str)
-        return self._wholes(rows, alike[:, None] == alike)
+        rows = self._wholes(rows, alike[:, None] == alike)
+        # The mask of a shelf or a table may take in the boxes or the chairs.
+        nested = np.maximum(self.scene.overlap, self.scene.overlap.T) > 0.6
+        held = [
+            n
+            for n in np.flatnonzero(self.is_perceived & self._is_named & ~layout.is_structure)
+            if all(kinship(layout.labels[n], label) == "none" for label in self.names(rows[nested[n, rows]]))
+        ]
+        return np.union1d(rows, held).astype(int)
 
     def can_name(self, rows: np.ndarray) -> np.ndarray:
         return self._is_named[rows]
