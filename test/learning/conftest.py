@@ -14,13 +14,13 @@ def shipped():
 @pytest.fixture(scope="session")
 def generated(tmp_path_factory):
     folder = tmp_path_factory.mktemp("generated")
-    generate(folder, rooms=10, seed=1)
+    generate(folder, rooms=30, seed=1)
     return folder / "dialogues.jsonl"
 
 
 @pytest.fixture(scope="session")
 def config(shipped, generated):
-    small = {"data.file": str(generated), "network.width": 32, "optimizer.epochs": 14}
+    small = {"data.file": str(generated), "data.held_out": 0.15, "network.width": 32, "optimizer.epochs": 6}
     return load_train_config(shipped / "dialogue.yaml").changed(small)
 
 

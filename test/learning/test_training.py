@@ -89,7 +89,7 @@ def test_the_shipped_configs(shipped):
 def test_the_command_trains_on_its_own_rooms_or_on_bare_rows(tmp_path, generated, capsys, own_rows):
     settings = f"\ufeff{HEAD}data: {{rooms: 2}}\noptimizer: {{epochs: 1}}\n"
     (tmp_path / "c.yaml").write_bytes(settings.replace("\n", "\r\n").encode())
-    rows = [row.model_dump_json(include={"scene", "text", "targets"}) for row in read_dialogues(generated)[::20]]
+    rows = [row.model_dump_json(include={"scene", "text", "targets"}) for row in read_dialogues(generated)[::60]]
     (tmp_path / "rows.jsonl").write_text("\n".join(rows))
     data = ["--data", str(tmp_path / "rows.jsonl")] * own_rows
     assert main(["train", str(tmp_path / "c.yaml"), "--out", str(tmp_path / "new/out"), *data]) == 0
