@@ -1,6 +1,6 @@
 """Time mapping beside a plain baseline, on the same keyframes and the same models.
 
-Usage: python tools/benchmark_mapping.py DATA SCAN [--views 12] [--grid 16] [--device cpu] [--only RUN ...]
+Usage: python tools/benchmark_mapping.py DATA SCAN [--views 30] [--grid 16] [--device cpu] [--only RUN ...]
 
 DATA holds the folder of frames `scans/SCAN` and its true object list `rooms/SCAN.json`. Each run has a process of its
 own, which gives its peak memory. Loading the models is not timed.
@@ -102,7 +102,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("scan")
-    parser.add_argument("--views", type=int, default=12, help="keyframes")
+    parser.add_argument("--views", type=int, default=Config().perception.max_views, help="keyframes")
     parser.add_argument("--grid", type=int, default=16, help="the baseline's prompts along each side")
     parser.add_argument("--device", default="auto")
     parser.add_argument("--only", nargs="+", choices=RUNS, default=RUNS)
