@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterable
 from functools import cache, lru_cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
-from atres_ros.config import Config, Device
+import numpy as np
+
+from atres_ros.config import Config, Device, ModelsConfig
 from atres_ros.dialogue.asking.answer import Answer
 from atres_ros.dialogue.asking.answerer import answer
 from atres_ros.dialogue.dialogue import Dialogue
@@ -13,11 +15,15 @@ from atres_ros.dialogue.policy import Policy
 from atres_ros.dialogue.result import Result
 from atres_ros.errors import InputError
 from atres_ros.grounding.grounder import Grounder
+from atres_ros.grounding.relations import RELATIONS
+from atres_ros.language.reader import reading_of
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.read import Bag, read
 from atres_ros.scene.scene import Scene
 
 if TYPE_CHECKING:
+    from atres_ros.network.model import Network
+    from atres_ros.network.serving import NetworkGrounder
     from atres_ros.perception.perceiver import Perceiver
 
 DEFAULTS = Config()
@@ -61,19 +67,39 @@ def ground(
 
 def start(scene: Scene, sentence: str, config: Config = DEFAULTS, policy: Policy | None = None) -> Dialogue:
     """Begin a dialogue that the caller drives."""
-    return Dialogue(_grounder(scene, config), sentence, config, policy or configured_policy(config))
+    grounder = _grounder(scene, config, configured_network(config))
+    return Dialogue(grounder, sentence, config, policy or configured_policy(config))
+
+
+def segment(scene: Scene, sentence: str, config: Config) -> np.ndarray:
+    """The mask that the checkpoint's 3D-ATRES decoder draws, as indices into the scene's cloud. It may be empty."""
+    if (network := configured_network(config)) is None or scene.cloud is None:
+        raise InputError("a decoded mask needs a scene with a cloud, and a checkpoint of the 3D-ATRES network")
+    grounder = cast("NetworkGrounder", _grounder(scene, config, network))
+    return grounder.segment(sentence, reading_of(sentence, set(grounder.layout.labels), RELATIONS, config.language))
 
 
 def ask(scene: Scene, question: str, config: Config = DEFAULTS) -> Answer:
     """Answer a question about the room. One that cannot be answered gets an `Answer` that says why."""
-    return answer(_grounder(scene, config), question, config.language)
+    return answer(_grounder(scene, config, None), question, config.language)
 
 
 def configured_policy(config: Config, reload: bool = False) -> Policy:
-    """The checkpoint's, which is loaded once unless `reload` is set; or else the default."""
+    """The learned dialogue, or else the default. The checkpoints are loaded once, unless `reload` is set."""
     if reload:
-        _learned_policy.cache_clear()
-    return _learned_policy(config.checkpoint, config.device) if config.checkpoint else Policy()
+        for loaded in (_learned_policy, _network, _grounder):
+            loaded.cache_clear()
+    folder = config.dialogue.checkpoint
+    if config.checkpoint and configured_network(config) is None:
+        if folder:
+            raise InputError(f"{config.checkpoint}: with dialogue.checkpoint set, it must be of the 3D-ATRES network")
+        folder = config.checkpoint
+    return _learned_policy(folder, config.device) if folder else Policy()
+
+
+def configured_network(config: Config) -> "Network | None":
+    """The 3D-ATRES network, if that is what `checkpoint` holds."""
+    return _network(config.checkpoint, config.models, config.device) if config.checkpoint else None
 
 
 def perceiver(config: Config) -> "Perceiver":
@@ -96,5 +122,20 @@ def _learned_policy(folder: str, device: Device) -> Policy:
 
 
 @lru_cache(2)
-def _grounder(scene: Scene, config: Config) -> Grounder:
-    return Grounder(scene, lru_cache(256)(partial(perceiver(config).names, scene)) if scene.embedder else None)
+def _network(name: str, models: ModelsConfig, device: Device) -> "Network | None":
+    from atres_ros.learning.checkpoint import read_config
+    from atres_ros.network.model import MODEL, load_network
+    from atres_ros.perception.models import choose_device
+
+    folder = Path(name).expanduser()
+    return load_network(folder, models, choose_device(device))[1] if read_config(folder)[0].model == MODEL else None
+
+
+@lru_cache(2)
+def _grounder(scene: Scene, config: Config, network: "Network | None") -> Grounder:
+    names = lru_cache(256)(partial(perceiver(config).names, scene)) if scene.embedder else None
+    if network is None:
+        return Grounder(scene, names)
+    from atres_ros.network.serving import NetworkGrounder
+
+    return NetworkGrounder(network, scene, names)

@@ -51,6 +51,7 @@ class DialogueConfig(Group):
     found_probability: float = Field(default=0.8, gt=0.5, lt=1)
     max_rounds: int = Field(default=6, ge=0, le=255)
     confirm: bool = False
+    checkpoint: str = ""
 
 
 class Config(Group):

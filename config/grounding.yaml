@@ -5,7 +5,7 @@
     config_version: 1        # of this file's format
     autostart: true          # configure and activate at once; false leaves that to a lifecycle manager
     device: auto             # auto, cpu or cuda
-    checkpoint: ""           # a folder that `atres train` wrote; empty asks by information gain
+    checkpoint: ""           # a folder that `atres train` wrote: the 3D-ATRES network, or the learned dialogue
     scene: ""                # serve this SCENE, such as a saved .atres or an object list, in place of a sensor
     reply_timeout_s: 60.0    # how long a question stays open
     look_timeout_s: 300.0    # how long a goal with observed_after waits for a newer look at its object
@@ -62,3 +62,4 @@
       found_probability: 0.8 # an object is found once it is this likely
       max_rounds: 6          # questions before it gives up as ambiguous
       confirm: false         # true asks "Do you mean ...?" before every found
+      checkpoint: ""         # the learned dialogue, when `checkpoint` is taken by the network

@@ -53,7 +53,7 @@ touch .venv/COLCON_IGNORE
 
 # A torch that is already there may be a vendor's build for this GPU, so it stays.
 .venv/bin/python -c 'import torch' 2>/dev/null || .venv/bin/pip install --no-compile torch==2.13.0
-.venv/bin/pip install --no-compile colcon-common-extensions 'setuptools<80' "${ros[@]}" --editable '.[dev,eval,speech,viewer]'
+.venv/bin/pip install --no-compile colcon-common-extensions 'setuptools<80' "${ros[@]}" --editable '.[dev,eval,speech,train,viewer]'
 
 if [[ -z ${ROS_DISTRO:-} ]]; then
     # The wheels' CMake files hold their builder's Python and numpy include paths.

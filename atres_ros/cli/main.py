@@ -38,7 +38,7 @@ def parser() -> Parser:
     add("--models", dest="set.models.folder", metavar="FOLDER", help="a folder that `atres fetch` filled")
     add("--llm", dest="set.language.llm_url", metavar="URL", help="an OpenAI-compatible endpoint to consult")
     add("--llm-model", dest="set.language.llm_model", metavar="NAME", help="the model to ask that endpoint for")
-    add("--checkpoint", dest="set.checkpoint", metavar="DIR", help="ask with a model that `atres train` wrote")
+    add("--checkpoint", dest="set.checkpoint", metavar="DIR", help="use a model that `atres train` wrote")
     add("--set", action="append", default=[], metavar="NAME=VALUE", help="any setting, as in perception.max_views=10")
 
     bag = Parser(add_help=False)
@@ -106,9 +106,16 @@ def parser() -> Parser:
     add("--reword", action="store_true", help="have the --llm endpoint reword the sentences")
 
     add = command("train", "train a network, and write its checkpoint").add_argument
-    add("config", type=Path, metavar="CONFIG.yaml", help="such as config/train/dialogue.yaml")
-    add("--out", type=Path, metavar="DIR", required=True, help="the checkpoint's folder")
-    add("--data", type=Path, metavar="F.jsonl", help="train on these rows, in place of the config's data")
+    add("config", type=Path, metavar="CONFIG.yaml", help="such as config/train/smoke.yaml")
+    add(
+        "--out",
+        type=Path,
+        metavar="DIR",
+        required=True,
+        help="the checkpoint's folder; a stopped training resumes in it",
+    )
+    summary = "in place of the config's data: a file of sentences or a folder of scans; may be repeated"
+    add("--data", type=Path, action="append", default=[], metavar="PATH", help=summary)
 
     add = command("fetch", "download the models into a folder, for a robot with no network").add_argument
     add("folder", type=Path, metavar="FOLDER")
@@ -138,7 +145,7 @@ def main(argv: list[str] | None = None) -> int:
     try:
         config = config_from(args)
         choose_in_bag(args)
-        if config.checkpoint:  # a bad one is refused before any scan
+        if config.checkpoint or config.dialogue.checkpoint:  # a bad one is refused before any scan
             import_module("atres_ros.api").configured_policy(config)
         return import_module(f"atres_ros.cli.{args.command}").run(args, config)
     except AtresError as error:

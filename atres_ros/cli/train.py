@@ -4,12 +4,24 @@ import json
 from argparse import Namespace
 
 from atres_ros.config import Config
+from atres_ros.errors import InputError
 from atres_ros.learning.train_config import load_train_config
+from atres_ros.training.config import is_for_network, load_config
 
 
 def run(args: Namespace, config: Config) -> int:
-    settings = load_train_config(args.config).changed({"data.file": str(args.data)} if args.data else {})
-    from atres_ros.learning.training import train  # late: a bad config is refused before torch loads
+    # The trainers are imported late, so that a bad config is refused before torch loads.
+    if is_for_network(args.config):
+        network = load_config(args.config).with_data(args.data)
+        from atres_ros.training.run import train as train_network
 
-    print(json.dumps(train(settings, args.out, config.device)))
+        figures = train_network(network, args.out, config)
+    else:
+        dialogue = load_train_config(args.config).changed({"data.file": str(args.data[-1])} if args.data else {})
+        if len(args.data) > 1:
+            raise InputError("the dialogue trains on one file of rows; give --data once")
+        from atres_ros.learning.training import train
+
+        figures = train(dialogue, args.out, config.device)
+    print(json.dumps(figures))
     return 0

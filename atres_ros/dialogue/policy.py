@@ -38,7 +38,7 @@ class State:
 
     @cached_property
     def scored(self) -> Scored:
-        return self.grounder.score(self.reading)
+        return self.grounder.retrieve(self.sentence, self.reading)
 
     @cached_property
     def prior(self) -> Belief:

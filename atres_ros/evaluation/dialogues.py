@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 from tqdm import tqdm
 
@@ -19,6 +20,9 @@ from atres_ros.learning.dialogue_data import DialogueRow, read_dialogues
 from atres_ros.scene.files import writing
 from atres_ros.scene.scene import Scene
 
+if TYPE_CHECKING:
+    from atres_ros.learning.policy import LearnedPolicy
+
 
 @dataclass(frozen=True)
 class Contender:
@@ -31,11 +35,8 @@ def contenders(config: Config, compare: bool) -> dict[str, Contender]:
     """In a comparison no selector may fall back on numbers, which settle any dialogue. The last line shows them."""
     if not compare:
         return {"product": Contender(config, lambda _: None, last_resorts=True)}
-    learned = None
-    if config.checkpoint:
-        from atres_ros.learning.policy import load_policy  # late: it needs torch
-
-        learned = load_policy(config.checkpoint, config.device)
+    policy = api.configured_policy(config)
+    learned = None if type(policy) is Policy else cast("LearnedPolicy", policy)
     return {
         "no questions": Contender(with_max_rounds(config, 0), lambda _: Policy()),
         "random": Contender(config, lambda seed: RandomSelector(f"selector {seed}")),

@@ -4,16 +4,16 @@ from pathlib import Path
 
 import numpy as np
 
+from atres_ros import api
 from atres_ros.errors import InputError
 from atres_ros.evaluation.scannet import MESH, Truth, read_scan
 from atres_ros.scene.files import reading
-from atres_ros.scene.object_list import read_object_list
 
 FOLDER = ""
 
 
 def truth_paths(folder: Path) -> dict[str, Path]:
-    return _by_scan(folder, (FOLDER, ".json"))
+    return _by_scan(folder, (FOLDER, ".json", ".atres"))
 
 
 def scene_paths(folder: Path) -> dict[str, Path]:
@@ -24,7 +24,7 @@ def scene_paths(folder: Path) -> dict[str, Path]:
 
 
 def read_truth(path: Path) -> Truth:
-    return read_scan(path) if path.is_dir() else Truth(read_object_list(path), np.eye(4))
+    return read_scan(path) if path.is_dir() else Truth(api.scan(path), np.eye(4))
 
 
 def _by_scan(folder: Path, kinds: tuple[str, ...]) -> dict[str, Path]:

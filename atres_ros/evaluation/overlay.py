@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ from scipy.spatial import KDTree
 from atres_ros.errors import InputError
 from atres_ros.evaluation.scannet import Truth
 from atres_ros.scene.geometry import transform
-from atres_ros.scene.scene import Scene
+from atres_ros.scene.scene import Scene, SceneObject
 
 log = logging.getLogger(__name__)
 SAME_POINT_M = 0.05  # a vertex takes the mask of the scene's nearest point within this
@@ -55,6 +56,11 @@ class Overlay:
         """(K, 2, 3) low and high corners."""
         extents = [transform(self._pose, self.scene.extent(self.scene.object(n))) for n in ids]
         return np.reshape([(extent.min(0), extent.max(0)) for extent in extents], (-1, 2, 3))
+
+    def of_points(self, indices: np.ndarray) -> "Overlay":
+        """With these points of its cloud as the only object, whose id is 0."""
+        item = SceneObject(0, "", np.zeros(3), np.zeros(3), indices=indices)
+        return Overlay(replace(self.scene, objects=(item,)), self._pose, self._nearest)
 
     def mask(self, ids: Sequence[int]) -> np.ndarray | None:
         """Which vertices these objects cover between them."""

@@ -67,6 +67,17 @@ def _score(dataset: str, query: Query, seen: Overlay, true: Overlay, config: Con
     multi = dataset == "Multi3DRefer"
     answer = result.selected if multi else tuple(candidate.object.id for candidate in result.candidates[:1])
     scores = {"accuracy": float(answer == query.targets)} if dataset in ("Nr3D", "Sr3D") and seen is true else {}
+    scores |= _overlaps(query, answer, seen, true, multi)
+    if api.configured_network(config) and seen.scene.cloud:
+        points = api.segment(seen.scene, query.text, config)
+        decoded = _overlaps(query, (0,) * bool(len(points)), seen.of_points(points), true, multi)
+        # One mask does not say which points are whose, so it has no boxes for several targets.
+        scores |= {f"decoder_{name}": value for name, value in decoded.items() if not name.startswith("box_f1")}
+    return scores
+
+
+def _overlaps(query: Query, answer: tuple[int, ...], seen: Overlay, true: Overlay, multi: bool) -> Scores:
+    scores = {}
     for least, f1 in box_f1(seen.boxes(answer), true.boxes(query.targets)).items():
         scores[f"box_{'f1' if multi else 'acc'}@{least}"] = f1
     mask, true_mask = seen.mask(answer), true.mask(query.targets)

@@ -40,6 +40,7 @@ class Scored:
     evidence: list[Evidence] = field(default_factory=list)
     contradicted: dict[Constraint, np.ndarray] = field(default_factory=dict)
     leeway: float = 0.0  # how far a doubtful name is overlooked when candidates are compared with each other
+    learned: bool = False  # a network scored the sentence as a whole, so there is no evidence by constraint
 
     @property
     def rows(self) -> np.ndarray:
@@ -68,6 +69,10 @@ class Grounder:
     def __init__(self, scene: Scene, names: NameScores | None = None, weights: Weights | None = None) -> None:
         self.scene, self.layout, self.weights = scene, Layout(scene), weights or fitted_weights()
         self._names = names
+
+    def retrieve(self, sentence: str, reading: Reading) -> Scored:
+        """A request's candidates. A trained network takes over here."""
+        return self.score(reading)
 
     def score(self, reading: Reading, among: Named | None = None, eye: np.ndarray | None = None) -> Scored:
         """When the reading answers a question, `among` gives the candidates, and `eye` the question's viewpoint."""

@@ -28,9 +28,8 @@ class Reason:
 def reasons(grounder: Grounder, mention: Mention, scored: Scored, candidate: int) -> list[Reason]:
     objects, weights = grounder.scene.objects, grounder.weights
     own_id, by_name = objects[scored.rows[candidate]].id, float(scored.named.log_odds[candidate])
-    found = [
-        Reason(own_id, "class", "name", mention.name, mention.name, round(math.exp(by_name), 3), round(by_name, 3))
-    ]
+    slot, text = ("network", "the network's score") if scored.learned else ("name", mention.name)
+    found = [Reason(own_id, "class", slot, mention.name, text, round(math.exp(by_name), 3), round(by_name, 3))]
     for evidence in scored.evidence:
         constraint, holds = evidence.constraint, float(evidence.holds(weights)[candidate])
         rows = evidence.referent_rows(candidate, weights)
@@ -53,6 +52,8 @@ def reasons(grounder: Grounder, mention: Mention, scored: Scored, candidate: int
 def why_none(grounder: Grounder, mention: Mention, scored: Scored) -> str:
     name = singular(mention.name)
     odds = np.exp(scored.named.log_odds)
+    if scored.learned:
+        return f"I see no {name} that fits."
     if 0 < len(odds) < (mention.count or 0):
         return f"I see only {len(odds)} {plural(name) if len(odds) > 1 else name}."
     if odds.sum() < np.exp(scored.named.none) or not scored.evidence:

@@ -30,3 +30,13 @@ def read_sentence(text: str, labels: Collection[str], relations: Collection[str]
         return replace(parse(text, labels, relations), note=note)
     except NotUnderstoodError as error:
         raise NotUnderstoodError(f"{error}. {note.removesuffix('.')}") from None
+
+
+def reading_of(
+    text: str, labels: Collection[str], relations: Collection[str], config: LanguageConfig
+) -> Reading | None:
+    """None when it is not understood."""
+    try:
+        return read_sentence(text, labels, relations, config)
+    except NotUnderstoodError:
+        return None

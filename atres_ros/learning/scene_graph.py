@@ -34,6 +34,10 @@ class ObjectClass:
 
 def repeated_classes(grounder: Grounder) -> Iterator[ObjectClass]:
     """The multi-object filter: only a class with several objects can be ambiguous."""
+    return (of for of in object_classes(grounder) if len(of.members) > 1)
+
+
+def object_classes(grounder: Grounder) -> Iterator[ObjectClass]:
     layout, objects = grounder.layout, grounder.scene.objects
     ids, labels = np.array([item.id for item in objects], int), np.array(layout.labels, str)
     known = np.array([item.confidence > 0.5 and item.label not in UNNAMED for item in objects], bool)
@@ -45,7 +49,7 @@ def repeated_classes(grounder: Grounder) -> Iterator[ObjectClass]:
 
     named = {noun: np.flatnonzero(known & np.isin(labels, [n for n in nouns if _names(noun, n)])) for noun in nouns}
     for noun, rows in named.items():
-        if len(rows) > 1 and singular(noun) == noun:
+        if singular(noun) == noun:
             others = {other: named[other] for other in nouns if kinship(noun, other) == "none"}
             yield ObjectClass(
                 noun,
@@ -75,7 +79,7 @@ def _attributes(layout: Layout, rows: np.ndarray) -> Iterator[tuple[str, np.ndar
     ):
         ranked = np.sort(measure)
         steps = ranked[1:] / ranked[:-1]
-        if steps.max() > CLEAR_RATIO:
+        if steps.max(initial=0) > CLEAR_RATIO:
             above = measure > ranked[steps.argmax()]
             yield from ((most, rows[above]), (least, rows[~above]))
 
@@ -92,7 +96,7 @@ def _relations(layout: Layout, rows: np.ndarray, others: dict[str, np.ndarray]) 
         yield f"above {name}", rows[(clear_of & higher & (rise >= TOUCHING_M)).any(1)]
         yield f"under {name}", rows[(clear_of & ~higher & (rise >= TOUCHING_M)).any(1)]
         yield f"next to {name}", rows[(~stacked & (pairs.gap < NEXT_TO_M)).any(1)]
-        if len(referents) == 1:
+        if len(referents) == 1 and len(rows) > 1:
             for words, sign in (("closest to", 1), ("farthest from", -1)):
                 leads = [
                     sign * d[:, 0] < np.sort(sign * d[:, 0])[1] - CLEAR_LEAD_M for d in (pairs.gap, pairs.distance)

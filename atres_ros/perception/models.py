@@ -10,7 +10,7 @@ from atres_ros.config import Device, ModelsConfig
 from atres_ros.errors import SetupError, one_line
 
 log = logging.getLogger(__name__)
-SMALL_FILES, WEIGHTS = ["*.json", "*.model"], "*.safetensors"  # never a pickled checkpoint
+SMALL_FILES, WEIGHTS = ["*.json", "*.model", "merges.txt"], "*.safetensors"  # never a pickled checkpoint
 # Read when torch loads. Its threads otherwise spin while they wait, which is several times slower on a busy computer.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 

@@ -13,11 +13,18 @@ EVEN = 0.12  # a cost below which patches join whatever their size
 
 
 def superpoints(surface: Surface, sightings: Sightings) -> np.ndarray:
-    """Each voxel's superpoint. In each round the small ones join their likest neighbour."""
+    return patches(surface, sightings.normals, sightings.parted)
+
+
+def patches(surface: Surface, oriented: np.ndarray, parted: np.ndarray | float = 0.0) -> np.ndarray:
+    """Each voxel's superpoint. In each round the small ones join their likest neighbour.
+
+    `oriented` are the normals with their signs, and `parted` is how often a mask's edge crosses each edge.
+    """
     labels, (a, b) = np.arange(len(surface.points)), surface.edges.T
     crease = 1 - np.abs((surface.normals[a] * surface.normals[b]).sum(1))
-    costs = np.column_stack([np.ones(len(a)), crease + 0.6 * sightings.parted])
-    edges, totals = surface.edges, np.column_stack([np.ones(len(labels)), sightings.normals, np.sqrt(surface.colors)])
+    costs = np.column_stack([np.ones(len(a)), crease + 0.6 * parted])
+    edges, totals = surface.edges, np.column_stack([np.ones(len(labels)), oriented, np.sqrt(surface.colors)])
     for least in (2, 2, 4, 4, 7, *[LEAST_VOXELS] * 5):
         if not len(edges):
             break

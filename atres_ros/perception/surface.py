@@ -14,11 +14,14 @@ VOXEL_M = {"room": 0.02, "tabletop": 0.005}
 class Surface:
     """Every array has a row for each voxel."""
 
-    def __init__(self, cloud: Cloud, up: np.ndarray, scale: str = "auto", least_extent_m: float = 0) -> None:
+    def __init__(
+        self, cloud: Cloud, up: np.ndarray, scale: str = "auto", least_extent_m: float = 0, voxel_m: float = 0
+    ) -> None:
         self._valid = cloud.valid
         points = cloud.points[self._valid]
         extent_m = max(extent(points), least_extent_m)
-        voxel_m = VOXEL_M.get(scale) or float(np.interp(extent_m, [1.2, 4], [VOXEL_M["tabletop"], VOXEL_M["room"]]))
+        by_extent = float(np.interp(extent_m, [1.2, 4], [VOXEL_M["tabletop"], VOXEL_M["room"]]))
+        voxel_m = voxel_m or VOXEL_M.get(scale) or by_extent
         self.zoom = VOXEL_M["room"] / voxel_m  # what makes a close-up as large as a room, which the fit knows
         while len((cells := voxel_ids(points, voxel_m))[0]) > MAX_VOXELS:
             voxel_m *= 1.15

@@ -1,0 +1,1 @@
+"""Training the 3D-ATRES network: its data, its losses and its runs."""

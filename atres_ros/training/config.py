@@ -1,0 +1,119 @@
+"""The settings of `atres train` for the network. `config/train/paper.yaml` explains each."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args
+
+import yaml
+from pydantic import BeforeValidator, Field, model_validator
+
+from atres_ros.config import Group, flatten, nest
+from atres_ros.errors import InputError
+from atres_ros.network.settings import MODEL, NetworkConfig
+from atres_ros.scene.files import reading
+
+Part = Literal["unet", "pooling", "language", "decoder"]
+Files = Annotated[tuple[str, ...], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]
+
+
+class DataConfig(Group):
+    scans: str = ""
+    sentences: Files = ()
+    validation: Files = ()
+    skip_missing_scans: bool = False
+    generate: int = Field(default=0, ge=0)
+    rooms: int = Field(default=0, ge=0)
+    held_out: float = Field(default=0.1, ge=0, lt=1)
+    augment: bool = True
+    corrupt: float = Field(default=0, ge=0, lt=1)
+
+
+class LossConfig(Group):
+    mask: float = Field(default=1, gt=0)
+    dice: float = Field(default=1, ge=0)
+    nasa: float = Field(default=1, ge=0)
+    nasa_points: int = Field(default=4096, ge=2)
+    aap: bool = True
+    aap_every: int = Field(default=200, ge=1)
+    reference: float = Field(default=1, gt=0)
+    contrastive: float = Field(default=1, ge=0)
+    objectness: float = Field(default=1, ge=0)
+    text: float = Field(default=1, ge=0)
+
+
+class OptimizerConfig(Group):
+    start_from: str = ""
+    trains: tuple[Part, ...] = Field(default=get_args(Part), min_length=1)
+    learning_rate: float = Field(default=2e-4, gt=0)
+    weight_decay: float = Field(default=0.01, ge=0)
+    steps: int = Field(default=10_000, ge=1)
+    batch_size: int = Field(default=2, ge=1)
+    sentences: int = Field(default=1, ge=1)
+    accumulation: int = Field(default=1, ge=1)
+
+
+class RunConfig(Group):
+    processes: int = Field(default=1, ge=1, le=64)
+    zero: Literal[0, 1] = 0
+    save_every: int = Field(default=200, ge=1)
+    validate_every: int = Field(default=1000, ge=1)
+
+
+class TrainingConfig(Group):
+    version: Literal[1]
+    model: Literal["3d-atres"]
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    data: DataConfig = DataConfig()
+    network: NetworkConfig
+    loss: LossConfig = LossConfig()
+    optimizer: OptimizerConfig = OptimizerConfig()
+    run: RunConfig = RunConfig()
+
+    @model_validator(mode="after")
+    def _nothing_stays_random(self) -> "TrainingConfig":
+        if (frozen := set(get_args(Part)) - set(self.optimizer.trains)) and not self.optimizer.start_from:
+            raise ValueError(f"optimizer.trains leaves out {min(frozen)}, which needs optimizer.start_from")
+        return self
+
+    def changed(self, settings: Mapping[str, Any]) -> "TrainingConfig":
+        """A checked copy with other values, such as `{"loss.nasa": 0}`."""
+        return self.checked(nest(flatten(self.model_dump()) | dict(settings)))
+
+    def with_data(self, paths: Sequence[Path]) -> "TrainingConfig":
+        """A folder takes the place of its scans, and files that of its sentences."""
+        paths = [path.expanduser().resolve() for path in paths]
+        folders, files = ([str(path) for path in paths if path.is_dir() == wanted] for wanted in (True, False))
+        if len(folders) > 1:
+            raise InputError(f"{folders[1]}: give one folder of scans")
+        return self.changed(
+            {"data.scans": [*folders, self.data.scans][0], "data.sentences": files or self.data.sentences}
+        )
+
+
+def is_for_network(path: Path) -> bool:
+    with reading(path := path.expanduser(), "training config"):
+        values = yaml.safe_load(path.read_text(encoding="utf-8-sig"))
+        if (model := isinstance(values, dict) and values.get("model")) and model not in (MODEL, "dialogue"):
+            raise ValueError(f"model: must be '{MODEL}' or 'dialogue' (got {model!r:.60})")
+    return model == MODEL
+
+
+def load_config(path: str | Path) -> TrainingConfig:
+    """Paths in it are relative to the YAML's folder."""
+    path = Path(path).expanduser()
+    with reading(path, "training config"):
+        config = TrainingConfig.model_validate(yaml.safe_load(path.read_text(encoding="utf-8-sig")))
+
+    def placed(name: str) -> str:
+        return name and str((path.parent / Path(name).expanduser()).resolve())
+
+    model = config.network.language_model
+    return config.changed(
+        {
+            "data.scans": placed(config.data.scans),
+            "data.sentences": list(map(placed, config.data.sentences)),
+            "data.validation": list(map(placed, config.data.validation)),
+            "optimizer.start_from": placed(config.optimizer.start_from),
+            "network.language_model": placed(model) if model[0] in "./~" or Path(placed(model)).is_dir() else model,
+        }
+    )
