@@ -31,6 +31,7 @@ class Decoder(nn.Module):
         query = first + self.attention(first, room.superpoints, room.superpoints, need_weights=False)[0]
         for_mask, for_object = self.heads(query + self.forward_net(query)).chunk(2, 1)
         masks, objects = _logits(for_mask, room.superpoints), _logits(for_object, room.objects)
+        objects = objects + masks @ room.held.T / room.held.sum(1).clamp(min=1) - PRIOR
         # An object that coincides with the mask is likelier than a part of it, or a group around it.
         chances = masks.detach().sigmoid()
         common = chances @ room.held.T

@@ -44,7 +44,8 @@ class Network(nn.Module):
     def forward(self, room: Room, prompts: list[str]) -> Output:
         encoded = self.encode(room)
         at_seg, before = self._states(encoded, prompts)
-        return Output(encoded, self.decoder(at_seg, encoded), self.language.text_loss(at_seg, before))
+        # Every answer is the same, and scoring the vocabulary is dear, so one of a room's sentences stands for all.
+        return Output(encoded, self.decoder(at_seg, encoded), self.language.text_loss(at_seg[:1], before[:1]))
 
     def _states(self, room: Encoded, prompts: list[str]) -> tuple[Tensor, Tensor]:
         best = room.objectness.topk(min(self.config.tokens, len(room.objectness))).indices

@@ -42,7 +42,7 @@ class Room:
 
 def room_of(scene: Scene, point_m: float) -> tuple[Room, Surface]:
     """The surface leads from the room's points back to the cloud's."""
-    scene = scene if scene.cloud else _with_boxes_drawn(scene, point_m)
+    scene = scene if scene.cloud else with_boxes_drawn(scene, point_m)
     assert scene.cloud
     surface = Surface(scene.cloud, scene.up, voxel_m=point_m)
     points, normals = surface.points @ surface.turn.T, surface.normals @ surface.turn.T
@@ -63,7 +63,7 @@ def room_of(scene: Scene, point_m: float) -> tuple[Room, Surface]:
     return Room(points, colors, normals, labels, np.concatenate(members), ~Layout(scene).is_structure), surface
 
 
-def _with_boxes_drawn(scene: Scene, point_m: float) -> Scene:
+def with_boxes_drawn(scene: Scene, point_m: float) -> Scene:
     """An object list has no cloud, so points are spread over the faces of its boxes."""
     rng, clouds, objects, start = np.random.default_rng(0), [], [], 0
     faces = [np.prod(size := item.size + 1e-3) / size for item in scene.objects]  # the area across each axis
@@ -72,6 +72,6 @@ def _with_boxes_drawn(scene: Scene, point_m: float) -> Scene:
         count = max(int(2 * areas.sum() * density), 12)
         places = rng.uniform(-0.5, 0.5, (count, 3))
         places[np.arange(count), rng.choice(3, count, p=areas / areas.sum())] = rng.choice((-0.5, 0.5), count)
-        clouds.append(Cloud(item.center + places * item.size, np.tile(np.uint8(item.color or UNCOLORED), (count, 1))))
+        clouds.append(Cloud(item.center + places * item.size, np.full((count, 3), item.color or UNCOLORED, np.uint8)))
         objects.append(replace(item, indices=np.arange(start, start := start + count)))
     return replace(scene, objects=tuple(objects), cloud=Cloud.joined(clouds))

@@ -87,7 +87,8 @@ class Trainer:
             group["lr"] = rate
         terms, counts = defaultdict(list), []
         for part in range(settings.accumulation):
-            rng = np.random.default_rng([self._settings.seed, step, accelerator.process_index, part])
+            number = accelerator.process_index * settings.accumulation + part
+            rng = np.random.default_rng([self._settings.seed, step, number])
             batch = [
                 self._data.draw(settings.sentences, self._settings.data.augment, rng)
                 for _ in range(settings.batch_size)

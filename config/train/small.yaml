@@ -7,13 +7,13 @@ data:
   generate: 200
 
 network:
-  point_m: 0.04
-  voxel_m: 0.1
+  point_m: 0.06
+  voxel_m: 0.14
   widths: [16, 32, 48, 64]
   blocks: 1
   width: 96
-  layers: 2
-  tokens: 16
+  layers: 1
+  tokens: 8
   language_model: EleutherAI/pythia-14m
   lora_rank: 16
   prompt: triples

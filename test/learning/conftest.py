@@ -1,14 +1,7 @@
-from pathlib import Path
-
 import pytest
 
 from atres_ros.learning.generator import generate
 from atres_ros.learning.train_config import load_train_config
-
-
-@pytest.fixture(scope="session")
-def shipped():
-    return Path(__file__).parents[2] / "config/train"
 
 
 @pytest.fixture(scope="session")
@@ -48,18 +41,3 @@ def checkpoint(config, data, tmp_path_factory):
     folder = tmp_path_factory.mktemp("trained") / "checkpoint"
     train(config, folder, "cpu", data)
     return folder
-
-
-@pytest.fixture
-def refusal(capsys):
-    """Run a command that must exit 2, and return its one line."""
-    from atres_ros.cli.main import main
-
-    def run(*args):
-        assert main([str(arg) for arg in args]) == 2
-        printed = capsys.readouterr()
-        assert not printed.out
-        (line,) = printed.err.splitlines()
-        return line
-
-    return run

@@ -1,0 +1,101 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from atres_ros.config import Config
+from atres_ros.errors import InputError
+from atres_ros.training.run import train
+
+CPU = Config(device="cpu")
+
+
+def start(config, out):
+    command = [sys.executable, "-c", "from atres_ros.cli.main import main; raise SystemExit(main())"]
+    command += ["train", config, "--out", out, "--device", "cpu"]
+    environment = os.environ | {"OMP_NUM_THREADS": "1"}
+    return subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment, start_new_session=True)
+
+
+def finish(config, out):
+    log = (process := start(config, out)).communicate()[1]
+    assert process.returncode == 0, log
+    return log
+
+
+def weights(folder):
+    return load_file(folder / "model.safetensors")
+
+
+def curve(folder, name):
+    return [json.loads(line)[name] for line in (folder / "curves.jsonl").read_text().splitlines()]
+
+
+@pytest.mark.parametrize(("processes", "zero"), [(1, 0), (2, 0), pytest.param(2, 1, marks=pytest.mark.slow)])
+def test_a_killed_training_resumes_exactly(tiny, saved, refusal, tmp_path, processes, zero):
+    if zero:
+        pytest.importorskip("deepspeed")
+    config = tiny.changed({"run.processes": processes, "run.zero": zero, "optimizer.accumulation": 2})
+    whole, killed = tmp_path / "whole", tmp_path / "killed"
+    finish(saved(config), whole)
+    with start(saved(config), killed) as process:
+        while not (killed / "atres-unfinished/state.json").exists():
+            assert process.poll() is None, process.stderr.read()
+            time.sleep(0.01)
+        os.killpg(process.pid, signal.SIGSTOP)
+        try:
+            assert "another training is running" in refusal("train", saved(config), "--out", killed, "--device", "cpu")
+        finally:
+            os.killpg(process.pid, signal.SIGKILL)
+    other = saved(config.changed({"seed": 5}))
+    assert "whose seed is 0, not 5" in refusal("train", other, "--out", killed, "--device", "cpu")
+    assert "resuming after step" in finish(saved(config), killed)
+    for name in ("model.safetensors", "config.json", "curves.jsonl"):
+        assert (killed / name).read_bytes() == (whole / name).read_bytes()
+    assert curve(killed, "step") == list(range(1, 25))
+    assert len(json.loads((killed / "config.json").read_text())["mixtures"]) == 2
+    assert {path.name for path in killed.iterdir()} == {
+        "config.json",
+        "model.safetensors",
+        "curves.jsonl",
+        "curves.png",
+    }
+
+
+def test_two_processes_learn_what_one_does_from_both_their_batches(tiny, saved, tmp_path):
+    config = tiny.changed({"optimizer.steps": 6})
+    train(config.changed({"optimizer.accumulation": 2}), tmp_path / "one", CPU)
+    finish(saved(config.changed({"run.processes": 2})), tmp_path / "two")
+    assert curve(tmp_path / "two", "loss") == pytest.approx(curve(tmp_path / "one", "loss"), rel=0.01)
+
+
+def test_only_the_named_parts_train(tiny, smoke, tmp_path):
+    config = tiny.changed({"optimizer.start_from": str(smoke), "optimizer.steps": 2, "data.corrupt": 0.3})
+    figures = train(config.changed({"optimizer.trains": ["pooling", "language"]}), tmp_path / "out", CPU)
+    before, after = weights(smoke), weights(tmp_path / "out")
+    assert {name.split(".")[0] for name in before if not torch.equal(before[name], after[name])} == {
+        "pooling",
+        "language",
+    }
+    assert figures["aap_auroc"] > 0.6 and figures["aap_weight_clean"] > figures["aap_weight_corrupted"]
+    with pytest.raises(InputError, match=r"network\.width is 64"):
+        train(config.changed({"network.width": 32}), tmp_path / "out", CPU)
+
+
+def test_a_diverging_training_stops_and_leaves_no_checkpoint(tiny, tmp_path):
+    with pytest.raises(InputError, match="not finite"):
+        train(tiny.changed({"optimizer.learning_rate": 1e12}), tmp_path / "out", CPU)
+    assert not (tmp_path / "out/config.json").exists()
+
+
+def test_a_folder_of_other_files_is_left_alone(tiny, tmp_path):
+    (tmp_path / "curves.png").write_text("mine")
+    with pytest.raises(InputError, match="other files"):
+        train(tiny, tmp_path, CPU)
+    assert [path.name for path in tmp_path.iterdir()] == ["curves.png"]
