@@ -25,8 +25,11 @@ class Encoded:
     held: Tensor  # (K, S): how many of them are each object's
 
 
-def mlp(inputs: int, hidden: int, outputs: int) -> nn.Module:
-    return nn.Sequential(nn.Linear(inputs, hidden), nn.GELU(), nn.Linear(hidden, outputs))
+def mlp(inputs: int, hidden: int, outputs: int, quiet: bool = False) -> nn.Module:
+    """A quiet one starts with a small output, so that it adds little noise before it has learned."""
+    last = nn.Linear(hidden, outputs)
+    last.weight.data *= 0.02 if quiet else 1
+    return nn.Sequential(nn.Linear(inputs, hidden), nn.GELU(), last)
 
 
 class Pooling(nn.Module):
@@ -39,7 +42,7 @@ class Pooling(nn.Module):
         self.point = mlp(first + INPUTS, 2 * first, 2 * first)
         self.lift, self.place = (
             nn.Sequential(nn.LayerNorm(2 * first), nn.Linear(2 * first, width)),
-            mlp(3, width, width),
+            mlp(3, width, width, quiet=True),
         )
         self.layers, self.norm = nn.ModuleList(_Layer(width) for _ in range(config.layers)), nn.LayerNorm(width)
         self.objectness, self.object = nn.Linear(width, 1), mlp(width + 6, 2 * width, width)

@@ -20,7 +20,7 @@ SAMPLED_BYTES = 2**16
 
 
 def prompt(sentence: str, reading: Reading | None, form: Prompt) -> str:
-    """The sentence, its TR² triples, or both. One that was not understood has no triples."""
+    """The sentence, its TR² triples and then their target, or both. One that was not understood has no triples."""
     sentence = " ".join(sentence.lower().split()).rstrip(". ")
     if reading is None or form == "sentence":
         return sentence
@@ -30,7 +30,7 @@ def prompt(sentence: str, reading: Reading | None, form: Prompt) -> str:
     ]
     if view := reading.viewpoint:
         triples.append(f"(viewer, {view.stance}, {view.anchor.name})")
-    return " ".join(triples + [sentence] * (form == "both"))
+    return " ".join([*[sentence] * (form == "both"), *triples, reading.target.name])
 
 
 def find(name: str, models: ModelsConfig) -> tuple[Path, str]:
@@ -77,8 +77,8 @@ class LanguageModel(nn.Module):
 
         self.width = self.head.weight.shape[1]
         self._spread = float(self.words(torch.arange(100)).float().std())  # visual tokens are made the size of words
-        self.projector = mlp(config.width, config.width, self.words.weight.shape[1])
-        self.seg_in = nn.Parameter(torch.randn(self.words.weight.shape[1]))
+        self.projector = mlp(config.width, config.width, self.words.weight.shape[1], quiet=True)
+        self.seg_in = nn.Parameter(0.3 * torch.randn(self.words.weight.shape[1]))
         self.seg_out = nn.Parameter(self.head.weight[self._tokenizer.eos_token_id].detach().float().clone())
 
     def forward(self, visual: Tensor, prompts: list[str]) -> tuple[Tensor, Tensor]:
@@ -87,7 +87,9 @@ class LanguageModel(nn.Module):
         start = [] if self._tokenizer.bos_token_id is None else [self._tokenizer.bos_token_id]
         begun = torch.cat([self._embedded(start), self._spread * self.projector(visual)])
         seg = self._spread * self.seg_in[None]
-        rows = [torch.cat([begun, self._embedded(ids[:MAX_PROMPT_TOKENS]), seg]) for ids in texts]
+        words = [self._embedded(ids[-MAX_PROMPT_TOKENS:]) for ids in texts]
+        # With the words mixed into it, the state at [SEG] differs between prompts from the first step.
+        rows = [torch.cat([begun, each, seg + each[-1] + each.mean(0)]) for each in words]
         # The padding comes last, where a causal model does not see it.
         inputs = nn.utils.rnn.pad_sequence(rows, batch_first=True).to(self.words.weight.dtype)
         states = self.body(inputs_embeds=inputs, use_cache=False).last_hidden_state

@@ -45,6 +45,7 @@ class OptimizerConfig(Group):
     start_from: str = ""
     trains: tuple[Part, ...] = Field(default=get_args(Part), min_length=1)
     learning_rate: float = Field(default=2e-4, gt=0)
+    lora_learning_rate: float = Field(default=2e-4, gt=0)
     weight_decay: float = Field(default=0.01, ge=0)
     steps: int = Field(default=10_000, ge=1)
     batch_size: int = Field(default=2, ge=1)

@@ -75,7 +75,7 @@ class Objective(nn.Module):
         self, output: Output, room: Room, labelled: Labelled, targets: Tensor, rng: np.random.Generator
     ) -> dict[str, Tensor]:
         chances, inside, sizes = output.decoded.masks.sigmoid(), labelled.points[1], output.room.sizes
-        dice = 1 - (2 * (chances * inside).sum(1) + 1) / ((chances * sizes + inside).sum(1) + 1)
+        dice = -((2 * (chances * inside).sum(1) + 1) / ((chances * sizes + inside).sum(1) + 1)).log()
         things = chances.new_tensor(room.held([np.flatnonzero(room.is_thing).tolist()])[0]) / sizes
         return {
             "mask": labelled.loss,

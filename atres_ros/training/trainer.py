@@ -18,7 +18,7 @@ from atres_ros.network.model import Network, load_network
 from atres_ros.network.settings import MODEL, NetworkModel
 from atres_ros.scene.files import writing
 from atres_ros.training import aap, curves
-from atres_ros.training.config import TrainingConfig
+from atres_ros.training.config import OptimizerConfig, TrainingConfig
 from atres_ros.training.examples import Examples
 from atres_ros.training.losses import Objective
 from atres_ros.training.state import read_state, restore_optimizer, restore_weights, save_state
@@ -36,8 +36,7 @@ class Trainer:
         self._state, self._data = read_state(self._folder, settings), Examples(self._folder)
         language_model, self._checksum = find(settings.network.language_model, models)
         self.network = self._network(language_model, models)
-        trained = [weights for weights in self.network.parameters() if weights.requires_grad]
-        self._adam = torch.optim.AdamW(trained, weight_decay=settings.optimizer.weight_decay, fused=True)
+        self._adam = _adamw(self.network, settings.optimizer)
         objective = Objective(self.network, settings.loss, self._state.penalty)
         self._objective, self._optimizer = accelerator.prepare(objective, self._adam)
         if self._state.step:
@@ -82,9 +81,9 @@ class Trainer:
     def _step(self) -> dict[str, float]:
         settings, accelerator, step = self._settings.optimizer, self._accelerator, self._state.step
         done = (step - 0.5) / settings.steps
-        rate = settings.learning_rate * min(done / WARM_UP, (1 + math.cos(math.pi * done)) / 2)
+        share = min(done / WARM_UP, (1 + math.cos(math.pi * done)) / 2)
         for group in self._adam.param_groups:
-            group["lr"] = rate
+            group["lr"] = share * group["peak"]
         terms, counts = defaultdict(list), []
         for part in range(settings.accumulation):
             number = accelerator.process_index * settings.accumulation + part
@@ -107,7 +106,7 @@ class Trainer:
         if not np.isfinite(means).all():
             raise InputError(f"the loss is not finite at step {step}; lower optimizer.learning_rate")
         self._penalize(np.sum(counts, 0))
-        return dict(zip(terms, means.round(5).tolist(), strict=True)) | {"learning_rate": rate}
+        return dict(zip(terms, means.round(5).tolist(), strict=True)) | {"learning_rate": share * settings.learning_rate}
 
     def _penalize(self, counts: np.ndarray) -> None:
         to_go = -self._state.step % self._settings.loss.aap_every
@@ -143,3 +142,12 @@ class Trainer:
             training=settings.model_dump(include={"seed", "data", "loss", "optimizer", "run"}),
         )
         save_checkpoint(self._out, MODEL, model, self.network, curves.files(self._state.curves))
+
+
+def _adamw(network: Network, settings: OptimizerConfig) -> torch.optim.AdamW:
+    by_rate = defaultdict(list)
+    for name, weights in network.named_parameters():
+        if weights.requires_grad:
+            by_rate[settings.lora_learning_rate if ".lora_" in name else settings.learning_rate].append(weights)
+    groups = [{"params": weights, "peak": rate} for rate, weights in by_rate.items()]
+    return torch.optim.AdamW(groups, weight_decay=settings.weight_decay, fused=True)

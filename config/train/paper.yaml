@@ -38,7 +38,7 @@ loss:                        # weights; 0 turns a term off, but for mask and ref
   aap_every: 200             # steps between updates of the mixtures
   nasa: 1
   nasa_points: 4096          # drawn from each room
-  dice: 1
+  dice: 1                    # minus the log of the mask's Dice score
   text: 1                    # the language model's, for [SEG]
   objectness: 1              # of the head that picks the visual tokens
   reference: 1               # of the objects' scores
@@ -48,6 +48,7 @@ optimizer:                   # AdamW, with a cosine schedule after a warm-up
   start_from: ""             # a checkpoint of the same network
   trains: [unet, pooling, language, decoder]   # the paper freezes a pretrained unet: that needs start_from
   learning_rate: 0.0002
+  lora_learning_rate: 0.0002 # keep it low: a faster one makes the state at [SEG] the same for every sentence
   weight_decay: 0.01
   steps: 10000               # the paper gives none
   batch_size: 2              # rooms, in each process

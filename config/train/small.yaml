@@ -19,20 +19,19 @@ network:
   prompt: triples
 
 loss:
-  mask: 10
-  dice: 2
-  nasa: 0.1
+  mask: 3
+  nasa: 0.03
   nasa_points: 512
-  text: 0.1
+  text: 0.01
   reference: 0.5
   contrastive: 0.5
 
 optimizer:
-  learning_rate: 0.002
-  steps: 1000
+  learning_rate: 0.0015
+  steps: 800
   batch_size: 1
   sentences: 24
 
 run:
   save_every: 100
-  validate_every: 500
+  validate_every: 400

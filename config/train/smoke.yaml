@@ -19,11 +19,10 @@ network:
   prompt: triples
 
 loss:
-  mask: 10
-  dice: 2
-  nasa: 0.1
+  mask: 3
+  nasa: 0.03
   nasa_points: 256
-  text: 0.1
+  text: 0.01
   reference: 0.5
   contrastive: 0.5
 

@@ -32,9 +32,9 @@ def build(name):
 def test_the_prompt_has_the_triples_the_sentence_or_both():
     text = "The RED chair  next to the desk."
     reading = parse(text, {"chair", "desk"}, RELATIONS)
-    assert prompt(text, reading, "triples") == "(red chair, near, desk)"
+    assert prompt(text, reading, "triples") == "(red chair, near, desk) chair"
     assert prompt(text, reading, "sentence") == prompt(text, None, "triples") == "the red chair next to the desk"
-    assert prompt(text, reading, "both") == "(red chair, near, desk) the red chair next to the desk"
+    assert prompt(text, reading, "both") == "the red chair next to the desk (red chair, near, desk) chair"
 
 
 @pytest.mark.parametrize("name", [PYTHIA, SMOL])
