@@ -31,8 +31,11 @@ class Penalty(BaseModel):
     def update(self) -> None:
         counts, self.counts = np.array(self.counts), []
         if counts.any(1).all():
-            before = self.mixtures or [started(LOSSES, each) for each in counts]
-            self.mixtures = [fitted(mixture, LOSSES, each) for mixture, each in zip(before, counts, strict=True)]
+            # EM cannot part two Gaussians that have merged, so those start again.
+            before = {label: mixture for label, mixture in enumerate(self.mixtures) if is_parted(mixture)}
+            self.mixtures = [
+                fitted(before.get(n) or started(LOSSES, each), LOSSES, each) for n, each in enumerate(counts)
+            ]
 
 
 def histogram(losses: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -76,7 +79,13 @@ def maximized(clean: np.ndarray, losses: np.ndarray, counts: np.ndarray) -> Mixt
     return Mixture(shares=shares, means=means, variances=variances)
 
 
+def is_parted(mixture: Mixture) -> bool:
+    return mixture.means[1] - mixture.means[0] > LEAST_VARIANCE**0.5
+
+
 def trust(mixture: Mixture, losses: np.ndarray) -> np.ndarray:
     """The posterior, held level outside the means. Out there the wider Gaussian wins, whichever it is."""
+    if not is_parted(mixture):
+        return np.ones_like(losses)
     (low, high), (clean, noisy) = mixture.means, mixture.variances
     return posterior(mixture, np.clip(losses, low, high if clean > noisy else None))

@@ -106,7 +106,9 @@ class Trainer:
         if not np.isfinite(means).all():
             raise InputError(f"the loss is not finite at step {step}; lower optimizer.learning_rate")
         self._penalize(np.sum(counts, 0))
-        return dict(zip(terms, means.round(5).tolist(), strict=True)) | {"learning_rate": share * settings.learning_rate}
+        return dict(zip(terms, means.round(5).tolist(), strict=True)) | {
+            "learning_rate": share * settings.learning_rate
+        }
 
     def _penalize(self, counts: np.ndarray) -> None:
         to_go = -self._state.step % self._settings.loss.aap_every

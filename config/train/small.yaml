@@ -28,10 +28,10 @@ loss:
 
 optimizer:
   learning_rate: 0.0015
-  steps: 800
+  steps: 1000
   batch_size: 1
   sentences: 24
 
 run:
   save_every: 100
-  validate_every: 400
+  validate_every: 500

@@ -103,6 +103,9 @@ def test_rare_targets_are_not_noise_and_wrong_labels_are():
     rng, penalty = np.random.default_rng(0), aap.Penalty()
     wrong = np.arange(1000) < 200
     losses = np.array([rng.exponential(0.02, 1000), rng.normal(3, 0.5, 1000)]) + 5 * wrong
+    penalty.observe(aap.histogram(np.full((2, 1), 0.3), np.ones((2, 1))))
+    penalty.update()
+    assert (penalty.weights(losses) == 1).all()  # one heap of losses shows no noise
     penalty.observe(aap.histogram(losses, np.array([np.where(wrong, 1, 500), np.ones(1000)])))
     penalty.update()
     weights = penalty.weights(losses)
