@@ -2,6 +2,7 @@
 
 int64 object_id
 # class, attribute, place or relation; as in (attribute, color, red) and (relation, near, window).
+# A trained network gives one reason, (class, network, NAME), for the whole sentence.
 string type
 string slot
 string value

@@ -9,6 +9,7 @@ import json
 import logging
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
@@ -20,8 +21,10 @@ from atres_ros.config import Config, DialogueConfig
 from atres_ros.evaluation.referring import evaluate
 from atres_ros.scene.archive import save_scene
 from atres_ros.scene.cloud_files import read_ply
+from atres_ros.scene.scene import Scene
 from atres_ros.training.config import load_config
 from atres_ros.training.run import train
+from atres_ros.training.sentences import generated
 
 SMALL = Path(__file__).parents[1] / "config/train/small.yaml"
 TRAINING, ONE = "scene00[01][0-9]_0?", "scene0005_00"
@@ -80,15 +83,25 @@ def measure(variant: str, seed: int, out: Path) -> dict[str, float]:
         data = {"scans": str(out / scans), "sentences": str(out / "training.json"), "skip_missing_scans": True}
         changes = {f"data.{name}": value for name, value in data.items()} | {"data.held_out": 0} | changes
         figures = train(load_config(SMALL).changed({"seed": seed, "run.validate_every": 10**6} | changes), folder)
-    if variant == "one_room":
-        return figures
     config = Config(checkpoint=str(folder) if figures else "", dialogue=DialogueConfig(max_rounds=0))
+    if variant == "one_room":
+        return figures | contrast(api.scan(out / f"one/{ONE}.atres"), config)
     for name in SENTENCES:
         scores = evaluate(out / f"{name}.json", out / "truth", out / "perceived", config).splits["overall"]
         among_true = evaluate(out / f"{name}.json", out / "truth", None, config).splits["overall"]
         figures |= {f"{name} {key}": value for key, value in scores.items()}
         figures[f"{name} among true"] = among_true["box_acc@0.5"]
     return figures
+
+
+def contrast(scene: Scene, config: Config) -> dict[str, float]:
+    """With one sentence for each object: its mask's IoU with the truth, and with the other sentences' masks."""
+    said = {ids[0]: text for text, ids in generated(scene, 100, np.random.default_rng(1)).items() if len(ids) == 1}
+    masks = {n: set(api.segment(scene, text, config).tolist()) for n, text in said.items()}
+    true = {item.id: set(np.asarray(item.indices).tolist()) for item in scene.objects}
+    own = [len(mask & true[n]) / len(mask | true[n]) for n, mask in masks.items()]
+    between = [len(a & b) / max(len(a | b), 1) for a, b in combinations(masks.values(), 2)]
+    return {"objects": len(own), "iou_with_truth": fmean(own), "iou_between": fmean(between), "most": max(between)}
 
 
 def main() -> None:

@@ -71,8 +71,8 @@ def _score(dataset: str, query: Query, seen: Overlay, true: Overlay, config: Con
     if api.configured_network(config) and seen.scene.cloud:
         points = api.segment(seen.scene, query.text, config)
         decoded = _overlaps(query, (0,) * bool(len(points)), seen.of_points(points), true, multi)
-        # One mask does not say which points are whose, so it has no boxes for several targets.
-        scores |= {f"decoder_{name}": value for name, value in decoded.items() if not name.startswith("box_f1")}
+        # One mask does not say which points are whose, so it has no boxes.
+        scores |= {f"decoder_{name}": value for name, value in decoded.items() if name.startswith("mask")}
     return scores
 
 

@@ -29,7 +29,8 @@ log = logging.getLogger(__name__)
 
 def prepare(sources: list[Source], settings: TrainingConfig, config: Config, folder: Path) -> None:
     index = Index()
-    for number, source in enumerate(tqdm(sources, "preparing", unit="scan", delay=2, disable=None)):
+    ordered = sorted(sources, key=lambda source: not source.is_labelled)  # a fault shows before the slow perception
+    for number, source in enumerate(tqdm(ordered, "preparing", unit="scan", delay=2, disable=None)):
         scene, rng = _scene(source, settings.seed, config, folder), np.random.default_rng([settings.seed, number])
         if not (examples := _examples(source, scene, settings, config, rng)):
             log.warning("%s: left out: it has no object that is named surely enough to describe", source.path)

@@ -3,6 +3,7 @@
 import logging
 import os
 import tempfile
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +19,8 @@ from atres_ros.training.trainer import MAX_GRADIENT, Trainer
 def check(settings: TrainingConfig, device: str) -> None:
     for name in ("accelerate", "peft", "matplotlib"):
         library(name)
-    if settings.run.zero:
-        library("deepspeed", "deepspeed")
+    if settings.run.zero and find_spec("deepspeed") is None:  # importing it prints to standard output
+        raise SetupError("run.zero needs deepspeed: pip install 'atres_ros[deepspeed]'")
     if device == "cuda" and settings.run.processes > (count := torch.cuda.device_count()):
         raise SetupError(f"run.processes is {settings.run.processes}, and this machine has {count} CUDA devices")
     if int(os.environ.get("WORLD_SIZE", "1")) > 1:
@@ -48,10 +49,11 @@ def _process(
     rank: int, settings: TrainingConfig, out: Path, models: ModelsConfig, device: str, meeting: str, errors: Any
 ) -> None:
     count = settings.run.processes
+    os.dup2(2, 1)  # standard output is for the result
     logging.basicConfig(format="atres: %(message)s")
     logging.getLogger("atres_ros").setLevel(logging.ERROR if rank else logging.INFO)
     os.environ |= {"RANK": str(rank), "LOCAL_RANK": str(rank), "WORLD_SIZE": str(count), "LOCAL_WORLD_SIZE": str(count)}
-    os.environ |= {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": "0", "GLOO_SOCKET_IFNAME": "lo"}
+    os.environ |= {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": "0", "GLOO_SOCKET_IFNAME": "lo", "DS_ACCELERATOR": device}
     os.environ.setdefault("OMP_NUM_THREADS", str(max(torch.get_num_threads() // count, 1)))
     torch.set_num_threads(int(os.environ["OMP_NUM_THREADS"]))
     if device == "cuda":
@@ -70,6 +72,8 @@ def _process(
 def _accelerator(settings: TrainingConfig, device: str) -> Any:
     accelerate, optimizer, zero = library("accelerate"), settings.optimizer, None
     if settings.run.zero:
+        if device == "cpu":  # accelerate drops DeepSpeed when told of a CPU, and the other processes when it is not
+            accelerate.PartialState(cpu=True)
         zero = accelerate.DeepSpeedPlugin(
             zero_stage=1, gradient_accumulation_steps=optimizer.accumulation, gradient_clipping=MAX_GRADIENT
         )
@@ -79,5 +83,7 @@ def _accelerator(settings: TrainingConfig, device: str) -> Any:
         mixed_precision="no",
         gradient_accumulation_steps=optimizer.accumulation,
         deepspeed_plugin=zero,
-        kwargs_handlers=[accelerate.DistributedDataParallelKwargs(broadcast_buffers=False)],
+        kwargs_handlers=[
+            accelerate.DistributedDataParallelKwargs(broadcast_buffers=False, find_unused_parameters=True)
+        ],
     )

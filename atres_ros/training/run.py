@@ -2,13 +2,14 @@
 
 import fcntl
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from atres_ros import api
 from atres_ros.config import Config
-from atres_ros.errors import InputError, one_line
+from atres_ros.errors import AtresError, InputError, one_line
 from atres_ros.learning.checkpoint import UNFINISHED, check_destination, read_config
 from atres_ros.network.language_model import find
 from atres_ros.network.model import load_network
@@ -31,8 +32,13 @@ def train(settings: TrainingConfig, out: str | Path, config: Config = api.DEFAUL
     find(settings.network.language_model, config.models)
     with _locked(folder):
         if not read_state(folder, settings).step:
-            _check_start(settings, config)
-            prepare(found or [], settings, config, folder)
+            try:
+                _check_start(settings, config)
+                prepare(found or [], settings, config, folder)
+            except AtresError:
+                if not any(folder.glob("*.atres")):  # what perception found is worth keeping
+                    shutil.rmtree(folder)
+                raise
         processes.fit(settings, out, config.models, device)
     return read_config(out)[1]["validation"]
 

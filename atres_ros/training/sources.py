@@ -88,14 +88,14 @@ def _is_recording(path: Path) -> bool:
 def _read(files: tuple[str, ...], scans: dict[str, Source], config: DataConfig) -> dict[Path | int, Source]:
     said: dict[Path | int, list[Said]] = defaultdict(list)
     for file in map(Path, files):
+        if not file.exists():
+            raise InputError(f"{file}: No such file or directory")
         for path, one in _generated_rows(file) if file.suffix.lower() == ".jsonl" else _rows(file, scans, config):
             said[path].append(one)
     return {path: Source(path, said=rows) for path, rows in said.items()}
 
 
 def _rows(file: Path, scans: dict[str, Source], config: DataConfig) -> list[tuple[Path | int, Said]]:
-    if not file.exists():
-        raise InputError(f"{file}: No such file or directory")
     dataset = read_dataset(file, list)
     if dataset.name == "ScanQA":
         raise InputError(f"{file}: has questions and answers, and no targets to train on")

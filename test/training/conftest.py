@@ -9,7 +9,7 @@ from atres_ros.training.config import load_config
 def tiny(shipped):
     """A few steps, with updates of AAP and saves between them."""
     data = {"data.rooms": 3, "data.generate": 12, "network.point_m": 0.25, "network.voxel_m": 0.5}
-    steps = {"optimizer.steps": 24, "optimizer.sentences": 3, "loss.aap_every": 4, "run.save_every": 6}
+    steps = {"optimizer.steps": 16, "optimizer.sentences": 3, "loss.aap_every": 4, "run.save_every": 6}
     return load_config(shipped / "smoke.yaml").changed(data | steps)
 
 

@@ -83,6 +83,7 @@ def test_generated_sentences_have_no_target_one_or_several():
     assert np.mean([api.ground(scene, text).selected == ids for text, ids in unique.items()]) > 0.85
 
 
+@pytest.mark.slow
 def test_an_unlabelled_cloud_gets_masks_from_perception_and_generated_sentences(tiny, example, tmp_path):
     (site := tmp_path / "site").mkdir()
     write_ply(site / "garage.ply", example.cloud.select(example.cloud.valid))

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from importlib.util import find_spec
 
 import pytest
 import torch
@@ -37,13 +38,21 @@ def curve(folder, name):
     return [json.loads(line)[name] for line in (folder / "curves.jsonl").read_text().splitlines()]
 
 
-@pytest.mark.parametrize(("processes", "zero"), [(1, 0), (2, 0), pytest.param(2, 1, marks=pytest.mark.slow)])
-def test_a_killed_training_resumes_exactly(tiny, saved, refusal, tmp_path, processes, zero):
-    if zero:
-        pytest.importorskip("deepspeed")
+SLOW = pytest.mark.slow
+
+
+@pytest.mark.parametrize(
+    ("processes", "zero"), [pytest.param(1, 0, marks=SLOW), (2, 0), pytest.param(2, 1, marks=SLOW)]
+)
+def test_processes_share_a_batch_and_resume_exactly_after_a_kill(tiny, saved, refusal, tmp_path, processes, zero):
+    if zero and not find_spec("deepspeed"):
+        pytest.skip("needs the deepspeed extra")
     config = tiny.changed({"run.processes": processes, "run.zero": zero, "optimizer.accumulation": 2})
     whole, killed = tmp_path / "whole", tmp_path / "killed"
     finish(saved(config), whole)
+    train(tiny.changed({"optimizer.accumulation": 2 * processes}), tmp_path / "alone", CPU)
+    assert curve(whole, "loss")[:8] == pytest.approx(curve(tmp_path / "alone", "loss")[:8], rel=0.01)
+
     with start(saved(config), killed) as process:
         while not (killed / "atres-unfinished/state.json").exists():
             assert process.poll() is None, process.stderr.read()
@@ -58,7 +67,7 @@ def test_a_killed_training_resumes_exactly(tiny, saved, refusal, tmp_path, proce
     assert "resuming after step" in finish(saved(config), killed)
     for name in ("model.safetensors", "config.json", "curves.jsonl"):
         assert (killed / name).read_bytes() == (whole / name).read_bytes()
-    assert curve(killed, "step") == list(range(1, 25))
+    assert curve(killed, "step") == list(range(1, 17))
     assert len(json.loads((killed / "config.json").read_text())["mixtures"]) == 2
     assert {path.name for path in killed.iterdir()} == {
         "config.json",
@@ -66,13 +75,6 @@ def test_a_killed_training_resumes_exactly(tiny, saved, refusal, tmp_path, proce
         "curves.jsonl",
         "curves.png",
     }
-
-
-def test_two_processes_learn_what_one_does_from_both_their_batches(tiny, saved, tmp_path):
-    config = tiny.changed({"optimizer.steps": 6})
-    train(config.changed({"optimizer.accumulation": 2}), tmp_path / "one", CPU)
-    finish(saved(config.changed({"run.processes": 2})), tmp_path / "two")
-    assert curve(tmp_path / "two", "loss") == pytest.approx(curve(tmp_path / "one", "loss"), rel=0.01)
 
 
 def test_only_the_named_parts_train(tiny, smoke, tmp_path):
