@@ -1,19 +1,33 @@
 """`atres fetch`"""
 
+import logging
 from argparse import Namespace
 from pathlib import Path
 
-from atres_ros import api
 from atres_ros.config import Config
+from atres_ros.network.settings import MODEL, NetworkModel
 from atres_ros.perception.models import download
 from atres_ros.speech.voice import DEFAULT_VOICE, download_voice
 
+log = logging.getLogger(__name__)
+
 
 def run(args: Namespace, config: Config) -> int:
+    if config.checkpoint:
+        _fetch_language_model(Path(config.checkpoint).expanduser(), args.folder)
     for name in (config.models.segmenter, config.models.embedder, config.models.recognizer):
-        download(name, args.folder)
-    if (network := api.configured_network(config)) and not Path(name := network.config.language_model).is_absolute():
         download(name, args.folder)
     download_voice(DEFAULT_VOICE, args.folder)
     print(f"Use them with `--models {args.folder}`, or with the node's `models.folder` parameter.")
     return 0
+
+
+def _fetch_language_model(checkpoint: Path, folder: Path) -> None:
+    from atres_ros.learning.checkpoint import load_settings, read_config  # late: it needs torch
+
+    if read_config(checkpoint)[0].model == MODEL:
+        name = load_settings(checkpoint, MODEL, NetworkModel).network.language_model
+        if Path(name).is_absolute():
+            log.warning("the checkpoint's language model is a folder of your own: copy %s into %s", name, folder)
+        else:
+            download(name, folder)

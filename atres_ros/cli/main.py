@@ -145,7 +145,7 @@ def main(argv: list[str] | None = None) -> int:
     try:
         config = config_from(args)
         choose_in_bag(args)
-        if config.checkpoint or config.dialogue.checkpoint:  # a bad one is refused before any scan
+        if (config.checkpoint or config.dialogue.checkpoint) and args.command != "fetch":  # refused before any scan
             import_module("atres_ros.api").configured_policy(config)
         return import_module(f"atres_ros.cli.{args.command}").run(args, config)
     except AtresError as error:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from atres_ros.grounding.belief import NONE_SURE
 from atres_ros.grounding.colors import color_name
 from atres_ros.grounding.grounder import Grounder, Scored
 from atres_ros.language.nouns import is_known, plural, singular
@@ -52,7 +53,7 @@ def reasons(grounder: Grounder, mention: Mention, scored: Scored, candidate: int
 def why_none(grounder: Grounder, mention: Mention, scored: Scored) -> str:
     name = singular(mention.name)
     odds = np.exp(scored.named.log_odds)
-    if scored.learned:
+    if scored.learned and grounder.belief(mention, scored).none_probability > NONE_SURE:
         return f"I see no {name} that fits."
     if 0 < len(odds) < (mention.count or 0):
         return f"I see only {len(odds)} {plural(name) if len(odds) > 1 else name}."

@@ -34,8 +34,12 @@ def check_destination(folder: Path, resumes: bool = False) -> None:
         names = {path.name for path in folder.iterdir()} if folder.exists() else set()
         if UNFINISHED in names and not resumes:
             raise InputError(f"{folder}: holds an unfinished training of the network; give a new folder")
-        if names - {UNFINISHED} and names - {UNFINISHED, CURVES, PLOT} != {CONFIG, WEIGHTS}:
-            raise InputError(f"{folder}: holds other files than a checkpoint's; give a new folder")
+        own = {CONFIG, WEIGHTS, CURVES, PLOT} if {CONFIG, WEIGHTS} <= names else set()
+        if others := names - own - {UNFINISHED}:
+            cure = "move them out" if UNFINISHED in names else "give a new folder"
+            raise InputError(f"{folder}: holds other files than a checkpoint's, such as {min(others)}; {cure}")
+        if folder.resolve().is_mount():
+            raise InputError(f"{folder}: is a mount point, which cannot be replaced; give a folder inside it")
         if (folder / CONFIG).exists() and b'"sha256"' not in (folder / CONFIG).read_bytes():
             raise InputError(f"{folder}: holds another program's model; give a new folder")
         folder.resolve().parent.mkdir(parents=True, exist_ok=True)
@@ -80,6 +84,8 @@ def save_checkpoint(
 def read_config(folder: Path) -> tuple[Header, dict[str, Any]]:
     if not folder.is_dir():
         raise InputError(f"{folder}: not a checkpoint: give the folder that `atres train` wrote")
+    if (folder / UNFINISHED).exists() and not (folder / CONFIG).exists():
+        raise InputError(f"{folder}: its training has not finished; the same `atres train` command resumes it")
     with reading(folder / CONFIG, "checkpoint config"):
         values = json.loads((folder / CONFIG).read_text(encoding="utf-8-sig"))
         if (version := values.get("version")) != VERSION:
@@ -87,13 +93,17 @@ def read_config(folder: Path) -> tuple[Header, dict[str, Any]]:
         return Header.model_validate(values), values
 
 
-def load_checkpoint(folder: Path, model: str, form: type[C], build: Callable[[C], N]) -> tuple[C, N]:
-    """`build` makes the network that the weights must fit."""
+def load_settings(folder: Path, model: str, form: type[C]) -> C:
     header, values = read_config(folder)
     if header.model != model:
         raise InputError(f"{folder / CONFIG}: is of a {header.model!r} model, not a {model!r} one")
     with reading(folder / CONFIG, "checkpoint config"):
-        config = form.model_validate(values)
+        return form.model_validate(values)
+
+
+def load_checkpoint(folder: Path, model: str, form: type[C], build: Callable[[C], N]) -> tuple[C, N]:
+    """`build` makes the network that the weights must fit."""
+    config, (header, _) = load_settings(folder, model, form), read_config(folder)
     with reading(folder / WEIGHTS, "file of weights"):
         content = (folder / WEIGHTS).read_bytes()
         if hashlib.sha256(content).hexdigest() != header.sha256:

@@ -1,6 +1,7 @@
 """A pretrained causal language model with LoRA, which reads visual tokens and a prompt and answers `[SEG]`."""
 
 import hashlib
+import re
 import warnings
 from pathlib import Path
 
@@ -35,9 +36,16 @@ def prompt(sentence: str, reading: Reading | None, form: Prompt) -> str:
 
 def find(name: str, models: ModelsConfig) -> tuple[Path, str]:
     """The model's folder, and a checksum of samples from all over its weights."""
-    folder, digest = Path(name) if Path(name).is_absolute() else locate(name, models), hashlib.sha256()
+    folder, digest = Path(name), hashlib.sha256()
+    if not folder.is_absolute():
+        if not re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", name):
+            raise SetupError(f"{name}: not a folder, nor the name of a language model on the hub")
+        folder = locate(name, models)
+    elif models.folder and not folder.exists():  # on another machine than it was trained on
+        folder = Path(models.folder).expanduser() / folder.name
     if not (files := sorted(folder.glob(WEIGHTS))):
-        raise SetupError(f"{name}: no language model with .safetensors weights is there")
+        hint = f"copy it there, or into the models folder as {folder.name}/"
+        raise SetupError(f"{folder}: no language model with .safetensors weights is there; {hint}")
     for path in files:
         with path.open("rb") as file:
             for start in range(0, size := path.stat().st_size, size // 64 + 1):

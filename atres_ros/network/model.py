@@ -33,7 +33,7 @@ class Network(nn.Module):
         self.decoder = Decoder(self.language.width, config.width)
         # The language model's own weights, which a checkpoint leaves out.
         self.borrowed = {name for name, value in self.state_dict(keep_vars=True).items() if not value.requires_grad}
-        self.to(device).eval()  # for good: nothing in it differs in training, and dropout would need a saved state
+        self.to(device).eval()  # in training too: dropout would need a saved random state
 
     def encode(self, room: Room) -> Encoded:
         return self.pooling(room, self.unet)

@@ -34,7 +34,7 @@ class NetworkGrounder(Grounder):
         over = chances >= min(self._network.config.threshold, chances.max())
         rows = np.flatnonzero(self.scene.distinct(over * chances * wholeness))
         log_odds = np.log(chances * wholeness / wholeness[rows].max())[rows]
-        return Scored(Named(rows, log_odds, float(log_expit(-logits[rows]).sum())), log_odds.copy(), learned=True)
+        return Scored(Named(rows, np.log(chances[rows]), float(log_expit(-logits[rows]).sum())), log_odds, learned=True)
 
     def segment(self, sentence: str, reading: Reading | None) -> np.ndarray:
         """The decoder's own mask, as indices into the scene's cloud."""

@@ -37,6 +37,7 @@ class UNet(nn.Module):
 
     def forward(self, features: Tensor, cells: Tensor) -> Tensor:
         """A row for each of the (V, 3) `cells`, which are distinct and not negative."""
+        self.train(torch.is_grad_enabled())  # out of this mode, spconv on CUDA passes no gradient back
         shape = (cells.amax(0) // self._stride + 1) * self._stride  # spconv drops what an odd size leaves over
         x = self._tensor(features, nn.functional.pad(cells, (1, 0)).int().contiguous(), shape.tolist(), 1)
         return self.norm(self.top(self.stem(x)).features)

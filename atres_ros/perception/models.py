@@ -1,5 +1,6 @@
 """Where the pretrained models' files are, and which device runs them."""
 
+import json
 import logging
 import os
 import time
@@ -63,6 +64,9 @@ def locate(name: str, config: ModelsConfig) -> Path:
             raise SetupError(f"{folder}: no model here; run `atres fetch {config.folder}`")
         return folder
     cached = try_to_load_from_cache(name, "model.safetensors")
+    if isinstance(index := try_to_load_from_cache(name, "model.safetensors.index.json"), str):  # in several files
+        shards = json.loads(Path(index).read_bytes())["weight_map"].values()
+        cached = index if all(Path(index).with_name(shard).exists() for shard in set(shards)) else cached
     return Path(cached).parent if isinstance(cached, str) else download(name)
 
 

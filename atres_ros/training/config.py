@@ -13,7 +13,7 @@ from atres_ros.network.settings import MODEL, NetworkConfig
 from atres_ros.scene.files import reading
 
 Part = Literal["unet", "pooling", "language", "decoder"]
-Files = Annotated[tuple[str, ...], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]
+Files = Annotated[tuple[str, ...], BeforeValidator(lambda given: [given] if isinstance(given, str) else given or ())]
 
 
 class DataConfig(Group):

@@ -83,7 +83,5 @@ def _accelerator(settings: TrainingConfig, device: str) -> Any:
         mixed_precision="no",
         gradient_accumulation_steps=optimizer.accumulation,
         deepspeed_plugin=zero,
-        kwargs_handlers=[
-            accelerate.DistributedDataParallelKwargs(broadcast_buffers=False, find_unused_parameters=True)
-        ],
+        kwargs_handlers=[accelerate.DistributedDataParallelKwargs(broadcast_buffers=False)],
     )

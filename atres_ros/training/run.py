@@ -10,9 +10,9 @@ from pathlib import Path
 from atres_ros import api
 from atres_ros.config import Config
 from atres_ros.errors import AtresError, InputError, one_line
-from atres_ros.learning.checkpoint import UNFINISHED, check_destination, read_config
+from atres_ros.learning.checkpoint import UNFINISHED, check_destination, load_settings
 from atres_ros.network.language_model import find
-from atres_ros.network.model import load_network
+from atres_ros.network.settings import MODEL, NetworkModel
 from atres_ros.perception.models import choose_device
 from atres_ros.training import processes
 from atres_ros.training.config import TrainingConfig
@@ -33,19 +33,19 @@ def train(settings: TrainingConfig, out: str | Path, config: Config = api.DEFAUL
     with _locked(folder):
         if not read_state(folder, settings).step:
             try:
-                _check_start(settings, config)
+                _check_start(settings)
                 prepare(found or [], settings, config, folder)
             except AtresError:
                 if not any(folder.glob("*.atres")):  # what perception found is worth keeping
                     shutil.rmtree(folder)
                 raise
         processes.fit(settings, out, config.models, device)
-    return read_config(out)[1]["validation"]
+    return load_settings(out, MODEL, NetworkModel).validation
 
 
-def _check_start(settings: TrainingConfig, config: Config) -> None:
+def _check_start(settings: TrainingConfig) -> None:
     if start := settings.optimizer.start_from:
-        before = load_network(Path(start), config.models, "cpu")[0].network
+        before = load_settings(Path(start), MODEL, NetworkModel).network
         for name, value in settings.network.model_dump(exclude=SAME_WEIGHTS_FOR_ANY).items():
             if getattr(before, name) != value:
                 raise InputError(f"{start}: its network.{name} is {getattr(before, name)}, and the config's is {value}")

@@ -11,10 +11,14 @@ import numpy as np
 
 from atres_ros.errors import InputError
 from atres_ros.evaluation.datasets import read_dataset
-from atres_ros.evaluation.folders import scene_paths, truth_paths
+from atres_ros.evaluation.scannet import MESH
 from atres_ros.learning.dialogue_data import read_dialogues
 from atres_ros.scene.bag_file import is_bag
+from atres_ros.scene.files import reading
 from atres_ros.training.config import DataConfig
+
+LABELLED = ("scannet", ".atres", ".json")
+KINDS = (*LABELLED, ".ply", ".pcd", "recording")
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +45,7 @@ class Source:
 
 
 def sources(config: DataConfig, seed: int) -> list[Source]:
-    scans = _scans(Path(config.scans)) if config.scans else {}
+    scans = _scans(config) if config.scans else {}
     training, validation = (_read(files, scans, config) for files in (config.sentences, config.validation))
     if config.generate:
         training |= {scan.path: training.get(scan.path, scan) for scan in scans.values()}
@@ -64,25 +68,37 @@ def sources(config: DataConfig, seed: int) -> list[Source]:
     return [Source(s.path, s.is_labelled, s.said, s.room in held) for s in training.values()]
 
 
-def _scans(folder: Path) -> dict[str, Source]:
-    """A folder is a scan in ScanNet's layout or one of frames. One of neither, such as `scans/`, is passed over."""
-    scans = {name: Source(path, is_labelled=False) for name, path in scene_paths(folder).items()}
-    for name, path in truth_paths(folder).items():
-        if not path.is_dir() or is_scannet(path):
-            scans[name] = Source(path)
-    scans = {name: scan for name, scan in scans.items() if scan.is_labelled or _is_recording(Path(str(scan.path)))}
+def _scans(config: DataConfig) -> dict[str, Source]:
+    """By name. Of several with one name, the one that comes first in `KINDS` is taken."""
+    if not (folder := Path(config.scans)).is_dir():
+        raise InputError(f"{folder}: no such folder")
+    folder = folder / "scans" if (folder / "scans").is_dir() else folder  # as in ScanNet's download
+    with reading(folder, "folder"):
+        paths = [folder] if is_scannet(folder) or (folder / "depth").is_dir() else sorted(folder.iterdir())
+        kinds = {path: _kind(path) for path in paths if str(path) not in (*config.sentences, *config.validation)}
+    scans: dict[str, Source] = {}
+    for kind in KINDS:
+        for path in (path for path in kinds if kinds[path] == kind):
+            taken = scans.setdefault(path.name if path.is_dir() else path.stem, Source(path, kind in LABELLED))
+            if taken.path != path:
+                log.warning("%s is passed over for %s", path, taken.path)
     if not scans:
-        raise InputError(f"{folder}: holds no ScanNet scan, cloud, folder of frames, saved scene or object list")
+        raise InputError(f"{folder}: holds no ScanNet scan, cloud, folder of frames, rosbag, scene or object list")
     return scans
 
 
 def is_scannet(path: Path) -> bool:
-    """Whether it is a folder with any file named after it, as each of a ScanNet scan's is."""
-    return path.is_dir() and any(file.name.startswith((f"{path.name}.", f"{path.name}_")) for file in path.iterdir())
+    return any((path / f"{path.name}{ending}").exists() for ending in (MESH, ".aggregation.json"))
 
 
-def _is_recording(path: Path) -> bool:
-    return path.is_file() or (path / "depth").is_dir() or is_bag(path)
+def _kind(path: Path) -> str | None:
+    if path.name.startswith("."):
+        return None
+    if is_scannet(path):
+        return "scannet"
+    if path.is_file() and path.suffix.lower() in KINDS:
+        return path.suffix.lower()
+    return "recording" if (path / "depth").is_dir() or is_bag(path) else None
 
 
 def _read(files: tuple[str, ...], scans: dict[str, Source], config: DataConfig) -> dict[Path | int, Source]:

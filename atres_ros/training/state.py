@@ -18,7 +18,7 @@ from atres_ros.training.config import TrainingConfig
 
 VERSION = 1
 STATE = "state.json"
-MAY_CHANGE = ("run.save_every", "run.validate_every")
+MAY_CHANGE = ("run.save_every", "run.validate_every", "optimizer.learning_rate", "optimizer.lora_learning_rate")
 
 
 class State(BaseModel):
@@ -26,6 +26,7 @@ class State(BaseModel):
 
     version: Annotated[int, AfterValidator(partial(known_version, VERSION))] = VERSION
     settings: TrainingConfig
+    language_model_sha256: str = ""
     step: int = 0
     penalty: Penalty = Penalty()
     curves: list[dict[str, int | float]] = []

@@ -22,7 +22,7 @@ from atres_ros.training.config import OptimizerConfig, TrainingConfig
 from atres_ros.training.examples import Examples
 from atres_ros.training.losses import Objective
 from atres_ros.training.state import read_state, restore_optimizer, restore_weights, save_state
-from atres_ros.training.validation import detection, validate
+from atres_ros.training.validation import FIGURES, detection, validate
 
 WARM_UP = 0.03  # of the steps
 MAX_GRADIENT = 1.0
@@ -35,6 +35,9 @@ class Trainer:
         self._settings, self._out, self._folder, self._accelerator = settings, out, out / UNFINISHED, accelerator
         self._state, self._data = read_state(self._folder, settings), Examples(self._folder)
         language_model, self._checksum = find(settings.network.language_model, models)
+        if self._state.step and self._checksum != self._state.language_model_sha256:
+            raise InputError(f"{out}: its unfinished training began on other weights than those in {language_model}")
+        self._state.language_model_sha256 = self._checksum
         self.network = self._network(language_model, models)
         self._adam = _adamw(self.network, settings.optimizer)
         objective = Objective(self.network, settings.loss, self._state.penalty)
@@ -58,10 +61,10 @@ class Trainer:
                 )
                 row |= figures
             state.curves.append(row)
-            if state.step % run.save_every == 0 and state.step < steps:
+            if state.step % run.save_every == 0 or state.step == steps:
                 self._save()
         if self._accelerator.is_main_process:
-            self._finish(figures)
+            self._finish({name: state.curves[-1][name] for name in FIGURES})
 
     def _network(self, language_model: Path, models: ModelsConfig) -> Network:
         settings, device = self._settings, str(self._accelerator.device)
@@ -147,9 +150,10 @@ class Trainer:
 
 
 def _adamw(network: Network, settings: OptimizerConfig) -> torch.optim.AdamW:
-    by_rate = defaultdict(list)
+    by_kind = defaultdict(list)
     for name, weights in network.named_parameters():
         if weights.requires_grad:
-            by_rate[settings.lora_learning_rate if ".lora_" in name else settings.learning_rate].append(weights)
-    groups = [{"params": weights, "peak": rate} for rate, weights in by_rate.items()]
+            by_kind[".lora_" in name].append(weights)
+    rates = {True: settings.lora_learning_rate, False: settings.learning_rate}
+    groups = [{"params": weights, "peak": rates[is_lora]} for is_lora, weights in by_kind.items()]
     return torch.optim.AdamW(groups, weight_decay=settings.weight_decay, fused=True)

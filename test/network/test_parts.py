@@ -44,6 +44,7 @@ def test_a_causal_model_learns_through_lora_alone_and_ignores_padding(name, offi
     alone = network.decode(output.room, ["the desk"])
     torch.testing.assert_close(alone.masks[0], output.decoded.masks[0], atol=2e-3, rtol=0)
     assert not torch.allclose(*output.decoded.masks, atol=2e-3)
+    assert network.unet.stem.training  # spconv on CUDA needs it to pass gradients back
     (output.decoded.masks.sum() + output.text_loss).backward()
     moved = {name for name, p in network.named_parameters() if p.grad is not None and p.grad.any()}
     assert {"unet.stem.weight", "language.projector.0.weight", "language.seg_in", "language.seg_out"} <= moved
@@ -63,6 +64,12 @@ def test_llavas_language_model_loads_without_its_vision_tower(office, tmp_path):
     network = build(str(tmp_path))
     assert network(room_of(office, 0.1)[0], ["the desk"]).decoded.objects.shape == (1, len(office.objects))
     assert not any("vision" in name for name in network.state_dict())
+
+
+def test_a_language_model_from_a_folder_is_found_in_the_models_folder(tmp_path):
+    folder, checksum = find(PYTHIA, ModelsConfig())
+    (tmp_path / "mine").symlink_to(folder)
+    assert find("/elsewhere/mine", ModelsConfig(folder=str(tmp_path))) == (tmp_path / "mine", checksum)
 
 
 def test_a_model_of_another_kind_is_refused(tmp_path):

@@ -93,6 +93,17 @@ def test_an_unlabelled_cloud_gets_masks_from_perception_and_generated_sentences(
     assert Examples(tmp_path).room(0).masks.sum(1).min() > 0
 
 
+def test_what_a_folder_of_scans_holds(tiny, scans):
+    names = ["a.atres", "a.json", "a.ply", "b.PCD", "c.mcap", "run/run_0.mcap", "run/metadata.yaml", "._a.ply"]
+    for name in [*names, "kitchen/depth/0.png", "kitchen/kitchen.ply", "notes/read.txt", "said.json"]:
+        (scans / name).parent.mkdir(parents=True, exist_ok=True)
+        (scans / name).write_text(json.dumps([SCANREFER]))
+    config = tiny.changed({"data.rooms": 0})
+    found = {one.path.name: one.is_labelled for one in sources(config.with_data([scans, scans / "said.json"]).data, 0)}
+    assert found == {"office": True, "a.atres": True} | dict.fromkeys(["b.PCD", "c.mcap", "run", "kitchen"], False)
+    assert [one.path.name for one in sources(config.with_data([scans / "office"]).data, 0)] == ["office"]
+
+
 def test_two_scans_of_a_room_are_on_one_side_of_the_split(tiny, office, tmp_path):
     for room in range(4):
         for scan in range(2):

@@ -1,4 +1,5 @@
 import json
+import logging
 import os
 import signal
 import subprocess
@@ -10,6 +11,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
+from atres_ros import api
 from atres_ros.config import Config
 from atres_ros.errors import InputError
 from atres_ros.training.run import train
@@ -101,3 +103,23 @@ def test_a_folder_of_other_files_is_left_alone(tiny, tmp_path):
     with pytest.raises(InputError, match="other files"):
         train(tiny, tmp_path, CPU)
     assert [path.name for path in tmp_path.iterdir()] == ["curves.png"]
+
+
+def test_a_file_put_there_during_the_run_costs_no_steps(tiny, tmp_path, caplog):
+    class Intruder(logging.Handler):
+        def emit(self, record):
+            (tmp_path / "train.log").touch()
+
+    config, logger = tiny.changed({"optimizer.steps": 3}), logging.getLogger("atres_ros.training.trainer")
+    caplog.set_level(logging.INFO, "atres_ros")
+    logger.addHandler(intruder := Intruder())
+    try:
+        with pytest.raises(InputError, match=r"such as train\.log; move them out"):
+            train(config, tmp_path, CPU)
+    finally:
+        logger.removeHandler(intruder)
+    (tmp_path / "train.log").unlink()
+    with pytest.raises(InputError, match="has not finished"):
+        api.configured_network(Config(checkpoint=str(tmp_path), device="cpu"))
+    assert "mask_miou" in train(config, tmp_path, CPU)
+    assert "resuming after step 3" in caplog.text

@@ -3,24 +3,29 @@ from ros_graph import Graph
 # isort: split
 import json
 import shutil
+from itertools import product
 
 import numpy as np
 import pytest
 from atres_ros.msg import Question, Reply
-from rooms import DESK, DOOR, OFFICE, WINDOW, room
+from rooms import DESK, DESK_CHAIR, DOOR_CHAIR, OFFICE, WINDOW, WINDOW_CHAIR, room
 
 from atres_ros import api
 from atres_ros.cli.main import main
 from atres_ros.config import Config, DialogueConfig
-from atres_ros.evaluation.operator import Operator
 from atres_ros.evaluation.referring import evaluate
 from atres_ros.evaluation.scannet import read_scan
+from atres_ros.evaluation.transcript import play
 from atres_ros.learning.rooms import make_room
 from atres_ros.learning.train_config import load_train_config
 from atres_ros.learning.training import train as train_dialogue
 from atres_ros.network.room import with_boxes_drawn
 from atres_ros.scene.archive import save_scene
 from atres_ros.training.run import train
+
+CHAIRS = [WINDOW_CHAIR, DESK_CHAIR, DOOR_CHAIR]
+SAID = {"the desk": [DESK], "the window": [WINDOW], "the chair by the door": [DOOR_CHAIR], "the bed": []}
+SAID |= {"the chair": CHAIRS, "the chairs": CHAIRS}
 
 
 @pytest.fixture(scope="module")
@@ -43,58 +48,73 @@ def test_smoke_learns_to_find_things_in_other_rooms(config, unseen):
     assert np.mean(right) >= 0.5
 
 
-def test_it_fits_one_room_with_a_different_mask_for_each_sentence(tiny, tmp_path):
-    save_scene(scene := with_boxes_drawn(room(*OFFICE["objects"]), 0.1), tmp_path / "office.atres")
-    data = {"data.rooms": 0, "data.generate": 20, "data.augment": False, "network.point_m": 0.1, "loss.aap": False}
+@pytest.fixture(scope="module")
+def fitted(tiny, tmp_path_factory):
+    """The office, and a network that has learned these sentences about it."""
+    folder = tmp_path_factory.mktemp("fitted")
+    save_scene(scene := with_boxes_drawn(room(*OFFICE["objects"]), 0.1), folder / "office.atres")
+    rows = [
+        {
+            "scene_id": "office",
+            "description": text,
+            "object_ids": ids,
+            "eval_type": ("zt_wo_d", "st_w_d", "mt")[min(len(ids), 2)],
+        }
+        for text, ids in SAID.items()
+    ]
+    (folder / "said.json").write_text(json.dumps(rows))
+    data = {"data.rooms": 0, "data.generate": 0, "data.augment": False, "network.point_m": 0.1, "loss.aap": False}
     steps = {"optimizer.steps": 120, "optimizer.sentences": 8, "run.save_every": 200}
-    figures = train(tiny.changed(data | steps).with_data([tmp_path]), tmp_path / "model", Config(device="cpu"))
-    assert figures["mask_miou"] > 0.7
-    config = Config(checkpoint=str(tmp_path / "model"), device="cpu")
-    for text, number in (("the desk", DESK), ("the door", DOOR), ("the window", WINDOW)):
-        mask, true = set(api.segment(scene, text, config)), set(scene.object(number).indices)
-        assert len(mask & true) / len(mask | true) > 0.7
+    train(tiny.changed(data | steps).with_data([folder, folder / "said.json"]), folder / "model", Config(device="cpu"))
+    return scene, Config(checkpoint=str(folder / "model"), device="cpu")
 
 
-def test_it_gives_no_target_one_or_several(config, unseen):
-    results = [api.ground(s, text, config=config) for s in unseen for text in ("the door", "the chairs", "the bed")]
-    assert {min(len(result.selected), 2) for result in results} == {0, 1, 2}
-    for result in results:
-        assert {reason.slot for reason in result.reasons} == {"network"}
-        assert all(reason.score >= 0.1 for reason in result.reasons) or result.status == "not_found"
+def test_it_fits_one_room_with_a_different_mask_for_each_sentence(fitted):
+    scene, config = fitted
+    for text, ids in SAID.items():
+        mask = set(api.segment(scene, text, config))
+        true = {point for n in ids for point in scene.object(n).indices}
+        assert len(mask & true) >= 0.8 * len(mask | true)
+
+
+def test_it_gives_no_target_one_or_several(fitted):
+    scene, config = fitted
+    results = {text: api.ground(scene, text, config=config) for text in [*SAID, "the 5 chairs"]}
+    assert (results["the bed"].status, results["the bed"].message) == ("not_found", "I see no bed that fits.")
+    assert (results["the desk"].status, results["the desk"].selected) == ("found", (DESK,))
+    assert (results["the chairs"].status, sorted(results["the chairs"].selected)) == ("found", CHAIRS)
+    assert results["the chair"].question and sorted(one.object.id for one in results["the chair"].candidates) == CHAIRS
+    assert results["the 5 chairs"].message == "I see only 3 chairs."
     assert api.ground(room(), "the door", config=config).status == "not_found"
 
 
-def ambiguous(scenes, config):
-    return next(scene for scene in scenes if api.ground(scene, "the window", config=config).question)
+def test_replies_narrow_its_candidates(fitted):
+    scene, config = fitted
+    assert api.ground(scene, "the chair", ["the black one"], config=config).selected == (DESK_CHAIR,)
+    assert sorted(api.ground(scene, "the chair", ["all of them"], config=config).selected) == CHAIRS
 
 
-def test_all_of_them_keeps_the_candidates(config, unseen):
-    dialogue = api.start(ambiguous(unseen, config), "the window", config)
-    rows = dialogue.state.prior.rows
-    dialogue.reply("no")
-    dialogue.reply("all of them")
-    assert np.array_equal(dialogue.state.prior.rows, rows)
+def settled(scenes, config):
+    """A request that takes a question, and the dialogue in which the simulated operator settles it."""
+    for scene, text in product(scenes, ("the window", "the chair", "the trash can")):
+        for candidate in api.ground(scene, text, config=config).candidates:
+            transcript = play(scene, text, [candidate.object.id], config, last_resorts=True)
+            if transcript.rounds and transcript.is_right:
+                return scene, candidate.object, transcript
+    pytest.fail("no request was ambiguous")
 
 
-def test_the_ros_action_serves_it_with_a_dialogue(config, unseen, tmp_path):
-    scene = ambiguous(unseen, config)
-    save_scene(scene, tmp_path / "room.atres")
-    expected = api.start(scene, "the window", config)
-    target = expected.result.candidates[1].object
-    operator = Operator(scene, target.id, 0, "0")
+def test_the_ros_action_serves_smoke_with_a_dialogue(config, unseen, tmp_path):
+    scene, target, transcript = settled(unseen, config)
+    save_scene(scene, path := tmp_path / "room.atres")
     with Graph() as ros:
-        ros.start(
-            "grounding", {"scene": str(tmp_path / "room.atres"), "checkpoint": config.checkpoint, "device": "cpu"}
-        )
+        ros.start("grounding", {"scene": str(path), "checkpoint": config.checkpoint, "device": "cpu"})
         questions, replies = ros.listen(Question, "atres/question"), ros.publisher(Reply, "atres/reply")
-        goal = ros.send("the window")
-        while expected.question:
-            number = expected.result.rounds + 1
+        goal = ros.send(transcript.text)
+        for number, (exchange,) in enumerate(transcript.rounds, 1):
             asked = ros.until(lambda number=number: next((q for q in questions if q.question_id == number), None))
-            assert asked.text == expected.question.text
-            text = operator.reply(asked.text, [one.object.id for one in expected.result.candidates])
-            replies.publish(Reply(goal_id=asked.goal_id, question_id=number, text=text))
-            expected.reply(text)
+            assert asked.text == exchange.question
+            replies.publish(Reply(goal_id=asked.goal_id, question_id=number, text=exchange.reply))
         result = goal.result()
     assert (result.error_code, [item.id for item in result.objects]) == (0, [target.id])
     assert result.masks[0].width == len(target.indices)
@@ -114,11 +134,12 @@ def test_ground_predict_and_eval_serve_it(config, office_file, scans, tmp_path, 
     assert figures["decoder_mask_miou"] == pytest.approx(len(mask & true) / len(mask | true), abs=1e-4)
 
 
-def test_the_learned_dialogue_can_be_its_second_stage(config, unseen, shipped, tmp_path):
+def test_the_learned_dialogue_can_be_its_second_stage(fitted, shipped, tmp_path):
+    scene, config = fitted
     small = {"data.rooms": 3, "optimizer.epochs": 1, "network.width": 8}
     train_dialogue(load_train_config(shipped / "dialogue.yaml").changed(small), tmp_path / "asks", "cpu")
     both = config.model_copy(update={"dialogue": DialogueConfig(checkpoint=str(tmp_path / "asks"))})
-    dialogue = api.start(ambiguous(unseen, config), "the window", both)
+    dialogue = api.start(scene, "the chair", both)
     assert dialogue.state.scored.learned
     assert dialogue.question.options[0] == api.configured_policy(both).ranked(dialogue.state)[0]
 
