@@ -39,6 +39,7 @@ VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
     "no_aap": ("labelled", {"loss.aap": False}),
     "corrupt": ("labelled", CORRUPT),
     "corrupt_no_aap": ("labelled", CORRUPT | {"loss.aap": False}),
+    "longer": ("labelled", {"optimizer.steps": 4000}),
     "unlabelled": ("unlabelled", {"data.sentences": []}),
     "one_room": ("one", {"data.augment": False, "data.generate": 100}),
 }
