@@ -87,6 +87,9 @@ def measure(variant: str, seed: int, out: Path) -> dict[str, float]:
     config = Config(checkpoint=str(folder) if figures else "", dialogue=DialogueConfig(max_rounds=0))
     if variant == "one_room":
         return figures | contrast(api.scan(out / f"one/{ONE}.atres"), config)
+    if variant in ("default", "unlabelled"):  # neither has seen the sentences or the labels of the training rooms
+        scores = evaluate(out / "training.json", out / "labelled", out / "unlabelled", config).splits["overall"]
+        figures |= {f"own site {key}": value for key, value in scores.items()}
     for name in SENTENCES:
         scores = evaluate(out / f"{name}.json", out / "truth", out / "perceived", config).splits["overall"]
         among_true = evaluate(out / f"{name}.json", out / "truth", None, config).splits["overall"]

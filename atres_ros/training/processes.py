@@ -83,5 +83,4 @@ def _accelerator(settings: TrainingConfig, device: str) -> Any:
         mixed_precision="no",
         gradient_accumulation_steps=optimizer.accumulation,
         deepspeed_plugin=zero,
-        kwargs_handlers=[accelerate.DistributedDataParallelKwargs(broadcast_buffers=False)],
     )

@@ -52,8 +52,9 @@ def test_processes_share_a_batch_and_resume_exactly_after_a_kill(tiny, saved, re
     config = tiny.changed({"run.processes": processes, "run.zero": zero, "optimizer.accumulation": 2})
     whole, killed = tmp_path / "whole", tmp_path / "killed"
     finish(saved(config), whole)
+    # The second loss shows the first update. Later ones drift apart, as the gradients are summed in another order.
     train(tiny.changed({"optimizer.accumulation": 2 * processes}), tmp_path / "alone", CPU)
-    assert curve(whole, "loss")[:8] == pytest.approx(curve(tmp_path / "alone", "loss")[:8], rel=0.01)
+    assert curve(whole, "loss")[:2] == pytest.approx(curve(tmp_path / "alone", "loss")[:2], rel=0.002)
 
     with start(saved(config), killed) as process:
         while not (killed / "atres-unfinished/state.json").exists():
