@@ -70,13 +70,14 @@ def test_the_comparison(figures):
     assert selectors == figures("--compare")
 
 
-def test_a_checkpoint_joins_the_comparison_and_ranks_for_top_k(file, monkeypatch):
+def test_a_checkpoint_joins_the_comparison_and_ranks_for_top_k(file, monkeypatch, tmp_path):
     class Learned(Mute):
         def ranked(self, state):
             return [trait for trait in state.unasked() if trait.words == "black"]
 
     monkeypatch.setattr("atres_ros.learning.policy.load_policy", lambda folder, device: Learned())
-    played = play_file(file, Config(checkpoint="model"), compare=True)
+    (tmp_path / "config.json").write_text(json.dumps({"version": 1, "model": "dialogue", "sha256": ""}))
+    played = play_file(file, Config(checkpoint=str(tmp_path)), compare=True)
     asked = {name: [exchange.question for exchange in group[0].transcript.exchanges] for name, group in played.items()}
     assert (asked["learned"], asked["top-K"][0]) == ([], "Is it black?")
     assert played["information gain"] == play_file(file, compare=True)["information gain"]
