@@ -24,6 +24,10 @@ class Group(BaseModel):
         except ValidationError as error:
             raise InputError(f"bad setting {one_line(error)}") from error
 
+    def changed(self: G, settings: Mapping[str, Any]) -> G:
+        """A checked copy with other values, each named `group.name`."""
+        return self.checked(nest(flatten(self.model_dump()) | dict(settings)))
+
 
 class ModelsConfig(Group):
     segmenter: str = Field(default="facebook/sam2.1-hiera-tiny", pattern=HUB_NAME)

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +10,7 @@ from scipy.spatial import KDTree
 from atres_ros.errors import InputError
 from atres_ros.evaluation.scannet import Truth
 from atres_ros.scene.geometry import transform
-from atres_ros.scene.scene import Scene, SceneObject
+from atres_ros.scene.scene import Scene
 
 log = logging.getLogger(__name__)
 SAME_POINT_M = 0.05  # a vertex takes the mask of the scene's nearest point within this
@@ -57,17 +56,14 @@ class Overlay:
         extents = [transform(self._pose, self.scene.extent(self.scene.object(n))) for n in ids]
         return np.reshape([(extent.min(0), extent.max(0)) for extent in extents], (-1, 2, 3))
 
-    def of_points(self, indices: np.ndarray) -> "Overlay":
-        """With these points of its cloud as the only object, whose id is 0."""
-        item = SceneObject(0, "", np.zeros(3), np.zeros(3), indices=indices)
-        return Overlay(replace(self.scene, objects=(item,)), self._pose, self._nearest)
-
     def mask(self, ids: Sequence[int]) -> np.ndarray | None:
         """Which vertices these objects cover between them."""
-        if self._nearest is None:
-            return None
         masks = [mask for n in ids if (mask := self.scene.object(n).indices) is not None]
-        return np.isin(self._nearest, np.concatenate(masks) if masks else [])
+        return self.covered(np.concatenate(masks) if masks else np.empty(0, int))
+
+    def covered(self, indices: np.ndarray) -> np.ndarray | None:
+        """Which vertices these points of the scene's cloud cover."""
+        return None if self._nearest is None else np.isin(self._nearest, indices)
 
 
 def _sample(scene: Scene) -> np.ndarray:

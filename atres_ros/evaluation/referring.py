@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 from tqdm import tqdm
 
 from atres_ros import api
@@ -67,22 +68,20 @@ def _score(dataset: str, query: Query, seen: Overlay, true: Overlay, config: Con
     multi = dataset == "Multi3DRefer"
     answer = result.selected if multi else tuple(candidate.object.id for candidate in result.candidates[:1])
     scores = {"accuracy": float(answer == query.targets)} if dataset in ("Nr3D", "Sr3D") and seen is true else {}
-    scores |= _overlaps(query, answer, seen, true, multi)
-    if api.configured_network(config) and seen.scene.cloud:
-        points = api.segment(seen.scene, query.text, config)
-        decoded = _overlaps(query, (0,) * bool(len(points)), seen.of_points(points), true, multi)
-        # One mask does not say which points are whose, so it has no boxes.
-        scores |= {f"decoder_{name}": value for name, value in decoded.items() if name.startswith("mask")}
-    return scores
-
-
-def _overlaps(query: Query, answer: tuple[int, ...], seen: Overlay, true: Overlay, multi: bool) -> Scores:
-    scores = {}
     for least, f1 in box_f1(seen.boxes(answer), true.boxes(query.targets)).items():
         scores[f"box_{'f1' if multi else 'acc'}@{least}"] = f1
-    mask, true_mask = seen.mask(answer), true.mask(query.targets)
-    if mask is not None and true_mask is not None:
-        # An answer that covers no vertex is still an answer, and wrong where there is no target.
-        iou = mask_iou(mask, true_mask) if query.targets else float(not answer)
-        scores |= {"mask_miou": iou} | {f"mask_acc@{least}": float(iou >= least) for least in THRESHOLDS}
+    true_mask = true.mask(query.targets)
+    scores |= _mask_scores(query, bool(answer), seen.mask(answer), true_mask)
+    if api.configured_network(config) and seen.scene.cloud:
+        points = api.segment(seen.scene, query.text, config)
+        decoded = _mask_scores(query, len(points) > 0, seen.covered(points), true_mask)
+        scores |= {f"decoder_{name}": value for name, value in decoded.items()}
     return scores
+
+
+def _mask_scores(query: Query, answered: bool, mask: np.ndarray | None, true_mask: np.ndarray | None) -> Scores:
+    if mask is None or true_mask is None:
+        return {}
+    # An answer that covers no vertex is still an answer, and wrong where there is no target.
+    iou = mask_iou(mask, true_mask) if query.targets else float(not answered)
+    return {"mask_miou": iou} | {f"mask_acc@{least}": float(iou >= least) for least in THRESHOLDS}

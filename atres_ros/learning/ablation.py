@@ -35,9 +35,14 @@ class Description:
             yield "both", Description(self.of, None, None)
 
 
+def true_of(of: ObjectClass, target: int) -> list[Description]:
+    """Every description that fits the target, the bare name first."""
+    true = [[None, *(fact for fact in facts if target in fact.members)] for facts in (of.attributes, of.relations)]
+    return [Description(of, attribute, relation) for attribute, relation in product(*true)]
+
+
 def describe(of: ObjectClass, target: int, rng: np.random.Generator) -> Description | None:
     """One that fits the target alone, from among those with the most ambiguous ablations."""
-    true = [[None, *(fact for fact in facts if target in fact.members)] for facts in (of.attributes, of.relations)]
-    unique = [d for a, r in product(*true) if (d := Description(of, a, r)).matches == {target}]
+    unique = [one for one in true_of(of, target) if one.matches == {target}]
     shuffled = [unique[n] for n in rng.permutation(len(unique))]
     return max(shuffled, key=lambda description: len(list(description.ablations())), default=None)

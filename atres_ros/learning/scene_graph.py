@@ -34,10 +34,10 @@ class ObjectClass:
 
 def repeated_classes(grounder: Grounder) -> Iterator[ObjectClass]:
     """The multi-object filter: only a class with several objects can be ambiguous."""
-    return (of for of in object_classes(grounder) if len(of.members) > 1)
+    return object_classes(grounder, least=2)
 
 
-def object_classes(grounder: Grounder) -> Iterator[ObjectClass]:
+def object_classes(grounder: Grounder, least: int = 1) -> Iterator[ObjectClass]:
     layout, objects = grounder.layout, grounder.scene.objects
     ids, labels = np.array([item.id for item in objects], int), np.array(layout.labels, str)
     known = np.array([item.confidence > 0.5 and item.label not in UNNAMED for item in objects], bool)
@@ -49,7 +49,7 @@ def object_classes(grounder: Grounder) -> Iterator[ObjectClass]:
 
     named = {noun: np.flatnonzero(known & np.isin(labels, [n for n in nouns if _names(noun, n)])) for noun in nouns}
     for noun, rows in named.items():
-        if singular(noun) == noun:
+        if len(rows) >= least and singular(noun) == noun:
             others = {other: named[other] for other in nouns if kinship(noun, other) == "none"}
             yield ObjectClass(
                 noun,

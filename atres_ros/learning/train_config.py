@@ -1,13 +1,12 @@
 """The settings of `atres train`."""
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import yaml
 from pydantic import Field, model_validator
 
-from atres_ros.config import Group, flatten, nest
+from atres_ros.config import Group
 from atres_ros.scene.files import reading
 
 TargetChoice = Literal["highest", "random", "mean"]
@@ -56,10 +55,6 @@ class TrainConfig(Group):
     network: NetworkConfig = NetworkConfig()
     loss: LossConfig = LossConfig()
     optimizer: OptimizerConfig = OptimizerConfig()
-
-    def changed(self, settings: Mapping[str, Any]) -> "TrainConfig":
-        """A checked copy with other values, such as `{"loss.stop": 0}`."""
-        return self.checked(nest(flatten(self.model_dump()) | dict(settings)))
 
 
 def load_train_config(path: str | Path) -> TrainConfig:

@@ -1,13 +1,13 @@
 """The settings of `atres train` for the network. `config/train/paper.yaml` explains each."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Literal, get_args
 
 import yaml
 from pydantic import BeforeValidator, Field, model_validator
 
-from atres_ros.config import Group, flatten, nest
+from atres_ros.config import Group
 from atres_ros.errors import InputError
 from atres_ros.network.settings import MODEL, NetworkConfig
 from atres_ros.scene.files import reading
@@ -75,10 +75,6 @@ class TrainingConfig(Group):
         if (frozen := set(get_args(Part)) - set(self.optimizer.trains)) and not self.optimizer.start_from:
             raise ValueError(f"optimizer.trains leaves out {min(frozen)}, which needs optimizer.start_from")
         return self
-
-    def changed(self, settings: Mapping[str, Any]) -> "TrainingConfig":
-        """A checked copy with other values, such as `{"loss.nasa": 0}`."""
-        return self.checked(nest(flatten(self.model_dump()) | dict(settings)))
 
     def with_data(self, paths: Sequence[Path]) -> "TrainingConfig":
         """A folder takes the place of its scans, and files that of its sentences."""

@@ -1,13 +1,13 @@
 """Sentences for a scene that has none, with no target, one or several."""
 
 from collections.abc import Iterator
-from itertools import product, zip_longest
+from itertools import zip_longest
 
 import numpy as np
 
 from atres_ros.grounding.grounder import Grounder
 from atres_ros.language.nouns import kinship
-from atres_ros.learning.ablation import Description
+from atres_ros.learning.ablation import Description, true_of
 from atres_ros.learning.rooms import SIZES
 from atres_ros.learning.scene_graph import ObjectClass, object_classes
 from atres_ros.scene.scene import Scene
@@ -28,7 +28,6 @@ def generated(scene: Scene, most: int, rng: np.random.Generator) -> dict[str, tu
 
 def _about(of: ObjectClass, target: int, rng: np.random.Generator) -> Iterator[Description]:
     """Its bare name, then what else is true of it. What fits it alone tends to come first."""
-    true = [[None, *(fact for fact in facts if target in fact.members)] for facts in (of.attributes, of.relations)]
-    bare, *others = (Description(of, attribute, relation) for attribute, relation in product(*true))
+    bare, *others = true_of(of, target)
     yield bare
     yield from sorted(others, key=lambda one: rng.random() + 0.5 * (len(one.matches) > 1))

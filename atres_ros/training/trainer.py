@@ -22,7 +22,7 @@ from atres_ros.training.config import OptimizerConfig, TrainingConfig
 from atres_ros.training.examples import Examples
 from atres_ros.training.losses import Objective
 from atres_ros.training.state import read_state, restore_optimizer, restore_weights, save_state
-from atres_ros.training.validation import FIGURES, detection, validate
+from atres_ros.training.validation import FIGURES, detection, summed, validate
 
 WARM_UP = 0.03  # of the steps
 MAX_GRADIENT = 1.0
@@ -34,10 +34,10 @@ class Trainer:
     def __init__(self, settings: TrainingConfig, out: Path, models: ModelsConfig, accelerator: Any) -> None:
         self._settings, self._out, self._folder, self._accelerator = settings, out, out / UNFINISHED, accelerator
         self._state, self._data = read_state(self._folder, settings), Examples(self._folder)
-        language_model, self._checksum = find(settings.network.language_model, models)
-        if self._state.step and self._checksum != self._state.language_model_sha256:
+        language_model, checksum = find(settings.network.language_model, models)
+        if self._state.step and checksum != self._state.language_model_sha256:
             raise InputError(f"{out}: its unfinished training began on other weights than those in {language_model}")
-        self._state.language_model_sha256 = self._checksum
+        self._state.language_model_sha256 = checksum
         self.network = self._network(language_model, models)
         self._adam = _adamw(self.network, settings.optimizer)
         objective = Objective(self.network, settings.loss, self._state.penalty)
@@ -105,7 +105,7 @@ class Trainer:
             counts.append(seen)
             for name, value in each.items():
                 terms[name].append(value)
-        means = self._summed(np.mean(list(terms.values()), 1)) / accelerator.num_processes
+        means = summed(np.mean(list(terms.values()), 1), accelerator) / accelerator.num_processes
         if not np.isfinite(means).all():
             raise InputError(f"the loss is not finite at step {step}; lower optimizer.learning_rate")
         self._penalize(np.sum(counts, 0))
@@ -116,12 +116,9 @@ class Trainer:
     def _penalize(self, counts: np.ndarray) -> None:
         to_go = -self._state.step % self._settings.loss.aap_every
         if self._settings.loss.aap and to_go < aap.WINDOW:
-            self._state.penalty.observe(self._summed(counts))
+            self._state.penalty.observe(summed(counts, self._accelerator))
             if not to_go:
                 self._state.penalty.update()
-
-    def _summed(self, values: np.ndarray) -> np.ndarray:
-        return self._accelerator.reduce(torch.tensor(values, device=self._accelerator.device), "sum").cpu().numpy()
 
     def _save(self) -> None:
         save_state(self._folder, self._state, self.network, self._adam, self._accelerator)
@@ -141,7 +138,7 @@ class Trainer:
             figures |= detection(self.network, self._data, penalty)
         model = NetworkModel(
             network=settings.network,
-            language_model_sha256=self._checksum,
+            language_model_sha256=self._state.language_model_sha256,
             mixtures=penalty.mixtures,
             validation=figures,
             training=settings.model_dump(include={"seed", "data", "loss", "optimizer", "run"}),

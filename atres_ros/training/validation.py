@@ -18,6 +18,11 @@ AT_ONCE = 16  # sentences
 FIGURES = ("mask_miou", "mask_acc@0.25", "mask_acc@0.5", "object_accuracy", "target_survival")
 
 
+def summed(values: np.ndarray, accelerator: Any) -> np.ndarray:
+    """Over the processes."""
+    return accelerator.reduce(torch.tensor(values, device=accelerator.device), "sum").cpu().numpy()
+
+
 def validate(network: Network, data: Examples, accelerator: Any) -> dict[str, float]:
     """On the held-out rooms, or the training rooms when there is none. The processes share the rooms out."""
     rooms = list((data.index.validation or data.index.training).items())
@@ -33,7 +38,7 @@ def validate(network: Network, data: Examples, accelerator: Any) -> dict[str, fl
             over = chance >= network.config.threshold
             right = chance.argmax() in example.targets if example.targets else not over.any()
             sums += (iou, iou >= 0.25, iou >= 0.5, right, over[example.targets].all(), 1)
-    sums = accelerator.reduce(torch.tensor(sums, device=accelerator.device), "sum").cpu().numpy()
+    sums = summed(sums, accelerator)
     return dict(zip(FIGURES, (sums[:-1] / sums[-1]).round(4).tolist(), strict=True))
 
 
