@@ -87,7 +87,7 @@ def measure(variant: str, seed: int, out: Path) -> dict[str, float]:
     config = Config(checkpoint=str(folder) if figures else "", dialogue=DialogueConfig(max_rounds=0))
     if variant == "one_room":
         return figures | contrast(api.scan(out / f"one/{ONE}.atres"), config)
-    if variant in ("default", "unlabelled"):  # neither has seen the sentences or the labels of the training rooms
+    if variant in ("default", "unlabelled"):  # this network has seen these rooms, but not their sentences or labels
         scores = evaluate(out / "training.json", out / "labelled", out / "unlabelled", config).splits["overall"]
         figures |= {f"own site {key}": value for key, value in scores.items()}
     for name in SENTENCES:
