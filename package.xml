@@ -18,6 +18,7 @@
   <depend>std_msgs</depend>
   <depend>unique_identifier_msgs</depend>
 
+  <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
