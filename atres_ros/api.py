@@ -18,7 +18,8 @@ from atres_ros.grounding.grounder import Grounder
 from atres_ros.grounding.relations import RELATIONS
 from atres_ros.language.reader import reading_of
 from atres_ros.scene.cloud import Cloud
-from atres_ros.scene.read import Bag, read
+from atres_ros.scene.files import naming
+from atres_ros.scene.read import Bag, read, usable
 from atres_ros.scene.scene import Scene
 
 if TYPE_CHECKING:
@@ -34,15 +35,12 @@ def scan(source: str | Path | Bag | Cloud, config: Config = DEFAULTS) -> Scene:
 
     A saved scene or an object list is just loaded. A `Bag` chooses a rosbag's topic and fixed frame.
     """
-    data = source if isinstance(source, Cloud) else read(source)
-    if isinstance(data, Scene):
+    if isinstance(source, Cloud):
+        return perceiver(config).perceive(usable(source, config.perception.unit))
+    if isinstance(data := read(source, config.perception), Scene):
         return data
-    try:
+    with naming(Path(source).expanduser()):
         return perceiver(config).perceive(data)
-    except InputError as error:
-        if isinstance(source, Cloud) or str(error).startswith(str(Path(source).expanduser())):
-            raise
-        raise InputError(f"{source}: {error}") from error
 
 
 def ground(

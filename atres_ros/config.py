@@ -1,14 +1,16 @@
 """Every setting of the core, grouped. `group.name` is also the ROS parameter's name."""
 
 from collections.abc import Mapping
+from difflib import get_close_matches
 from typing import Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
 from atres_ros.errors import InputError, one_line
 
 Device = Literal["auto", "cpu", "cuda"]
 Up = Literal["auto", "x", "y", "z", "-x", "-y", "-z"]
+Unit = Literal["auto", "m", "cm", "mm"]
 HUB_NAME = r"^\w[\w.-]*/\w[\w.-]*$"
 G = TypeVar("G", bound="Group")
 
@@ -16,13 +18,29 @@ G = TypeVar("G", bound="Group")
 class Group(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
+    @field_validator("*", mode="before")
+    @classmethod
+    def _no_boolean_for_a_number(cls, value: Any, info: ValidationInfo) -> Any:
+        """YAML reads `yes` and `off` as booleans, which pydantic would take for 1 and 0."""
+        if isinstance(value, bool) and cls.model_fields[info.field_name or ""].annotation in (int, float):
+            raise ValueError("must be a number")
+        return value
+
     @classmethod
     def checked(cls: type[G], values: dict[str, Any]) -> G:
         """Build from nested values, or raise an `InputError` that names the bad one."""
         try:
             return cls.model_validate(values)
         except ValidationError as error:
-            raise InputError(f"bad setting {one_line(error)}") from error
+            hint = ""
+            if (first := error.errors()[0])["type"] == "extra_forbidden":
+                name = next(iter(flatten({".".join(map(str, first["loc"])): first["input"]})), "")
+                hint = "".join(f"; did you mean {near}?" for near in get_close_matches(name, cls._names(), 1, 0.6))
+            raise InputError(f"bad setting {one_line(error)}{hint}") from error
+
+    @classmethod
+    def _names(cls) -> list[str]:
+        return list(flatten(cls.model_construct().model_dump()))
 
     def changed(self: G, settings: Mapping[str, Any]) -> G:
         """A checked copy with other values, each named `group.name`."""
@@ -38,6 +56,7 @@ class ModelsConfig(Group):
 
 class PerceptionConfig(Group):
     up: Up = "auto"
+    unit: Unit = "auto"
     scale: Literal["auto", "room", "tabletop"] = "auto"
     preset: Literal["speed", "balanced", "quality"] = "balanced"
     max_views: int = Field(default=30, ge=1, le=200)
@@ -48,7 +67,7 @@ class PerceptionConfig(Group):
 class LanguageConfig(Group):
     llm_url: str = Field(default="", pattern=r"^(https?://\S+)?$")
     llm_model: str = ""
-    llm_timeout_s: float = Field(default=10.0, gt=0)
+    llm_timeout_s: float = Field(default=10.0, gt=0, le=1e6)
 
 
 class DialogueConfig(Group):

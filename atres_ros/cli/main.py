@@ -1,15 +1,16 @@
-"""Arguments, and errors as exit codes."""
+"""The arguments. The package is imported late, once a Ctrl-C can be caught, and to keep `--help` quick."""
 
 import argparse
 import logging
-import os
-import sys
+from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import NoReturn, get_args
+from typing import TYPE_CHECKING, NoReturn, get_args
 
-from atres_ros.config import Config, Device, PerceptionConfig, Up, nest
-from atres_ros.errors import AtresError, InputError
+from atres_ros.cli.ending import as_process, exit_code
+
+if TYPE_CHECKING:
+    from atres_ros.config import Config
 
 SCENE = (
     "a .ply or .pcd cloud, a folder of posed frames, a rosbag, a saved .atres scene, a .json object list, or 'example'"
@@ -22,6 +23,8 @@ class Parser(argparse.ArgumentParser):
 
 
 def parser() -> Parser:
+    from atres_ros.config import Device, PerceptionConfig, Up
+
     settings = Parser(add_help=False)
     add = settings.add_argument_group("settings").add_argument
     add("--device", dest="set.device", choices=get_args(Device), help="what runs the models (default: auto)")
@@ -31,7 +34,11 @@ def parser() -> Parser:
         choices=get_args(Up),
         help="the cloud's up axis; write --up=-y (default: auto)",
     )
-    for name, summary in (("preset", "time against accuracy in a scan"), ("scale", "the size of the scene's objects")):
+    for name, summary in (
+        ("unit", "of the input's lengths; auto is metres, checked"),
+        ("preset", "time against accuracy in a scan"),
+        ("scale", "the size of the scene's objects"),
+    ):
         field = PerceptionConfig.model_fields[name]
         summary += f" (default: {field.default})"
         add(f"--{name}", dest=f"set.perception.{name}", choices=get_args(field.annotation), help=summary)
@@ -122,16 +129,28 @@ def parser() -> Parser:
     return main
 
 
-def config_from(args: argparse.Namespace) -> Config:
-    flat = dict(setting.partition("=")[::2] for setting in args.set)
-    flat |= {name[4:]: value for name, value in vars(args).items() if name.startswith("set.") and value is not None}
+def config_from(args: argparse.Namespace) -> "Config":
+    from atres_ros.config import Config, nest
+    from atres_ros.errors import InputError
+
+    flags = [
+        f"{name[4:]}={value}" for name, value in vars(args).items() if name.startswith("set.") and value is not None
+    ]
+    flat: dict[str, str] = {}
+    for setting in args.set + flags:
+        name, equals, value = setting.partition("=")
+        if not (equals and (name := name.strip())):
+            raise InputError(f"bad setting {setting!r}: write NAME=VALUE")
+        if flat.setdefault(name, value) != value:
+            raise InputError(f"bad setting {name}: given twice, as {flat[name]!r} and {value!r}")
     return Config.checked(nest(flat))
 
 
 def choose_in_bag(args: argparse.Namespace) -> None:
     """Put `--topic` and `--fixed-frame` into the SCENE, so that a command has only that to pass on."""
     if "scene" in args and (args.topic or args.fixed_frame):
-        from atres_ros.scene.read import Bag  # late, to keep --help quick
+        from atres_ros.errors import InputError
+        from atres_ros.scene.read import Bag
 
         if args.scene is None:
             raise InputError("--topic and --fixed-frame need a rosbag as the SCENE")
@@ -139,20 +158,15 @@ def choose_in_bag(args: argparse.Namespace) -> None:
 
 
 def main(argv: list[str] | None = None) -> int:
+    return (as_process if argv is None else exit_code)(partial(_run, argv))
+
+
+def _run(argv: list[str] | None) -> int:
     args = parser().parse_args(argv)
     logging.basicConfig(format="atres: %(message)s")
     logging.getLogger("atres_ros").setLevel(logging.INFO)
-    try:
-        config = config_from(args)
-        choose_in_bag(args)
-        if (config.checkpoint or config.dialogue.checkpoint) and args.command != "fetch":  # refused before any scan
-            import_module("atres_ros.api").configured_policy(config)
-        return import_module(f"atres_ros.cli.{args.command}").run(args, config)
-    except AtresError as error:
-        print(f"atres: {error}", file=sys.stderr)
-        return 2
-    except KeyboardInterrupt:
-        return 130
-    except BrokenPipeError:  # the reader, such as `head`, has seen enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+    config = config_from(args)
+    choose_in_bag(args)
+    if (config.checkpoint or config.dialogue.checkpoint) and args.command != "fetch":  # refused before any scan
+        import_module("atres_ros.api").configured_policy(config)
+    return import_module(f"atres_ros.cli.{args.command}").run(args, config)

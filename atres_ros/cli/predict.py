@@ -11,7 +11,7 @@ from tqdm import tqdm
 from atres_ros import api
 from atres_ros.config import Config
 from atres_ros.errors import InputError, one_line
-from atres_ros.scene.files import reading
+from atres_ros.scene.files import read_text, reading
 from atres_ros.scene.read import Bag
 
 
@@ -27,7 +27,7 @@ class Query(Row):
 
 def run(args: Namespace, config: Config) -> int:
     with reading(args.queries, "file of queries"):
-        lines = args.queries.read_text(encoding="utf-8-sig").split("\n")
+        lines = read_text(args.queries).split("\n")
     scan = lru_cache(8)(lambda name: api.scan(Bag(name, args.topic, args.fixed_frame), config))
     failures = []
     for number, line in enumerate(tqdm(lines, "answering", delay=5, disable=None), 1):

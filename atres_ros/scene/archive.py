@@ -1,20 +1,32 @@
 """The `.atres` file: a zip of numpy arrays and one JSON text, with no pickle."""
 
 import json
+import math
 import zipfile
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.lib import format as npy
+from pydantic import BaseModel
 
 from atres_ros.errors import InputError
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.files import reading, writing
+from atres_ros.scene.limits import MAX_POINTS, MAX_UNPACKED_BYTES, check_limit
 from atres_ros.scene.object_list import object_list, parse_object_list
-from atres_ros.scene.scene import Scene
+from atres_ros.scene.scene import Imagery, Scene
 
 VERSION = 1
+DEFLATE_RATIO = 1032  # the most that it can pack into a byte
+Arrays = dict[str, np.ndarray]
+
+
+class _Header(BaseModel):
+    embedder: str | None
+    imagery: Imagery
+    list: dict[str, Any]
 
 
 def save_scene(scene: Scene, path: str | Path) -> None:
@@ -31,25 +43,77 @@ def save_scene(scene: Scene, path: str | Path) -> None:
 
 
 def load_scene(path: Path) -> Scene:
-    with reading(path, "saved scene"), path.open("rb") as file:
-        if not zipfile.is_zipfile(file):
-            raise ValueError("it is cut short, or `atres scan --out` did not write it")
-        file.seek(0)
-        arrays = dict(np.load(file, allow_pickle=False))
-        header = json.loads(str(arrays["header"]))
+    with reading(path, "saved scene"):
+        arrays = _read_arrays(path)
+        header = json.loads(str(_array(arrays, "header", "U", ())))
         if header["version"] != VERSION:
-            raise InputError(f"{path}: has format version {header['version']}; this release reads version {VERSION}")
-        listed = parse_object_list(json.dumps(header["list"]))
-        cloud = None
-        if "points" in arrays:
-            shape = tuple(arrays["shape"].tolist()) if "shape" in arrays else None
-            cloud = Cloud(arrays["points"], arrays.get("colors"), shape, arrays["sensor_pose"])
-        objects = tuple(
-            replace(
-                item,
-                indices=arrays[f"indices_{item.id}"] if cloud else None,
-                embedding=arrays[f"embedding_{item.id}"] if header["embedder"] else None,
-            )
-            for item in listed.objects
-        )
-        return Scene(objects, cloud, listed.up, arrays.get("viewpoint"), header["embedder"], header["imagery"])
+            raise InputError(f"has format version {header['version']}; this release reads version {VERSION}")
+        described = _Header.model_validate(header)
+        listed = parse_object_list(json.dumps(described.list))
+        cloud, objects = _cloud(arrays) if "points" in arrays else None, listed.objects
+        if cloud:
+            objects = tuple(replace(item, indices=_mask(arrays, item.id, cloud)) for item in objects)
+        if described.embedder and objects:
+            shape = _array(arrays, f"embedding_{objects[0].id}", "f", (None,)).shape
+            objects = tuple(replace(o, embedding=_finite(arrays, f"embedding_{o.id}", shape)) for o in objects)
+        viewpoint = _finite(arrays, "viewpoint", (4, 4)) if "viewpoint" in arrays else None
+        return Scene(objects, cloud, listed.up, viewpoint, described.embedder, described.imagery)
+
+
+def unpacked_bytes(archive: zipfile.ZipFile) -> int:
+    return sum(entry.file_size for entry in archive.infolist())
+
+
+def _read_arrays(path: Path) -> Arrays:
+    """As `np.load` does, but that makes room for whatever size an array's header claims."""
+    if not zipfile.is_zipfile(path):
+        raise ValueError("it is cut short, or `atres scan --out` did not write it")
+    arrays = {}
+    with zipfile.ZipFile(path) as archive:
+        check_limit(unpacked_bytes(archive), MAX_UNPACKED_BYTES, "bytes unpacked")
+        for entry in archive.infolist():
+            name = entry.filename.removesuffix(".npy")
+            with archive.open(entry) as file:
+                read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
+                shape, _, kind = read_header(file)
+                if name == "points" and shape:
+                    check_limit(shape[0], MAX_POINTS, "points")
+                if math.prod(shape) * kind.itemsize > min(entry.file_size, DEFLATE_RATIO * entry.compress_size):
+                    raise ValueError(f"it is damaged: {name} claims the shape {shape}, and is too small for it")
+                file.seek(0)
+                arrays[name] = npy.read_array(file, allow_pickle=False)
+    return arrays
+
+
+def _cloud(arrays: Arrays) -> Cloud:
+    points = _array(arrays, "points", "fiu", (None, 3))
+    colors = _array(arrays, "colors", "fiu", points.shape) if "colors" in arrays else None
+    shape = tuple(_array(arrays, "shape", "iu", (2,)).tolist()) if "shape" in arrays else None
+    if shape and (min(shape) < 0 or math.prod(shape) != len(points)):
+        raise ValueError(f"its {len(points)} points do not fill {shape[0]} rows of {shape[1]}")
+    return Cloud(points, colors, shape, _finite(arrays, "sensor_pose", (4, 4)))
+
+
+def _mask(arrays: Arrays, object_id: int, cloud: Cloud) -> np.ndarray:
+    if not np.size(arrays.get(f"indices_{object_id}", ())):
+        raise ValueError(f"the object {object_id} has no points")
+    indices = _array(arrays, f"indices_{object_id}", "iu", (None,))
+    if indices.min() < 0 or indices.max() >= len(cloud.points) or not np.isfinite(cloud.points[indices]).all():
+        raise ValueError(f"the object {object_id} has points that the cloud lacks")
+    return indices
+
+
+def _finite(arrays: Arrays, name: str, shape: tuple[int, ...]) -> np.ndarray:
+    if not np.isfinite(array := _array(arrays, name, "fiu", shape)).all():
+        raise ValueError(f"{name} is not finite")
+    return array
+
+
+def _array(arrays: Arrays, name: str, kinds: str, shape: tuple[int | None, ...]) -> np.ndarray:
+    """One of these numpy kinds, and of this shape; None stands for any length."""
+    if (array := arrays.get(name)) is None:
+        raise ValueError(f"it has no {name}")
+    fits = array.ndim == len(shape) and all(n in (None, m) for n, m in zip(shape, array.shape, strict=True))
+    if not fits or array.dtype.kind not in kinds:
+        raise ValueError(f"{name} cannot be {array.dtype} of shape {array.shape}")
+    return array

@@ -9,15 +9,18 @@ from pathlib import Path
 
 import numpy as np
 
+from atres_ros.config import Unit
 from atres_ros.errors import InputError
 from atres_ros.scene.bag_file import BagFile
 from atres_ros.scene.bag_frames import BagFrames, Entry, Recording, Shot, fused
 from atres_ros.scene.bag_sensor import BagSensor, Stream, choose_sensor, is_world
 from atres_ros.scene.cloud import Cloud
+from atres_ros.scene.files import naming
 from atres_ros.scene.frame import Frame
 from atres_ros.scene.messages import frame_name, seconds
 from atres_ros.scene.render import sensor_frame
 from atres_ros.scene.transforms import Transforms
+from atres_ros.scene.units import check_metres
 
 log = logging.getLogger(__name__)
 MAX_SHOTS = 500  # messages used, spread over the recording
@@ -26,11 +29,11 @@ MAX_BASELINE_M = 0.2  # between a depth camera and its own colour camera
 PAIRED_S = 0.05  # the most that the stamps of a depth image and its colour image may differ
 
 
-def read_bag(path: Path, topic: str = "", fixed_frame: str = "") -> Cloud | Sequence[Frame]:
+def read_bag(path: Path, topic: str = "", fixed_frame: str = "", unit: Unit = "auto") -> Cloud | Sequence[Frame]:
     """One sensor's data in the fixed frame. An empty topic or frame is chosen from what the bag holds."""
     bag = BagFile(path)
     sensor = choose_sensor(bag, topic)
-    main, recording = sensor.main, Recording(bag, sensor)
+    main, recording = sensor.main, Recording(bag, sensor, unit)
     shots, total = _shots(bag, sensor)
     transforms = _transforms(bag, main, [shot.main.stamp_s for shot in shots])
     shots = _registered(shots, sensor, transforms)
@@ -39,6 +42,8 @@ def read_bag(path: Path, topic: str = "", fixed_frame: str = "") -> Cloud | Sequ
     fullest = max(_spread(shots, MAX_TRIED), key=lambda shot: len(recording.cloud(shot).valid))
     if not len((cloud := recording.cloud(fullest)).valid):
         raise InputError(f"{path}: {main.topic}: the messages have no valid point")
+    with naming(f"{path}: {main.topic}"):
+        check_metres(cloud.points[cloud.valid], unit if main.info is None else "m")
     why = ""
     if len(shots) > 1 and not (fixed_frame or is_world(fixed) or transforms.moves(main.frame)):
         shots = [fullest]

@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from atres_ros.errors import InputError, SetupError
@@ -30,15 +31,16 @@ def is_bag(path: Path) -> bool:
     if path.is_dir():
         # A folder of frames may lie beside the bag that it came from.
         return not any(path.glob("depth")) and any([*path.glob("metadata.yaml"), *_storage_files(path)])
-    return path.suffix in (*SUFFIXES, ".bag")
+    return path.suffix.lower() in (*SUFFIXES, ".bag")
 
 
 class BagFile:
     """A bag's folder or one of its files, open for as long as this object lives."""
 
     def __init__(self, path: Path) -> None:
-        if path.suffix == ".bag" and path.is_file():
-            raise InputError(f"{path}: convert a ROS 1 bag first: rosbags-convert --src {path.name} --dst FOLDER")
+        if path.suffix.lower() == ".bag" and path.is_file():
+            with reading(path, "rosbag"):
+                raise InputError(f"convert a ROS 1 bag first: rosbags-convert --src {path.name} --dst FOLDER")
         self.path = path
         stack = ExitStack()
         weakref.finalize(self, stack.close)
@@ -46,6 +48,9 @@ class BagFile:
         storages = {file: _storage_of(file) for file in files}
         # A recorder that was killed leaves its files with no metadata.
         if any(path.glob("metadata.yaml")):
+            for file in (path / "metadata.yaml", *path.glob("*.zstd")):
+                with reading(file, "rosbag"):  # rosbags would not say which one is empty, or only a pointer
+                    pass
             storages = {path: Ros2Storage}
         elif len({re.sub(r"_\d+$", "", file.stem) for file in files}) > 1:
             raise InputError(f"{path}: holds several recordings; name one, such as {files[0].name}")
@@ -79,6 +84,10 @@ class Ros2Storage:
         from rosbags.interfaces import QosDurability
         from rosbags.rosbag2 import Reader
 
+        if path.is_file() and path.suffix not in SUFFIXES:  # rosbags goes by the suffix, in lower case only
+            link = Path(stack.enter_context(TemporaryDirectory()), path.name.lower())
+            link.symlink_to(path.resolve())
+            path = link
         self._reader = stack.enter_context(Reader(path))
         self.decode = _types("ROS2_HUMBLE").deserialize_cdr
         self.topics = {}
@@ -120,7 +129,7 @@ class Ros1Storage:
 
 
 def _storage_files(folder: Path) -> list[Path]:
-    files = (path for path in folder.glob("*") if path.suffix in SUFFIXES and not path.name.startswith("."))
+    files = (path for path in folder.glob("*") if path.suffix.lower() in SUFFIXES and not path.name.startswith("."))
     return sorted(files, key=lambda path: (len(path.name), path.name))
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from atres_ros.config import Unit
 from atres_ros.errors import InputError, one_line
 from atres_ros.progress import steps
 from atres_ros.scene.bag_file import BagFile
@@ -16,6 +17,7 @@ from atres_ros.scene.frame import Camera, Frame
 from atres_ros.scene.geometry import transform, voxel_ids
 from atres_ros.scene.messages import decode_camera, decode_cloud, decode_color, decode_frame, seconds
 from atres_ros.scene.render import render, sensor_frame
+from atres_ros.scene.units import cloud_in_metres
 
 VOXEL_M = 0.01
 MAX_POINTS = 2_000_000  # held while fusing; beyond it the voxels grow
@@ -40,6 +42,7 @@ class Shot:
 class Recording:
     bag: BagFile
     sensor: BagSensor
+    unit: Unit = "auto"  # of its clouds
 
     def cloud(self, shot: Shot) -> Cloud:
         """In the sensor's frame."""
@@ -47,7 +50,7 @@ class Recording:
             return self.frame(shot).cloud()
         message = self._message(self.sensor.main.topic, shot.main)
         with self._decoding(shot):
-            return decode_cloud(message)
+            return cloud_in_metres(decode_cloud(message), self.unit)
 
     def frame(self, shot: Shot) -> Frame:
         """Of a sensor of depth images, at its own origin."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 UNCOLORED = (170, 170, 170)
+CHANNELS = (("r", "g", "b"), ("red", "green", "blue"), ("diffuse_red", "diffuse_green", "diffuse_blue"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +50,7 @@ class Cloud:
 def cloud_from_fields(records: np.ndarray, shape: tuple[int, int]) -> Cloud:
     """Read a flat structured array with PCL's field names, as PCD files and PointCloud2 both hold."""
     names = records.dtype.names or ()
-    if not {"x", "y", "z"} <= set(names):
-        raise ValueError(f"the cloud needs fields x, y and z, and has {', '.join(names) or 'none'}")
+    check_coordinates(names)
     colors = None
     if packed := next((name for name in ("rgb", "rgba") if name in names), None):
         if records.dtype[packed].itemsize != 4:
@@ -58,14 +58,24 @@ def cloud_from_fields(records: np.ndarray, shape: tuple[int, int]) -> Cloud:
         # Read the bits: as a float, an opaque colour with much red is NaN.
         bits = records[packed].view(np.dtype("u4").newbyteorder(records.dtype[packed].byteorder))
         colors = np.column_stack([bits >> 16, bits >> 8, bits]).astype(np.uint8)
-    elif {"r", "g", "b"} <= set(names):
-        colors = to_bytes(np.column_stack([records[name] for name in "rgb"]))
-    return Cloud.from_readings(np.column_stack([records[name] for name in "xyz"]), colors, shape)
+    elif channels := next((channels for channels in CHANNELS if set(channels) <= set(names)), None):
+        colors = to_bytes(_columns(records, channels))
+    return Cloud.from_readings(_columns(records, "xyz"), colors, shape)
+
+
+def check_coordinates(names: Sequence[str]) -> None:
+    if not {"x", "y", "z"} <= set(names):
+        raise ValueError(f"the cloud needs fields x, y and z, and has {', '.join(names)[:200] or 'none'}")
+
+
+def _columns(records: np.ndarray, names: Sequence[str]) -> np.ndarray:
+    with np.errstate(invalid="ignore"):  # a signalling NaN
+        return np.column_stack([records[name] for name in names])
 
 
 def to_bytes(colors: np.ndarray) -> np.ndarray:
     """Colours of 0 to 1, 0 to 255 or 16 bits, as 0 to 255."""
-    colors = np.nan_to_num(colors)
+    colors = np.nan_to_num(colors, posinf=0, neginf=0).clip(0)
     top = colors.max(initial=0)
     scale = 255 if colors.dtype.kind == "f" and top <= 1 else 1 if top <= 255 else 1 / 257
     return np.clip(np.round(colors * float(scale)), 0, 255).astype(np.uint8)

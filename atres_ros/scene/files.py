@@ -5,23 +5,73 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
+
+import yaml
 
 from atres_ros.errors import AtresError, InputError, one_line
+from atres_ros.scene.limits import MAX_TEXT_BYTES, check_limit
+
+LFS_POINTER = b"version https://git-lfs"
+
+
+@contextmanager
+def naming(path: object) -> Iterator[None]:
+    """Put this file's name before an `InputError` that does not start with it."""
+    try:
+        yield
+    except InputError as error:
+        if str(error).startswith(str(path)):
+            raise
+        raise InputError(f"{path}: {error}") from error
 
 
 @contextmanager
 def reading(path: Path, kind: str) -> Iterator[None]:
     """Turn whatever a parser raises about this file into an `InputError` that names it."""
     try:
-        if not path.stat().st_size and path.is_file():
-            raise InputError(f"{path}: the file is empty")
-        yield
+        with naming(path):
+            _check_present(path)
+            yield
     except AtresError:
         raise
+    except MemoryError as error:
+        raise InputError(f"{path}: there is not enough memory to read it") from error
     except OSError as error:
         raise InputError(f"{path}: {one_line(error)}") from error
     except Exception as error:  # parsers of damaged files raise nearly anything
         raise InputError(f"{path}: not a valid {kind}: {one_line(error)}") from error
+
+
+def _check_present(path: Path) -> None:
+    path.stat()
+    if path.is_file():  # a pipe can be read only once
+        with path.open("rb") as file:
+            if not (start := file.read(len(LFS_POINTER))):
+                raise InputError("the file is empty")
+        if start == LFS_POINTER:
+            raise InputError("it is a Git LFS pointer, not the file itself; run `git lfs pull`")
+
+
+def read_text(path: Path) -> str:
+    """For use within `reading`."""
+    check_limit(path.stat().st_size, MAX_TEXT_BYTES, "bytes")
+    return path.read_text(encoding="utf-8-sig")
+
+
+class _UniqueKeys(yaml.SafeLoader):
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node, seen = super().compose_mapping_node(anchor), set()
+        for key, _ in node.value:
+            if (name := str(key.value)) in seen:
+                raise yaml.MarkedYAMLError(problem=f"{name} is given twice", problem_mark=key.start_mark)
+            seen.add(name)
+        return node
+
+
+def read_yaml(path: Path) -> Any:
+    """For use within `reading`. Refuses a repeated key, where PyYAML would keep the last."""
+    return yaml.load(read_text(path), _UniqueKeys)
 
 
 def known_version(known: int, version: int) -> int:

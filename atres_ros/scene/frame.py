@@ -1,11 +1,17 @@
 """One posed RGB-D picture."""
 
+import warnings
 from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
+from PIL import Image
 
+from atres_ros.errors import InputError
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.geometry import transform
+from atres_ros.scene.limits import MAX_POINTS, check_limit
 
 
 @dataclass(frozen=True)
@@ -68,6 +74,22 @@ class Frame:
         distance = local[indices, 2]
         agrees = np.abs(self.depth[rows, columns] - distance) < tolerance_m + 0.01 * distance
         return indices[agrees], rows[agrees], columns[agrees]
+
+
+def load_image(source: Path | BinaryIO) -> Image.Image:
+    """A PNG or JPEG. One that is past the limit is refused by its header."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", Image.DecompressionBombWarning)
+            image = Image.open(source, formats=("PNG", "JPEG"))
+    except Image.DecompressionBombError as error:
+        raise InputError(f"it has more pixels than the limit, which is {MAX_POINTS:,}") from error
+    except Image.UnidentifiedImageError as error:
+        raise OSError("it is not a PNG or JPEG") from error
+    with image:
+        check_limit(image.width * image.height, MAX_POINTS, "pixels")
+        image.load()
+    return image
 
 
 def depth_in_metres(image: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Objects as JSON: what a user's own detector writes, and what `atres scan --json` prints."""
 
+import logging
 import re
 import unicodedata
 from collections import Counter
@@ -10,13 +11,17 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator
 
-from atres_ros.scene.files import known_version, reading
+from atres_ros.config import Up
+from atres_ros.scene.files import known_version, read_text, reading
 from atres_ros.scene.geometry import AXES, look_along, make_pose, unit
+from atres_ros.scene.limits import MAX_OBJECTS, MAX_REACH_M, check_limit
 from atres_ros.scene.scene import Scene, SceneObject
 
+log = logging.getLogger(__name__)
 VERSION = 1
-Vector = tuple[float, float, float]
-Length = Annotated[float, Field(ge=0)]
+Coordinate = Annotated[float, Field(ge=-MAX_REACH_M, le=MAX_REACH_M)]
+Vector = tuple[Coordinate, Coordinate, Coordinate]
+Length = Annotated[float, Field(ge=0, le=MAX_REACH_M)]
 Level = Annotated[float, Field(ge=0, le=255)]
 
 
@@ -53,6 +58,12 @@ class _ObjectList(_Model):
     up: Vector = (0, 0, 1)
     viewpoint: _Viewpoint | None = None
 
+    @field_validator("objects", mode="before")
+    @classmethod
+    def _not_too_many(cls, objects: Any) -> Any:
+        check_limit(len(objects) if isinstance(objects, list) else 0, MAX_OBJECTS, "objects")
+        return objects
+
     @field_validator("up", mode="before")
     @classmethod
     def _axis(cls, up: Any) -> Any:
@@ -64,16 +75,36 @@ class _ObjectList(_Model):
         return {"position": viewpoint} if isinstance(viewpoint, list) else viewpoint
 
 
-def read_object_list(path: Path) -> Scene:
+def read_object_list(path: Path, up: Up = "auto") -> Scene:
+    """`up` is for a list that does not give its own."""
     with reading(path, "object list"):
-        return parse_object_list(path.read_text(encoding="utf-8-sig"))
+        listed = _ObjectList.model_validate_json(read_text(path))
+        is_stated = "up" in listed.model_fields_set
+        if not is_stated and up != "auto":
+            listed.up = tuple(AXES[up])
+        scene = _scene(listed)
+    if not is_stated and up == "auto" and _looks_y_up(scene):
+        log.warning("%s: taking z as up, though it looks y up; if it is, set perception.up (--up)", path)
+    return scene
 
 
 def parse_object_list(text: str) -> Scene:
-    listed = _ObjectList.model_validate_json(text)
+    return _scene(_ObjectList.model_validate_json(text))
+
+
+def _looks_y_up(scene: Scene) -> bool:
+    """Whether far more objects share the lowest y than the lowest z, in a room that is lower along y."""
+    if len(scene.objects) < 5:
+        return False
+    low, high = scene.level_bounds
+    standing, extent = (low < low.min(0) + 0.15).mean(0), high.max(0) - low.min(0)
+    return bool(standing[1] > max(2 * standing[2], 0.25) and extent[1] < extent[2])
+
+
+def _scene(listed: _ObjectList) -> Scene:
     if repeated := [n for n, count in Counter(entry.id for entry in listed.objects).items() if count > 1]:
         raise ValueError(f"the id {repeated[0]} is used more than once")
-    if not any(listed.up):
+    if np.linalg.norm(listed.up) < 1e-9:
         raise ValueError("up must not be zero")
     colors = [entry.color for entry in listed.objects if entry.color]
     scale = 255 if colors and np.max(colors) <= 1 else 1

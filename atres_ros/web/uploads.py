@@ -10,6 +10,7 @@ from pathlib import Path
 from viser import _messages as messages
 
 from atres_ros.errors import InputError, one_line
+from atres_ros.scene.archive import unpacked_bytes
 from atres_ros.scene.files import reading
 from atres_ros.web.tab import QUIET, Tab
 
@@ -96,5 +97,5 @@ class Uploads:
 def check_unpacked(path: Path, limit_mb: float) -> None:
     if path.suffix == ".atres" and zipfile.is_zipfile(path):
         with reading(path, "saved scene"), zipfile.ZipFile(path) as archive:
-            if (size_mb := sum(entry.file_size for entry in archive.infolist()) / MB) > limit_mb:
+            if (size_mb := unpacked_bytes(archive) / MB) > limit_mb:
                 raise InputError(f"it unpacks to {size_mb:.0f} MB, over the limit of {limit_mb:g} MB")

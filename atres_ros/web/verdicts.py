@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BaseModel
 
 from atres_ros.evaluation.report import split_means
 from atres_ros.learning.dialogue_data import Ambiguity, DialogueRow, read_dialogues
-from atres_ros.scene.files import check_output, known_version, reading, writing
+from atres_ros.scene.files import check_output, known_version, read_text, reading, writing
 
 VERSION = 1
 HEADINGS = ("ambiguity", "count", "RE (%)", "DE (%)")
@@ -73,7 +73,7 @@ class Audit:
         if not self.path.exists():
             return {}
         with reading(self.path, "file of verdicts"):
-            return _File.model_validate_json(self.path.read_text(encoding="utf-8-sig")).verdicts
+            return _File.model_validate_json(read_text(self.path)).verdicts
 
 
 def _key(row: DialogueRow) -> str:

@@ -95,12 +95,13 @@ class _Page:
     def _load(self, source: Path | str, name: str) -> None:
         """A cloud can be turned while its objects are found. If that fails, the old scene and its dialogue stay."""
         self._tab.announce("Reading")
-        data, before, config = read(source), self._drawing.scene, self._viewer.config
+        before, config = self._drawing.scene, self._viewer.config
+        data = read(source, config.perception)
         try:
             if isinstance(data, Cloud):
                 self._drawing.show(_unscanned(data, config))
                 self._tab.announce("Finding the objects")
-            scene = data if isinstance(data, Scene) else api.scan(data if isinstance(data, Cloud) else source, config)
+            scene = data if isinstance(data, Scene) else api.perceiver(config).perceive(data)
             self._open(Loaded(name, scene))
         except Exception:
             self._drawing.show(before)

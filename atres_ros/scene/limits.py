@@ -1,0 +1,15 @@
+"""The most that is read. Readers check what a header claims, before they make room for it."""
+
+from atres_ros.errors import InputError
+
+MAX_POINTS = 50_000_000  # of a cloud, and pixels of an image
+MAX_OBJECTS = 10_000
+MAX_FIELDS = 4096  # values a point; a 3D descriptor has up to 2,000
+MAX_UNPACKED_BYTES = 4_000_000_000  # of a saved scene or a compressed cloud
+MAX_TEXT_BYTES = 500_000_000  # of an object list, queries or a config
+MAX_REACH_M = 1e12  # of an object from the origin
+
+
+def check_limit(count: int, limit: int, things: str) -> None:
+    if count > limit:
+        raise InputError(f"it has {count:,} {things}, and the limit is {limit:,}")
