@@ -1,5 +1,6 @@
 """How far a long job is: a bar on standard error, or calls to whoever asked."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -24,7 +25,8 @@ def reported(report: Report) -> Iterator[None]:
 
 def steps(items: Sequence[T], stage: str, bar: bool = True) -> Iterator[T]:
     report = _report.get()
-    for done, item in enumerate(tqdm(items, stage, disable=bool(report) or not bar)):
+    delay_s = 0 if sys.stderr.isatty() else 10  # in a log, a job that fails early leaves only its error
+    for done, item in enumerate(tqdm(items, stage, disable=bool(report) or not bar, delay=delay_s)):
         if report:
             report(stage, done, len(items))
         yield item

@@ -84,8 +84,11 @@ class Ros2Storage:
         from rosbags.interfaces import QosDurability
         from rosbags.rosbag2 import Reader
 
-        if path.is_file() and path.suffix not in SUFFIXES:  # rosbags goes by the suffix, in lower case only
-            link = Path(stack.enter_context(TemporaryDirectory()), path.name.lower())
+        # rosbags takes a suffix in lower case only, and gives SQLite the path as a URI, unquoted.
+        if (path.is_file() and path.suffix not in SUFFIXES) or re.search("[#?%]", str(path)):
+            link = Path(
+                stack.enter_context(TemporaryDirectory()), f"bag{path.suffix.lower()}" if path.is_file() else "bag"
+            )
             link.symlink_to(path.resolve())
             path = link
         self._reader = stack.enter_context(Reader(path))

@@ -15,6 +15,7 @@ from rosbags.typesys import Stores, get_typestore
 from scipy.spatial.transform import Rotation
 
 from atres_ros.cli.main import main
+from atres_ros.config import PerceptionConfig
 from atres_ros.errors import InputError
 from atres_ros.scene import bag, bag_frames
 from atres_ros.scene.cloud import UNCOLORED, Cloud
@@ -141,6 +142,22 @@ def test_a_moving_camera_is_posed_at_each_stamp(record, storage, caplog):
     assert_follows_the_robot(read(stored(folder))[1:], STAMPS[1:])
     (folder / "metadata.yaml").unlink()
     assert_follows_the_robot(read(folder))
+
+
+@pytest.mark.parametrize("storage", ["MCAP", "SQLITE3"])
+def test_a_bag_renamed_with_capitals_spaces_and_accents(record, storage, tmp_path):
+    folder = record(driving() + camera_clouds(), storage).rename(tmp_path / "mon essai é #1")
+    text = (folder / "metadata.yaml").read_text()
+    (folder / "metadata.yaml").write_text(text, encoding="utf-8-sig", newline="\r\n")
+    assert_follows_the_robot(read(folder))
+    assert_follows_the_robot(read(stored(folder).rename(folder / f"Essai é{stored(folder).suffix.upper()}")))
+
+
+def test_clouds_in_millimetres(record):
+    folder = record(driving() + [cloud(time_s, 1000 * PICTURE.cloud().points, rows=48) for time_s in STAMPS])
+    with pytest.raises(InputError, match=r"/points: .*--unit"):
+        read(folder)
+    assert_follows_the_robot(read(folder, PerceptionConfig(unit="mm")))
 
 
 @pytest.mark.parametrize("compression", ["FILE", "MESSAGE"])
