@@ -8,7 +8,7 @@ import numpy as np
 from atres_ros.dialogue.traits import Candidates, Trait, relation_to
 from atres_ros.grounding.layout import sigmoid
 from atres_ros.grounding.viewer import Viewer
-from atres_ros.language.nouns import kinship
+from atres_ros.language.nouns import is_name_of
 from atres_ros.language.triples import Constraint
 from atres_ros.scene.geometry import unit
 
@@ -51,7 +51,7 @@ def comparisons(candidates: Candidates, kind: np.ndarray) -> Iterator[Trait]:
         compare = _Comparer(candidates, kind)
         traits = (*compare.sizes(), *compare.distances(), *compare.sides())
         # Some people would count a coffee table among "the tables".
-        akin = sum(kinship(candidates.noun, label) in ("same", "kind") for label in candidates.grounder.layout.labels)
+        akin = sum(is_name_of(candidates.noun, label) for label in candidates.grounder.layout.labels)
         is_perceived = bool(candidates.grounder.scene.embedder)
         for trait in traits:
             # Perception misses some of a kind and cuts pieces off others, so it can neither count nor measure them.

@@ -8,7 +8,7 @@ from atres_ros.dialogue.policy import State
 from atres_ros.dialogue.questions import Question
 from atres_ros.dialogue.traits import Trait
 from atres_ros.grounding.naming import Named
-from atres_ros.language.nouns import kinship
+from atres_ros.language.nouns import kinship, may_name
 from atres_ros.language.triples import Constraint, Mention, Reading
 
 MISNAMED = np.log(0.04)
@@ -32,7 +32,7 @@ def option_meant(state: State, question: Question, reading: Reading) -> Trait | 
     if is_other_thing(state, said):  # "the door", to "Is it closer to the door or to the window?"
         named = [t for t in traits if t.constraint.referents and _is_plain(said)]
         meant = [t for t in named if kinship(said.name, t.constraint.value) == "same"]
-        meant = meant or [t for t in named if _names(said.name, t.constraint.value)]
+        meant = meant or [t for t in named if may_name(said.name, t.constraint.value)]
     elif said.noun and not firm:
         meant = [t for t in traits if t.topic == "name" and kinship(said.noun, t.constraint.value) == "same"]
     elif len(firm) == 1 and not _has_own_view(state, question, reading):
@@ -58,11 +58,7 @@ def _has_own_view(state: State, question: Question, reading: Reading) -> bool:
     if (view := reading.viewpoint) is None:
         return False
     places = [state.grounder.layout.labels[o.landmark] for o in question.options if o.view and o.landmark is not None]
-    return view.stance != "from" or not any(_names(view.anchor.name, place) for place in places)
-
-
-def _names(noun: str, label: str) -> bool:
-    return kinship(noun, label) in ("same", "kind", "general")
+    return view.stance != "from" or not any(may_name(view.anchor.name, place) for place in places)
 
 
 def _says(said: Constraint, option: Constraint) -> bool:
@@ -70,7 +66,7 @@ def _says(said: Constraint, option: Constraint) -> bool:
     if said.negated or said.rank != option.rank or len(slots) > 1:
         return False
     if said.referents and option.referents:
-        return len(said.referents) == 1 and not said.referents[0].constraints and _names(said.value, option.value)
+        return len(said.referents) == 1 and not said.referents[0].constraints and may_name(said.value, option.value)
     return said.value == option.value or (said.type == "relation" and not said.referents)  # "the closest one"
 
 

@@ -10,15 +10,15 @@ from atres_ros.dialogue.answers import Answers, picked
 from atres_ros.dialogue.descriptions import as_landmark, corrected, described, is_nearby, is_other_thing
 from atres_ros.dialogue.policy import Policy, State, Turn
 from atres_ros.dialogue.questions import Question, confirmation, last_resorts
-from atres_ros.dialogue.replies import Reply, read_reply
+from atres_ros.dialogue.replies import Reply, only_cancels, read_reply
 from atres_ros.dialogue.report import report
 from atres_ros.dialogue.result import Result
 from atres_ros.errors import NotUnderstoodError
 from atres_ros.grounding.grounder import Grounder
 from atres_ros.grounding.relations import RELATIONS
-from atres_ros.language.parser import MAX_CHARACTERS
+from atres_ros.language.parser import MAX_CHARACTERS, check_length
 from atres_ros.language.reader import read_sentence
-from atres_ros.language.triples import Reading
+from atres_ros.language.triples import Mention, Reading
 
 POINTED_M = 0.3  # how far from a candidate a point may fall
 
@@ -27,13 +27,16 @@ class Dialogue:
     """`result` is the answer so far. While it has a question, `reply` moves it on."""
 
     def __init__(self, grounder: Grounder, text: str, config: Config, policy: Policy | None = None) -> None:
-        self._grounder, self._config, self._policy = grounder, config.dialogue, policy or Policy()
+        self.grounder, self._config, self._policy = grounder, config.dialogue, policy or Policy()
         self._asked: set[str] = set()
         self._rounds = 0
         self._must_confirm = self._config.confirm
         self._confirmed: list[int] = []
         self.question: Question | None = None  # the open one
         try:
+            check_length(text)
+            if only_cancels(text):
+                raise NotUnderstoodError("the sentence names no object, and no question is open to cancel")
             reading = read_sentence(text, set(grounder.layout.labels), RELATIONS, config.language)
         except NotUnderstoodError as error:
             self.result = Result("not_found", f"I did not understand: {error}.", understood=False)
@@ -58,16 +61,14 @@ class Dialogue:
         if reply.answer in ("all", "both"):
             target = replace(self.state.reading.target, plural=True, count=2 if reply.answer == "both" else None)
             self.state = replace(self.state, reading=replace(self.state.reading, target=target))
-        understood = self._listen(Answers(self.state, question, self._policy, shown), reply)
-        return self._conclude(
-            "" if understood or reply.answer or reply.corrects else "I did not understand the reply. "
-        )
+        told = self._listen(Answers(self.state, question, self._policy, shown), reply)
+        return self._conclude("" if told or reply.answer or reply.corrects else "I did not understand the reply. ")
 
     def point_at(self, point: np.ndarray) -> Result:
         """Answer the open question with a point, in the scene's frame, on the object that is meant."""
         if self.question is None:
             return self.result
-        scene, belief = self._grounder.scene, self.state.belief
+        scene, belief = self.grounder.scene, self.state.belief
         gaps = np.array([scene.upright_box(scene.objects[n]).distance(point) for n in belief.rows])
         # Of nested boxes the likelier is meant. One that earlier replies ruled out can be pointed at too.
         best = int(np.lexsort((-belief.log_odds, gaps.round(2)))[0])
@@ -77,40 +78,52 @@ class Dialogue:
 
     def _listen(self, answers: Answers, reply: Reply) -> bool:
         """Add a reply to the state, or start again from it. False when it told nothing."""
-        state, question, reading = self.state, answers.question, self.state.parse(reply.rest)
+        state, question = self.state, answers.question
+        reading, choice = state.parse(reply.rest), answers.choice(reply.rest)
         is_other = reading is not None and is_other_thing(state, reading.target)
         if reading and is_other and (reply.requests or reading.verb):
             return self._restart(reply.rest, reading)
-        plain, choice, description = answers.plain(reply), answers.choice(reply.rest), None
-        if reading and choice is None:
-            if is_other and (landmark := as_landmark(state, question, reading.target, reply.restates)):
-                reading = replace(reading, target=landmark)
-            elif is_other and (reply.restates or self._grounder.score(reading).named.log_odds.max(initial=-9) > -1):
-                # "The table" may be a new target, or only where the old one is.
-                of_places = any(option.constraint.referents for option in question.options)
-                doubtful = not reading.target.constraints or (of_places and is_nearby(state, reading.target))
-                self._must_confirm |= doubtful and not reply.restates
-                return self._restart(reply.rest, reading)
-            elif target := corrected(state.reading.target, reading.target, reply.corrects and not state.turns):
-                return self._restart(f"{state.sentence}. {reply.rest}", replace(state.reading, target=target))
-            description = described(state, question, reading)
-        direct = choice if choice is not None else plain
-        told = [part for part in (direct, description, *map(answers.denial, reply.denied)) if part is not None]
+        if reading is None or choice is not None:
+            return self._add_turn(answers, reply, choice, None)
+        if is_other and (landmark := as_landmark(state, question, reading.target, reply.restates)):
+            reading = replace(reading, target=landmark)
+        elif is_other and (reply.restates or self._is_there(reading)):
+            self._must_confirm |= not reply.restates and self._may_be_a_place(question, reading.target)
+            return self._restart(reply.rest, reading)
+        elif target := corrected(state.reading.target, reading.target, reply.corrects and not state.turns):
+            return self._restart(f"{state.sentence}. {reply.rest}", replace(state.reading, target=target))
+        return self._add_turn(answers, reply, None, described(state, question, reading))
+
+    def _is_there(self, reading: Reading) -> bool:
+        return self.grounder.score(reading).named.log_odds.max(initial=-9) > -1
+
+    def _may_be_a_place(self, question: Question, said: Mention) -> bool:
+        """ "The table" may be a new target, or only where the old one is."""
+        of_places = any(option.constraint.referents for option in question.options)
+        return not said.constraints or (of_places and is_nearby(self.state, said))
+
+    def _add_turn(
+        self, answers: Answers, reply: Reply, choice: np.ndarray | None, description: np.ndarray | None
+    ) -> bool:
+        question, turns = answers.question, self.state.turns
+        direct = answers.plain(reply) if choice is None else choice
+        parts = [part for part in (direct, description, *map(answers.denial, reply.denied)) if part is not None]
+        told = np.sum(parts, 0) if parts else None
         if question.form == "confirm" and reply.answer == "yes":
             self._confirmed = np.flatnonzero(question.options[0].holds == 1).tolist()
         elif question.form == "number" and choice is not None:
             self._confirmed = np.flatnonzero(choice == 0).tolist()
-        if told and reply.restates:
-            state.turns[:] = [turn for turn in state.turns if not _disagrees(turn, np.sum(told, 0))]
+        if told is not None and reply.restates:
+            turns[:] = [turn for turn in turns if not turn.disagrees(told)]
         sidestepped = direct is None and description is not None and reply.answer is None
-        state.turns.append(Turn(question, np.sum(told, 0) if told else None, sidestepped))
-        return bool(told)
+        turns.append(Turn(question, told, sidestepped))
+        return told is not None
 
     def _restart(self, sentence: str, reading: Reading) -> bool:
         old = self.state.reading
         if reading.verb is None:  # the command still stands
             reading = replace(reading, verb=old.verb, destination=old.destination)
-        self.state, self._confirmed = State(self._grounder, sentence, reading), []
+        self.state, self._confirmed = State(self.grounder, sentence, reading), []
         return True
 
     def _conclude(self, preface: str = "") -> Result:
@@ -123,7 +136,8 @@ class Dialogue:
         if status == "ambiguous" and self._rounds < self._config.max_rounds:
             self.question = self._ask(is_sure or len(belief.plausible()) == 1)
             self._asked |= {self.question.text} if self.question else set()
-        self.result = report(state, status, self.question.text if self.question else None, self._rounds, preface)
+        asked = self.question.text if self.question else None
+        self.result = report(state, status, asked, self._rounds, preface, self._config)
         return self.result
 
     def _ask(self, confirming: bool) -> Question | None:
@@ -132,19 +146,5 @@ class Dialogue:
         questions = [] if confirming else [self._policy.ask(state, self._asked)]
         if confirming or (questions[0] is None and belief.probabilities.max() > 0.6):
             questions.append(confirmation(state.candidates, state.traits, belief))
-        return next(
-            (
-                q
-                for q in chain(questions, last_resorts(state.candidates.noun, belief))
-                if q and q.text not in self._asked
-            ),
-            None,
-        )
-
-
-def _disagrees(turn: Turn, log_likelihood: np.ndarray) -> bool:
-    """Whether no candidate fits both a turn's reply and this one."""
-    if turn.log_likelihood is None:
-        return False
-    old, new = turn.log_likelihood[:-1], log_likelihood[:-1]
-    return (old + new).max() < old.max() + new.max() - 2
+        in_order = chain(questions, last_resorts(state.candidates.noun, belief))
+        return next((question for question in in_order if question and question.text not in self._asked), None)

@@ -26,6 +26,13 @@ class Turn:
     log_likelihood: np.ndarray | None  # of the reply, for each candidate and then none; None when it told nothing
     sidestepped: bool = False  # the reply was about something else
 
+    def disagrees(self, log_likelihood: np.ndarray) -> bool:
+        """Whether no candidate fits both its reply and this one."""
+        if self.log_likelihood is None:
+            return False
+        old, new = self.log_likelihood[:-1], log_likelihood[:-1]
+        return (old + new).max() < old.max() + new.max() - 2
+
 
 @dataclass(eq=False)
 class State:
@@ -35,6 +42,7 @@ class State:
     sentence: str
     reading: Reading
     turns: list[Turn] = field(default_factory=list)
+    _parsed: dict[str, Reading | None] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def scored(self) -> Scored:
@@ -58,10 +66,15 @@ class State:
         return Candidates(self.grounder, self.prior.rows, self.prior.plausible(), noun)
 
     @cached_property
+    def namesakes(self) -> np.ndarray:
+        """The positions of all that bear the name, whether or not they fit the rest of the sentence."""
+        odds = self.scored.named.log_odds
+        return np.flatnonzero(odds > odds.max() - 1.2)
+
+    @cached_property
     def traits(self) -> list[Trait]:
         """All that can be asked as a yes or no."""
-        odds = self.scored.named.log_odds
-        compared = comparisons(self.candidates, np.flatnonzero(odds > odds.max() - 1.2))
+        compared = comparisons(self.candidates, self.namesakes)
         return [*own_traits(self.candidates), *(() if self.reading.target.plural else compared)]
 
     @cached_property
@@ -69,10 +82,14 @@ class State:
         return neighbours(self.candidates)
 
     def parse(self, reply: str) -> Reading | None:
-        try:
-            return parse(reply, set(self.grounder.layout.labels), RELATIONS, about=self.reading.target.name)
-        except NotUnderstoodError:
-            return None
+        """None when it is not understood."""
+        if reply not in self._parsed:
+            try:
+                reading = parse(reply, set(self.grounder.layout.labels), RELATIONS, about=self.reading.target.name)
+            except NotUnderstoodError:
+                reading = None
+            self._parsed[reply] = reading
+        return self._parsed[reply]
 
     def spent(self) -> list[Turn]:
         return [turn for turn in self.turns if not turn.sidestepped]

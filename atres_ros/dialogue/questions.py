@@ -10,6 +10,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import entr, softmax
 
+from atres_ros.dialogue.asking.wording import joined
 from atres_ros.dialogue.traits import Candidates, Trait, relation_to
 from atres_ros.grounding.belief import Belief
 from atres_ros.grounding.colors import color_name
@@ -89,8 +90,7 @@ def choices(traits: Sequence[Trait], belief: Belief) -> Iterator[Question]:
         firsts = {option.constraint.slot for option in options if option.constraint.rank == 1}
         options = [option for option in options if option.constraint.slot in firsts]
         # Traits with an order are said in it. Otherwise "the first" is both the first option and candidate 1.
-        best = np.argsort(-belief.log_odds, kind="stable")
-        options.sort(key=lambda trait: group.index(trait) if trait.brief else int((trait.holds[best] > 0.6).argmax()))
+        options.sort(key=lambda trait: group.index(trait) if trait.brief else _best_rank(trait, belief))
         if topic == "color" and len(options) > 2:
             yield Question(f"What colour {_is_it(belief.membership is not None)}?", "open", tuple(group))
         elif len(options) > 1:
@@ -114,10 +114,13 @@ def closer_to(candidates: Candidates, landmarks: np.ndarray, belief: Belief) -> 
             label = candidates.grounder.layout.labels[landmarks[n]]
             ease = 0.9 * eases[n]
             options.append(Trait(relation_to("near", label), f"the {label}", chance, "closer", ease, landmarks[n]))
-        first = np.argsort(-belief.log_odds, kind="stable")
-        options.sort(key=lambda trait: int((trait.holds[first] > 0.6).argmax()))
+        options.sort(key=lambda trait: _best_rank(trait, belief))
         names, is_it = [option.words for option in options], _is_it(belief.membership is not None)
-        text = f"{is_it} closer to {' or to '.join(names)}?" if count == 2 else f"{is_it} closest to {_listed(names)}?"
+        text = (
+            f"{is_it} closer to {' or to '.join(names)}?"
+            if count == 2
+            else f"{is_it} closest to {joined(names, 'or')}?"
+        )
         yield Question(text[0].upper() + text[1:], "either/or", tuple(options))
 
 
@@ -165,15 +168,16 @@ def last_resorts(noun: str, belief: Belief) -> Iterator[Question]:
         yield Question(f"Is it the {noun} that I have marked as number {number}?", "confirm", (option,))
 
 
+def _best_rank(trait: Trait, belief: Belief) -> int:
+    """The place in the belief of the likeliest candidate that has it."""
+    return int((trait.holds[np.argsort(-belief.log_odds, kind="stable")] > 0.6).argmax())
+
+
 def _worded(options: Sequence[Trait], plural: bool) -> str:
     words = [options[0].words, *(option.brief or option.words for option in options[1:])]
     words = [word.replace("the one ", "the ones ") for word in words] if plural else words
-    text = f"{_is_it(plural)} {_listed(words)}?"
+    text = f"{_is_it(plural)} {joined(words, 'or')}?"
     return f"{options[0].view}, {text}" if options[0].view else text[0].upper() + text[1:]
-
-
-def _listed(words: Sequence[str]) -> str:
-    return " or ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 
 def _is_it(plural: bool) -> str:

@@ -3,14 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache
-from importlib.resources import files
 from typing import Any
 
-import yaml
-
-from atres_ros.language.tagger import words_of
+from atres_ros.language.nouns import vocabulary
+from atres_ros.language.tagger import tag, words_of
 
 CLAUSE_ENDS = (",", ".", ";", "!", "?", "but")
+NAMELESS = ("filler", "pronoun", "that", "determiner", "then", "comma", "stop")  # kinds of token that name nothing
 Words = list[str]
 
 
@@ -24,9 +23,8 @@ class Reply:
     requests: bool = False
 
 
-@cache
 def _phrases() -> dict[str, Any]:
-    return yaml.safe_load(files(__package__).joinpath("replies.yaml").read_text(encoding="utf-8"))
+    return vocabulary("replies", __package__)
 
 
 def read_reply(text: str, takes_yes: bool) -> Reply:
@@ -49,6 +47,12 @@ def read_reply(text: str, takes_yes: bool) -> Reply:
         answer = None
     reply = Reply(answer, corrects=corrects, restates=restates or corrects, requests=requests)
     return _with_clauses(reply, words)
+
+
+def only_cancels(text: str) -> bool:
+    """ "Never mind" and "cancel that" do; "stop sign" names a thing."""
+    reply = read_reply(text, takes_yes=False)
+    return reply.answer == "cancel" and all(token.kind in NAMELESS for token in tag(reply.rest))
 
 
 def numbers_in(text: str, noun: str) -> list[int]:

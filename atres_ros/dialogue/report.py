@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from atres_ros.config import DialogueConfig
 from atres_ros.dialogue.policy import State
 from atres_ros.dialogue.result import Candidate, Destination, Result
 from atres_ros.grounding.reasons import caveats, reasons, why_none
@@ -9,10 +10,12 @@ from atres_ros.language.nouns import plural, singular
 from atres_ros.language.triples import Reading
 
 EXPLAINED = 3  # the candidates that reasons are given for, beside the selected ones
-SURE_DESTINATION = 0.8
+DEFAULTS = DialogueConfig()
 
 
-def report(state: State, status: str, question: str | None, rounds: int, preface: str) -> Result:
+def report(
+    state: State, status: str, question: str | None, rounds: int, preface: str, config: DialogueConfig = DEFAULTS
+) -> Result:
     belief, reading, objects = state.belief, state.reading, state.grounder.scene.objects
     shown, chances = belief.plausible(), belief.chances
     selected = [] if status == "not_found" else belief.selected().tolist()
@@ -28,7 +31,7 @@ def report(state: State, status: str, question: str | None, rounds: int, preface
         viewpoint=f"{view.stance} the {view.anchor.name}" if (view := reading.viewpoint) else None,
         reasons=tuple(r for n in explained for r in reasons(state.grounder, reading.target, state.scored, n)),
         verb=reading.verb,
-        destination=_destination(state),
+        destination=_destination(state, config.found_probability),
     )
 
 
@@ -50,11 +53,11 @@ def _message(state: State, status: str) -> str:
     return text + ("" if state.turns else caveats(state.grounder, state.reading, state.scored))
 
 
-def _destination(state: State) -> Destination | None:
+def _destination(state: State, found_probability: float) -> Destination | None:
     if (goal := state.reading.destination) is None:
         return None
     place, grounder = goal.referents[0], state.grounder
     belief = grounder.belief(replace(place, plural=False, count=None), grounder.score(Reading(place)))
-    if belief.status(SURE_DESTINATION) != "found":
+    if belief.status(found_probability) != "found":
         return Destination(goal.slot, place.name, None)
     return Destination(goal.slot, place.name, grounder.scene.objects[belief.rows[belief.selected()[0]]].id)

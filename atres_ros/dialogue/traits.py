@@ -11,7 +11,7 @@ from atres_ros.grounding.grounder import Grounder
 from atres_ros.grounding.layout import Layout, sigmoid
 from atres_ros.grounding.relations import RELATIONS, Pairs
 from atres_ros.grounding.viewer import Viewer
-from atres_ros.language.nouns import kinship
+from atres_ros.language.nouns import kinship, may_name
 from atres_ros.language.triples import Constraint, Mention
 
 MAX_LANDMARKS = 16
@@ -54,7 +54,7 @@ class Candidates:
             n
             for n in self.grounder.landmarks
             if max(overlap[rows, n].max(), overlap[n, rows].max()) < 0.5
-            and kinship(self.noun, layout.labels[n]) not in ("same", "kind", "general")
+            and not may_name(self.noun, layout.labels[n])
             and kinship("person", layout.labels[n]) != "same"
         ]
         marks = np.array(kept, int)
@@ -64,8 +64,7 @@ class Candidates:
         return salience(self.grounder.layout, rows)
 
     def pairs(self, referents: np.ndarray) -> Pairs:
-        layout, ones = self.grounder.layout, np.ones(len(referents))
-        return Pairs(layout, Viewer(layout), self.rows, referents, ones, referents, ones)
+        return Pairs.of(Viewer(self.grounder.layout), self.rows, referents)
 
 
 def salience(layout: Layout, rows: np.ndarray) -> np.ndarray:

@@ -16,7 +16,7 @@ from atres_ros.grounding.naming import Named, NameScores, named
 from atres_ros.grounding.qualities import quality
 from atres_ros.grounding.relations import RELATIONS, Pairs
 from atres_ros.grounding.viewer import Viewer
-from atres_ros.language.nouns import UNNAMED, kinship
+from atres_ros.language.nouns import UNNAMED, is_name_of
 from atres_ros.language.triples import Constraint, Mention, Reading
 from atres_ros.scene.scene import Scene
 
@@ -53,7 +53,7 @@ class Scored:
         """What is plainly untrue of the best candidate."""
         firm = [e for e in self.evidence if not e.constraint.loose]
         colors = [e for e in firm if e.constraint.slot == "color"]
-        tested = [e for e in firm if e.fails is not None and (e not in colors or len(colors) == 1)]
+        tested = [e for e in firm if e not in colors or len(colors) == 1]
         return [e.constraint for e in tested if e.fails is not None and e.fails[self.log_odds.argmax()]]
 
     @property
@@ -114,7 +114,7 @@ class Grounder:
             if not known or layout.size[n].max() < 0.1:
                 continue
             # Beside a coffee table, "the table" picks out nothing for a listener. Perceived parts repeat their names.
-            if self.scene.embedder or sum(counts[o] for o in counts if kinship(label, o) in ("same", "kind")) == 1:
+            if self.scene.embedder or sum(counts[o] for o in counts if is_name_of(label, o)) == 1:
                 found = named(Mention(label), layout, self._names)
                 if len(found.rows) and found.rows[found.log_odds.argmax()] == n and softmax(found.log_odds).max() > 0.8:
                     rows.append(n)
@@ -147,9 +147,8 @@ class Grounder:
                 if comparing == (constraint.type == "place" or constraint.slot in COMPARING):
                     # The fewer things are said, the more each must be what singles the target out.
                     gain = "loose" if constraint.loose else f"one of {firm}"
-                    self._weigh(
-                        scored, constraint, self._evidence(constraint, gain, scored.rows, rivals, viewer), patterned
-                    )
+                    evidence = self._evidence(constraint, gain, scored.rows, rivals, viewer)
+                    self._weigh(scored, constraint, evidence, patterned)
         return scored
 
     def _weigh(self, scored: Scored, constraint: Constraint, evidence: Evidence, patterned: bool) -> None:
@@ -166,17 +165,8 @@ class Grounder:
     ) -> Evidence:
         if constraint.value == "wall" and constraint.slot in AT_A_WALL and not self.layout.is_wall.any():
             constraint = replace(constraint, type="place", slot="wall", value="", referents=())  # the room's edge
-        if constraint.referents:
-            evidence = self._relation(constraint, gain, rows, rivals, viewer)
-        elif found := quality(constraint, viewer, rows, rivals):
-            name = constraint.slot if constraint.slot in ("color", "material") else constraint.value or constraint.slot
-            stated = "+viewpoint" * (viewer.stance is not None and constraint.type == "place")
-            cues, none = quality_cues(found, rivals, constraint.rank), np.zeros((len(rows), 1))
-            key = "quality:ordinal" if constraint.rank > 1 else f"quality:{name}{stated}"
-            fails = (found.fit < 0.04) & self._has_plain_color[rows] if constraint.slot == "color" else None
-            evidence = Evidence(constraint, key, gain, cues, cues[..., 1], none, fails=fails)
-        else:
-            evidence = None
+        judge = self._relation if constraint.referents else self._quality
+        evidence = judge(constraint, gain, rows, rivals, viewer)
         if evidence is None:  # the scene cannot tell: the same small doubt for every candidate
             zeros = np.zeros((len(rows), 1))
             kind = "negated" if constraint.negated else "referent" if constraint.referents else "quality"
@@ -186,6 +176,18 @@ class Grounder:
         fit = (evidence.fit * np.exp(evidence.prior - evidence.prior.max())).max(1, keepdims=True)
         cues = np.stack([np.ones_like(fit), fit, fit / (fit.max() + 0.05), evidence.cues[:, :1, 4]], -1)
         return Evidence(constraint, f"negated:{constraint.type}", gain, cues, 1 - fit, np.zeros_like(fit))
+
+    def _quality(
+        self, constraint: Constraint, gain: str, rows: np.ndarray, rivals: np.ndarray, viewer: Viewer
+    ) -> Evidence | None:
+        if (found := quality(constraint, viewer, rows, rivals)) is None:
+            return None
+        name = constraint.slot if constraint.slot in ("color", "material") else constraint.value or constraint.slot
+        stated = "+viewpoint" * (viewer.stance is not None and constraint.type == "place")
+        key = "quality:ordinal" if constraint.rank > 1 else f"quality:{name}{stated}"
+        cues = quality_cues(found, rivals, constraint.rank)
+        fails = (found.fit < 0.04) & self._has_plain_color[rows] if constraint.slot == "color" else None
+        return Evidence(constraint, key, gain, cues, cues[..., 1], np.zeros((len(rows), 1)), fails=fails)
 
     def _relation(
         self, constraint: Constraint, gain: str, rows: np.ndarray, rivals: np.ndarray, viewer: Viewer
@@ -200,10 +202,7 @@ class Grounder:
             sides.append((scored.rows[kept], np.exp(prior), prior + scored.named.log_odds.max()))
         referents, weights, prior = sides[0]
         pairs = Pairs(self.layout, viewer, rows, referents, weights, *sides[-1][:2])
-        # Nothing stands in a relation to itself, or to a part of itself.
-        itself = (
-            np.maximum(self.scene.overlap[np.ix_(rows, referents)], self.scene.overlap[np.ix_(referents, rows)].T) > 0.8
-        )
+        itself = pairs.nested > 0.8  # nothing stands in a relation to itself, or to a part of itself
         fit = RELATIONS[constraint.slot](pairs) * ~itself
         mention = constraint.referents[0]
         cues = relation_cues(pairs, fit, rivals, constraint.rank, mention.count or (2 if mention.plural else None))

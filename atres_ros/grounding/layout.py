@@ -59,11 +59,8 @@ class Layout:
     @cached_property
     def bulk(self) -> np.ndarray:
         """Each mask's points over those of the median mask, or each box's volume over the median's."""
-        sizes = (
-            self.volume
-            if self.scene.cloud is None
-            else np.array([len(self.scene.extent(o)) for o in self.scene.objects])
-        )
+        scene = self.scene
+        sizes = self.volume if scene.cloud is None else np.array([len(scene.extent(o)) for o in scene.objects])
         return sizes / np.median(sizes)
 
     @cached_property
@@ -104,8 +101,7 @@ class Layout:
     def load(self) -> np.ndarray:
         """How many smaller things stand on or in each object."""
         everything = np.arange(len(self.low))
-        inside = (self.center[:, None, :2] > self.low[:, :2]).all(-1) & (
-            self.center[:, None, :2] < self.high[:, :2]
-        ).all(-1)
+        centers = self.center[:, None, :2]
+        inside = ((centers > self.low[:, :2]) & (centers < self.high[:, :2])).all(-1)
         raised = (self.low[:, None, 2] > self.low[:, 2] + 0.15) & (self.apart(everything, everything)[..., 2] < 0.1)
         return (inside & raised & (self.volume[:, None] < self.volume)).sum(0)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from atres_ros.grounding.layout import Layout
-from atres_ros.language.nouns import forms, kinship, singular, vocabulary
+from atres_ros.language.nouns import forms, is_name_of, kinship, singular, vocabulary
 from atres_ros.language.triples import Mention
 
 # From an asked name to some names that include it, and each object's distribution over them.
@@ -77,7 +77,7 @@ def _anything(mention: Mention, layout: Layout) -> Named:
     """ "The red thing" may be any object; "the thing with drawers" is one that has such parts."""
     parts = [forms(c.value)[-1] for c in mention.constraints if c.slot == "has" and c.value and not c.negated]
     wholes = [whole for part in parts for whole in vocabulary("nouns")["parts"].get(part, ())]
-    fits = np.array([any(kinship(w, label) in ("same", "kind") for w in wholes) for label in layout.labels], bool)
+    fits = np.array([any(is_name_of(w, label) for w in wholes) for label in layout.labels], bool)
     odds = 1.0 * fits if wholes else 0.3 * ~layout.is_structure
     return _named(odds, layout.scene.distinct(odds * layout.volume))
 

@@ -36,7 +36,7 @@ def quality(constraint: Constraint, viewer: Viewer, targets: np.ndarray, rivals:
     if (measure := _measure(word, layout, targets)) is not None:
         return _by_measure(measure, rivals)
     fit = _fit(word, layout, targets)
-    return None if fit is None else Quality(fit, sigmoid((fit[:, None] - fit) / 0.05))
+    return None if fit is None else _by_fit(fit)
 
 
 def _measure(word: str, layout: Layout, targets: np.ndarray) -> np.ndarray | None:
@@ -95,10 +95,13 @@ def _by_grouping(word: str, layout: Layout, targets: np.ndarray, rivals: np.ndar
         # Its like pull on it from all sides in the middle of a group, and from one side at the end.
         pull = np.linalg.norm((company[..., None] * offsets / (distances[..., None] + 1e-6)).sum(1), axis=-1)
         lopsided = (pull + 0.02) / (company.sum(1) + 0.02)
-        reach = np.abs(centers[:, :2] - layout.room_center) / np.maximum(
-            (layout.room_high - layout.room_low)[:2] / 2, 0.1
-        )
+        half = np.maximum((layout.room_high - layout.room_low)[:2] / 2, 0.1)
+        reach = np.abs(centers[:, :2] - layout.room_center) / half
         fit = lopsided if word == "end" else np.maximum(1 - lopsided, 0.8 * np.exp(-3 * (reach**2).sum(1)))
+    return _by_fit(fit)
+
+
+def _by_fit(fit: np.ndarray) -> Quality:
     return Quality(fit, sigmoid((fit[:, None] - fit) / 0.05))
 
 

@@ -1,16 +1,18 @@
 """Spatial relations. Each is one function from `Pairs` to a (targets, referents) fit between 0 and 1.
 
-A new one works at once: the reader takes its name as a phrase, and it gets the weights that all relations share.
+A new one needs no other file: `relation` gives both readers its words, and it gets the weights that all share.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
 from atres_ros.grounding.layout import Layout, sigmoid
 from atres_ros.grounding.viewer import Viewer
+from atres_ros.language.relation_words import teach
 from atres_ros.scene.geometry import unit
 
 
@@ -23,6 +25,20 @@ class Pairs:
     weights: np.ndarray  # how well each referent fits its own description, up to 1
     seconds: np.ndarray  # the far side of `between`: the referents again when only one is named
     second_weights: np.ndarray
+
+    @classmethod
+    def of(
+        cls, viewer: Viewer, targets: np.ndarray, referents: np.ndarray, seconds: np.ndarray | None = None
+    ) -> "Pairs":
+        """With referents that are known for sure."""
+        seconds = referents if seconds is None else seconds
+        return cls(viewer.layout, viewer, targets, referents, np.ones(len(referents)), seconds, np.ones(len(seconds)))
+
+    @cached_property
+    def nested(self) -> np.ndarray:
+        """The greater share of either one's mask that lies in the other's."""
+        overlap, targets, referents = self.layout.scene.overlap, self.targets, self.referents
+        return np.maximum(overlap[np.ix_(targets, referents)], overlap[np.ix_(referents, targets)].T)
 
     @cached_property
     def apart(self) -> np.ndarray:
@@ -65,16 +81,23 @@ class Pairs:
         return straight * weights / (1 + (before[..., None] + after[:, None]) / 4)
 
     def swapped(self) -> "Pairs":
-        ones = np.ones(len(self.targets))
-        return Pairs(self.layout, self.viewer, self.referents, self.targets, ones, self.targets, ones)
+        return Pairs.of(self.viewer, self.referents, self.targets)
 
 
 Relation = Callable[[Pairs], np.ndarray]
 RELATIONS: dict[str, Relation] = {}
 
 
-def relation(function: Relation) -> Relation:
-    RELATIONS[function.__name__.rstrip("_")] = function
+def relation(function: Relation | None = None, *, said: Sequence[str] = (), inverse: str | None = None) -> Any:
+    """Register a relation under its function's name. One that gives no phrases has them in grammar.yaml.
+
+    `said` lists the phrases for it, and `inverse` names the relation that the referent then has to the target.
+    """
+    if function is None:
+        return partial(relation, said=said, inverse=inverse)
+    slot = function.__name__.rstrip("_")
+    RELATIONS[slot] = function
+    teach(slot, [said] if isinstance(said, str) else said, inverse)
     return function
 
 

@@ -2,15 +2,17 @@
 
 import json
 import os
+import socket
 import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, wait
+from contextlib import suppress
 from http.client import HTTPException
 from threading import Thread
 from typing import Any, TypeVar
 from urllib.error import HTTPError, URLError
 from urllib.parse import urlsplit
-from urllib.request import Request, urlopen
+from urllib.request import HTTPHandler, HTTPSHandler, Request, build_opener
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -41,6 +43,36 @@ class _Completion(BaseModel):
     choices: list[_Choice] = Field(min_length=1)
 
 
+class _Line(HTTPHandler, HTTPSHandler):
+    """Connections that end at a deadline. A socket's own time-out bounds each read, and not bytes that trickle in."""
+
+    def __init__(self, seconds: float) -> None:
+        super().__init__()
+        self._deadline = time.monotonic() + seconds
+        self._sockets: list[socket.socket] = []
+
+    def left_s(self) -> float:
+        if (left_s := self._deadline - time.monotonic()) <= 0:
+            raise TimeoutError
+        return left_s
+
+    def hang_up(self) -> None:
+        for each in self._sockets:
+            with suppress(OSError):
+                each.shutdown(socket.SHUT_RDWR)
+
+    def do_open(self, http_class: Any, req: Request, **options: Any) -> Any:
+        line = self
+
+        class Connection(http_class):
+            def connect(self) -> None:
+                super().connect()
+                line._sockets.append(self.sock)
+                line.left_s()  # it may have connected only after the hang-up
+
+        return super().do_open(Connection, req, **options)
+
+
 def complete(
     messages: Sequence[Mapping[str, str]], config: LanguageConfig, schema: Mapping[str, Any] | None = None
 ) -> str:
@@ -51,18 +83,18 @@ def complete(
     body = {"model": config.llm_model, "messages": list(messages), "temperature": 0, "max_tokens": MAX_TOKENS}
     if schema:
         body["response_format"] = {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}
-    deadline = time.monotonic() + config.llm_timeout_s
+    line = _Line(config.llm_timeout_s)
     answer: Future[str] = Future()
 
     def ask() -> None:
         try:
-            answer.set_result(_ask(config.llm_url, body, deadline))
+            answer.set_result(_ask(config.llm_url, body, line))
         except Exception as error:
             answer.set_exception(error)
 
-    # A socket's time-out bounds each read, and neither a name look-up nor an answer that trickles in.
-    Thread(target=ask, daemon=True).start()
+    Thread(target=ask, daemon=True).start()  # nothing else bounds a name look-up
     if not wait([answer], config.llm_timeout_s).done or isinstance(answer.exception(), TimeoutError):
+        line.hang_up()
         raise ChatError(f"no answer in {config.llm_timeout_s:g} s")
     try:
         return answer.result()
@@ -87,14 +119,14 @@ def printable(text: str) -> str:
     return " ".join("".join(c if c.isprintable() else " " for c in text).split())
 
 
-def _ask(url: str, body: dict[str, Any], deadline: float) -> str:
-    status, reply = _post(_request(url, body), deadline)
+def _ask(url: str, body: dict[str, Any], line: _Line) -> str:
+    status, reply = _post(_request(url, body), line)
     if status == 200:
         return _content(reply)
     # Ask again without the options that the error names, or else without the schema.
     refused = body.keys() & ([name for name in OPTIONS if name in reply] or ["response_format"])
     if status in (400, 422, 500, 501) and refused:
-        return _ask(url, {name: value for name, value in body.items() if name not in refused}, deadline)
+        return _ask(url, {name: value for name, value in body.items() if name not in refused}, line)
     raise ChatError(f"HTTP {status} {_shown(_complaint(reply))}".strip())
 
 
@@ -113,24 +145,17 @@ def _request(url: str, body: dict[str, Any]) -> Request:
     return request
 
 
-def _post(request: Request, deadline: float) -> tuple[int, str]:
-    """The status and the body. It hangs up at the deadline, so that no thread is left reading."""
-    if (left_s := deadline - time.monotonic()) <= 0:
-        raise TimeoutError
+def _post(request: Request, line: _Line) -> tuple[int, str]:
+    """The status and the body."""
     try:
-        response = urlopen(request, timeout=left_s)
+        response = build_opener(line).open(request, timeout=line.left_s())
     except HTTPError as error:
         response = error
     except URLError as error:
         raise error.reason if isinstance(error.reason, OSError) else error from None
-    data = b""
     with response:
-        while chunk := response.read1(MAX_BYTES):
-            data += chunk
-            if time.monotonic() > deadline:
-                raise TimeoutError
-            if len(data) > MAX_BYTES:
-                raise ChatError(f"the answer is over {MAX_BYTES} bytes")
+        if len(data := response.read(MAX_BYTES + 1)) > MAX_BYTES:
+            raise ChatError(f"the answer is over {MAX_BYTES} bytes")
         return response.status, data.decode(errors="replace")
 
 

@@ -2,18 +2,12 @@
 
 from dataclasses import dataclass, field, replace
 
-from atres_ros.language.nouns import kinship, singular, vocabulary
+from atres_ros.language.nouns import may_name, singular, vocabulary
 from atres_ros.language.phrases import Thing
+from atres_ros.language.relation_words import INVERSE
 from atres_ros.language.triples import Constraint, Mention
 
 MAX_DEPTH = 3
-# The same relation, seen from the referent. One that is not here reads as `near`.
-INVERSE = {
-    "on": "supporting", "supporting": "on", "above": "under", "under": "above", "in": "has", "has": "at",
-    "left": "right", "right": "left", "left_side": "right", "right_side": "left", "front": "behind",
-    "behind": "front", "opposite": "opposite", "against": "against", "far": "far", "farthest": "far",
-    "facing": "opposite",
-}  # fmt: skip
 
 
 @dataclass(eq=False)
@@ -35,8 +29,7 @@ class Graph:
         """The thing that "the chair" refers back to."""
         if thing.noun is None or thing.determiners & {"other", "a"}:
             return None
-        same = (t for t in self.things if t.noun and kinship(thing.noun, t.noun) in ("same", "kind", "general"))
-        return next(same, None)
+        return next((t for t in self.things if t.noun and may_name(thing.noun, t.noun)), None)
 
     def owner(self, thing: Thing) -> Thing | None:
         """The table, given the lamp of "the table with a lamp"."""
@@ -93,10 +86,9 @@ def is_plural(thing: Thing) -> bool:
 
 def _ranked(constraints: list[Constraint], rank: int) -> list[Constraint]:
     """Give an ordinal to the first constraint that puts things in an order."""
-    ordering = ("left", "right", "leftmost", "rightmost", "top", "bottom", "front", "back", "closest", "farthest")
+    ordering = ("left", "right", "leftmost", "rightmost", "top", "bottom", "front", "back")
     for n, constraint in enumerate(constraints):
-        if (constraint.slot in ordering and (constraint.type == "place" or constraint.slot.endswith("est"))) or (
-            constraint.slot == "size"
-        ):
+        slot = constraint.slot
+        if slot in ("size", "closest", "farthest") or (constraint.type == "place" and slot in ordering):
             return [*constraints[:n], replace(constraint, rank=rank), *constraints[n + 1 :]]
     return constraints

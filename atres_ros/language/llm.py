@@ -75,7 +75,7 @@ def _prompt(text: str, relations: Collection[str]) -> list[dict[str, str]]:
         triples = [dict(zip(_Triple.model_fields, triple, strict=True)) for triple in answer["triples"]]
         shown = json.dumps(answer | {"triples": triples}, separators=(",", ":"))
         messages += [{"role": "user", "content": sentence}, {"role": "assistant", "content": shown}]
-    return [*messages, {"role": "user", "content": text}]
+    return [*messages, {"role": "user", "content": text.lower()}]
 
 
 def _schema(relations: Collection[str]) -> dict[str, Any]:

@@ -11,8 +11,8 @@ UNNAMED = {"object", "unknown"}  # labels that say nothing
 
 
 @cache
-def vocabulary(name: str) -> dict[str, Any]:
-    return yaml.safe_load(files(__package__).joinpath(f"{name}.yaml").read_text(encoding="utf-8"))
+def vocabulary(name: str, package: str = "atres_ros.language") -> dict[str, Any]:
+    return yaml.safe_load(files(package).joinpath(f"{name}.yaml").read_text(encoding="utf-8"))
 
 
 def singular(phrase: str) -> str:
@@ -83,6 +83,16 @@ def kinship(noun: str, label: str) -> Kinship:
     if {singular(word) for word in f"{noun} {said[0]}".split()} & {singular(word) for word in label.split()} - {"of"}:
         return "word"
     return "unnamed" if label in UNNAMED else "none"
+
+
+def is_name_of(noun: str, label: str) -> bool:
+    """An office chair is a chair."""
+    return kinship(noun, label) in ("same", "kind")
+
+
+def may_name(noun: str, label: str) -> bool:
+    """A chair may also be an office chair."""
+    return kinship(noun, label) in ("same", "kind", "general")
 
 
 def _within(group: frozenset[str], names: tuple[str, ...]) -> bool:

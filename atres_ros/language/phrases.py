@@ -12,6 +12,7 @@ NAMES = ("noun", "unknown", "nonsense", "setting")
 UNITS = ("m", "cm", "meter", "meters", "metre", "metres", "feet", "ft", "inches", "steps")
 OPPOSITES = {"large": "small", "tall": "short", "wide": "narrow", "dark": "light", "full": "empty", "far": "closest"}
 OPPOSITES |= {b: a for a, b in OPPOSITES.items()} | {"long": "short", "near": "farthest"}
+BEFORE_A_PLACE = ("on", "in", "into", "at", "towards", "toward", "near")
 EMPHASISED = ("relation", "view")  # "right next to" has nothing to do with sides
 
 
@@ -171,15 +172,7 @@ def _place_phrase(tokens: list[Token], at: int) -> tuple[Phrase, int] | None:
     start, rank, owner = at, 1, ""
     if tokens[at].kind == "ordinal" and _kind(tokens, at + 1) in ("from", "to", "relation"):
         rank, at = int(tokens[at].value), at + 1
-    if _kind(tokens, at) in ("to", "from") or tokens[at].text in (
-        "on",
-        "in",
-        "into",
-        "at",
-        "towards",
-        "toward",
-        "near",
-    ):
+    if _kind(tokens, at) in ("to", "from") or tokens[at].text in BEFORE_A_PLACE:
         at += 1
     lead = tokens[at - 1].text if at > start else ""
     while _kind(tokens, at) in ("determiner", "you"):
@@ -231,31 +224,31 @@ def _noun_phrase(tokens: list[Token], at: int) -> tuple[Phrase, int] | None:
         thing.pronoun = tokens[at].value
         thing.determiners |= {"several"} if tokens[at].text in ("ones", "things") else set()
         return Phrase("thing", thing=thing), at + 1
-    names = []
-    while _kind(tokens, at) in NAMES:
-        names.append(tokens[at])
-        at += 1
-        if names[-1].kind == "noun" and names[-1].text != singular(names[-1].text) and _kind(tokens, at) != "noun":
-            break
+    names, at = _names(tokens, at)
     if not names:
         counted = thing.count and _kind(tokens, at) == "of" and (start == 0 or tokens[start - 1].kind == "verb")
         if not (counted or (thing.determiners & {"the"} and (thing.constraints or thing.count or thing.rank > 1))):
             return None
         thing.pronoun = "one"  # "the larger", "of the two"
         return Phrase("thing", thing=thing), at
-    # An unknown word in -s after a known name is a verb: "the chair blocks the door".
-    if (
-        len(names) > 1
-        and names[-1].kind != "noun"
-        and names[-1].text.endswith("s")
-        and _kind(tokens, at) == "determiner"
-    ):
-        names.pop()
     thing.noun = " ".join(token.text for token in names)
     thing.is_word = any(token.kind != "nonsense" for token in names)
-    if not thing.determiners and all(token.kind != "noun" for token in names):
-        return Phrase("stray", thing=thing), at
-    return Phrase("thing", thing=thing), at
+    is_stray = not thing.determiners and all(token.kind != "noun" for token in names)
+    return Phrase("stray" if is_stray else "thing", thing=thing), at
+
+
+def _names(tokens: list[Token], at: int) -> tuple[list[Token], int]:
+    """The words of one name, and where they end."""
+    names: list[Token] = []
+    while _kind(tokens, at) in NAMES:
+        names.append(last := tokens[at])
+        at += 1
+        if last.kind == "noun" and last.text != singular(last.text) and _kind(tokens, at) != "noun":
+            break
+    # An unknown word in -s after a known name is a verb: "the chair blocks the door".
+    if len(names) > 1 and last.kind != "noun" and last.text.endswith("s") and _kind(tokens, at) == "determiner":
+        names.pop()
+    return names, at
 
 
 def _starts_name(tokens: list[Token], at: int) -> bool:

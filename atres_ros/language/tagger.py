@@ -11,6 +11,7 @@ from rapidfuzz.distance import OSA
 from spellchecker import SpellChecker
 
 from atres_ros.language.nouns import known_nouns, singular, vocabulary
+from atres_ros.language.relation_words import TAUGHT
 
 LONGEST_PHRASE = 7
 WORD = re.compile(r"[^\W_]+?(?=n't\b)|n't\b|'(?:s|re|m|ll|ve|d)\b|[^\W_]+|[.,;:!?()\[\]]")
@@ -30,7 +31,8 @@ def words_of(text: str) -> list[str]:
 def tag(text: str, labels: Collection[str] = (), relations: Collection[str] = ()) -> list[Token]:
     """`labels` and `relations` add the scene's own names and the grounder's own relations to the vocabulary."""
     names = {" ".join(words_of(label)) or label for label in labels}
-    own_words = {word for name in names for word in name.split()}
+    taught = {" ".join(words_of(phrase)): ("relation", slot) for phrase, slot in TAUGHT.items()}
+    own_words = {word for name in (*names, *taught) for word in name.split()}
     names = {singular(name) for name in names}
     extra = {name.replace("_", " "): ("relation", name) for name in relations}
     words = [part for word in words_of(text) for part in ([word] if word in own_words else _mended(word))]
@@ -38,7 +40,7 @@ def tag(text: str, labels: Collection[str] = (), relations: Collection[str] = ()
     while start < len(words):
         for end in range(min(start + LONGEST_PHRASE, len(words)), start, -1):
             phrase = " ".join(words[start:end])
-            entry = _grammar().get(phrase) or extra.get(phrase)
+            entry = taught.get(phrase) or _grammar().get(phrase) or extra.get(phrase)
             if not entry and (singular(phrase) in known_nouns() or singular(phrase) in names):
                 entry = ("noun", phrase)
             if entry:

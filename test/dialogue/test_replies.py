@@ -136,6 +136,29 @@ def test_cancel_ends_it(office):
     assert (result.status, result.cancelled, result.question) == ("not_found", True, None)
 
 
+@pytest.mark.parametrize("text", ["cancel", "Never mind.", "STOP", "oh, cancel that", "forget it, thanks"])
+def test_cancelling_with_no_question_open_is_not_understood(office, text):
+    result = api.ground(office, text)
+    assert (result.status, result.understood) == ("not_found", False) and "no question is open" in result.message
+
+
+def test_a_name_may_start_like_a_cancel():
+    assert api.ground(r.room(r.thing(1, "stop sign", [0, 0, 1], r.CHAIR)), "stop sign").selected == (1,)
+
+
+@pytest.mark.parametrize("case", [str.upper, str.title])
+@pytest.mark.parametrize("reply", ["no, it isn't", "i don't know", "the 2nd one", "it's next to the door"])
+def test_letter_case_changes_nothing(office, case, reply):
+    assert talk(office, case("the blue chair"), case(reply)) == talk(office, "the blue chair", reply)
+
+
+def test_a_destination_needs_the_found_probability():
+    desks = [r.thing(n, "desk", [3 * n, 0, 0.4], [1, 1, 0.8]) | {"confidence": p} for n, p in ((1, 0.9), (2, 0.3))]
+    scene, text = r.room(r.thing(0, "mug", [0, 3, 1], [0.1] * 3), *desks), "put the mug on the desk"
+    lenient = Config(dialogue=DialogueConfig(found_probability=0.6))
+    assert [api.ground(scene, text, config=c).destination.object_id for c in (api.DEFAULTS, lenient)] == [None, 1]
+
+
 def test_a_point_picks_the_object_under_it(office):
     dialogue = api.start(office, "the chair")
     assert "none of the candidates" in dialogue.point_at(np.array([3.0, 0.5, 0.7])).message

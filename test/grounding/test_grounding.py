@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 
 from atres_ros import api
 from atres_ros.grounding.evidence import fitted_weights
-from atres_ros.grounding.relations import RELATIONS
 
 FOUND = {
     "the chair by the window": r.WINDOW_CHAIR,
@@ -120,11 +119,6 @@ ROW = [
 )
 def test_sides_follow_the_stated_viewpoint_then_the_scenes(text, viewpoint, expected):
     assert api.ground(r.room(*ROW, viewpoint=viewpoint), text).selected == (expected,)
-
-
-def test_a_new_relation_is_one_function(office, monkeypatch):
-    monkeypatch.setitem(RELATIONS, "east_of", lambda pairs: 1.0 * (pairs.offset[..., 0] > 1))
-    assert api.ground(office, "the chair east of the table").selected == (r.DOOR_CHAIR,)
 
 
 @given(st.integers(0, 3), st.tuples(*[st.floats(-1e4, 1e4)] * 3), st.booleans(), st.randoms(use_true_random=False))

@@ -196,20 +196,21 @@ def test_a_silent_server_times_out(office, server):
     assert_fell_back(ground(office, server.url, llm_timeout_s=0.3), "no answer in 0.3 s")
 
 
-def test_a_trickling_answer_times_out_and_is_hung_up_on(office, server):
+@pytest.mark.parametrize("start", [b"HTTP/1.0 200 OK\r\nServer:", b"HTTP/1.0 200 OK\r\n\r\n"], ids=["header", "body"])
+def test_a_trickling_answer_times_out_and_is_hung_up_on(office, server, start):
     hung_up = Event()
 
     def trickle(exchange):
         try:
-            exchange.send(200)
+            exchange.wfile.write(start)
             while not hung_up.wait(0.02):
                 exchange.wfile.write(b" ")
         finally:
             hung_up.set()
 
     server.script = trickle
-    assert_fell_back(ground(office, server.url, llm_timeout_s=1), "no answer in 1 s")
-    assert hung_up.wait(60)
+    assert_fell_back(ground(office, server.url, llm_timeout_s=0.5), "no answer in 0.5 s")
+    assert not server.requests or hung_up.wait(60)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from atres_ros.grounding.naming import Named
 from atres_ros.grounding.qualities import quality
 from atres_ros.grounding.relations import Pairs
 from atres_ros.grounding.viewer import Viewer
-from atres_ros.language.nouns import forms, kinship
+from atres_ros.language.nouns import forms, is_name_of
 from atres_ros.language.triples import Constraint, Mention, Reading
 
 SIDES = ("left", "right", "front", "behind")
@@ -75,20 +75,11 @@ def related(
     viewer = viewer or Viewer(layout)
     if slot == "supporting":
         return related(room, "on", others, rows, viewer).T
-    pairs = Pairs(layout, viewer, rows, others, np.ones(len(others)), seconds, np.ones(len(seconds)))
+    pairs = Pairs.of(viewer, rows, others, seconds)
     holds, is_said = judged(slot, pairs)
-    raised, is_wall = ~is_placed(room, "floor", rows)[:, None], layout.is_wall[others]
-    over = layout.low[rows, 2:] - layout.high[others, 2]
+    is_wall, over = layout.is_wall[others], layout.low[rows, 2:] - layout.high[others, 2]
     if slot == "on":
-        # A chair that is pushed in shares the table's box, but a pillow on a bed does too.
-        is_seat = np.array([kinship("seat", label) in ("same", "kind") for label in room.names(rows)], bool)
-        supports = np.array([room.scene.objects[n].support_id for n in rows], object)[:, None] == room.ids(others)
-        stands = (is_said & (layout.low[rows, 2:] > layout.low[others, 2] + 0.02)) | supports
-        # A towel hangs on a door, and a picture on a wall.
-        is_slab = (layout.size[others, :2].min(1) < 0.3) & (layout.volume[rows, None] < 0.3 * layout.volume[others])
-        hangs = (holds > 0.75) & (pairs.gap < 0.05) & (layout.size[rows, :2].min(1, keepdims=True) < 0.45) & raised
-        is_said = (stands & ~is_wall) | (hangs & (is_wall | (is_slab & (pairs.stacked > 0.2))))
-        is_said &= ~is_seat[:, None] | (over > -0.05)
+        is_said = _is_on(room, pairs, holds, is_said)
     elif slot in ("near", "at"):  # a chair that is pushed under a table is next to it
         stacked = related(room, "on", rows, others) | related(room, "supporting", rows, others)
         is_said = (holds > 0.5) & (pairs.apart[..., 2] < 0.3) & (is_wall | ~stacked)
@@ -105,8 +96,21 @@ def related(
         is_said &= layout.volume[rows, None] < layout.volume[others]
     elif slot in SIDES:
         is_said &= pairs.stacked < 0.5
-    overlap = room.scene.overlap
-    return is_said & (np.maximum(overlap[np.ix_(rows, others)], overlap[np.ix_(others, rows)].T) < 0.5)
+    return is_said & (pairs.nested < 0.5)
+
+
+def _is_on(room: Room, pairs: Pairs, holds: np.ndarray, is_said: np.ndarray) -> np.ndarray:
+    layout, rows, others = room.layout, pairs.targets, pairs.referents
+    supports = np.array([room.scene.objects[n].support_id for n in rows], object)[:, None] == room.ids(others)
+    stands = (is_said & (layout.low[rows, 2:] > layout.low[others, 2] + 0.02)) | supports
+    # A towel hangs on a door, and a picture on a wall.
+    is_slab = (layout.size[others, :2].min(1) < 0.3) & (layout.volume[rows, None] < 0.3 * layout.volume[others])
+    hangs = (holds > 0.75) & (pairs.gap < 0.05) & (layout.size[rows, :2].min(1, keepdims=True) < 0.45)
+    hangs &= ~is_placed(room, "floor", rows)[:, None] & (layout.is_wall[others] | (is_slab & (pairs.stacked > 0.2)))
+    # A chair that is pushed in shares the table's box, but a pillow on a bed does too.
+    is_seat = np.array([is_name_of("seat", label) for label in room.names(rows)], bool)
+    pushed_in = is_seat[:, None] & (layout.low[rows, 2:] - layout.high[others, 2] <= -0.05)
+    return ((stands & ~layout.is_wall[others]) | hangs) & ~pushed_in
 
 
 def is_placed(room: Room, place: str, rows: np.ndarray) -> np.ndarray:

@@ -11,10 +11,11 @@ from atres_ros.dialogue.asking.checks import SIDES, is_placed, related
 from atres_ros.dialogue.asking.forms import Form
 from atres_ros.dialogue.asking.inversion import inverted
 from atres_ros.dialogue.asking.room import Meant, Room
-from atres_ros.dialogue.asking.wording import SPOKEN, counted, is_group, joined, one, sentence
+from atres_ros.dialogue.asking.wording import counted, is_group, joined, one, sentence
 from atres_ros.dialogue.traits import salience
 from atres_ros.grounding.colors import color_name, is_plain
 from atres_ros.language.nouns import vocabulary
+from atres_ros.language.relation_words import spoken
 
 MAX_TOLD = 4  # different answers, when several objects fit
 # How much each way of saying where helps, beside a landmark's own worth.
@@ -58,7 +59,7 @@ def side(room: Room, form: Form) -> Answer:
 
     def told(row: int) -> str:
         slot = next((s for s in SIDES if related(room, s, np.array([row]), other.rows).any()), None)
-        return SPOKEN.get(slot, slot) if slot else "at no one side of"
+        return spoken(slot) if slot else "at no one side of"
 
     answer = _each(room, meant, told, other.doubt + seen_from(room), lambda n: f" the {other.name}", other.rows)
     return Answer(answer.text, answer.short.replace("to the ", "").replace(" of", ""), True, answer.object_ids)
@@ -146,7 +147,7 @@ def _places(room: Room, row: int, meant: Meant) -> list[tuple[str, int | None]]:
         # A small thing is a poor landmark for a large one.
         if slot := next((slot for slot in EASES if fits[slot][n] and (is_larger[n] or slot in ("on", "near"))), None):
             score = EASES[slot] * worth[n] * (1 if is_larger[n] else 0.4)
-            ways.append((score, f"{SPOKEN.get(slot, slot)} {name}", int(others[n])))
+            ways.append((score, f"{spoken(slot)} {name}", int(others[n])))
         elif not any(fit.any() for fit in fits.values()) and n == np.argmax(worth * (gaps > 0.1)) and gaps[n] > 0.1:
             ways.append((0, f"{gaps[n]:.1f} m from {name}", int(others[n])))
     if layout.is_wall.sum() > 2:  # a part of a room has edges, but they are no walls

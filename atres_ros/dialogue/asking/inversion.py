@@ -5,8 +5,8 @@ from collections.abc import Collection
 
 from atres_ros.dialogue.asking.answer import NOT_LOCAL, BeyondBoxesError
 from atres_ros.dialogue.asking.room import Room
-from atres_ros.dialogue.asking.wording import SPOKEN, described, is_group
-from atres_ros.language.graph import INVERSE
+from atres_ros.dialogue.asking.wording import described, is_group
+from atres_ros.language.relation_words import INVERSE, spoken
 from atres_ros.language.tagger import tag
 from atres_ros.language.triples import Constraint, Mention, Reading
 
@@ -25,7 +25,7 @@ def inverted(room: Room, words: str, sort: str) -> tuple[Reading, str] | None:
     inverse = slot if slot in ("closest", "farthest", "at") else INVERSE.get(slot, "near")
     sought = room.read(f"the {sort} near the door").target.noun if sort else None
     verb = "are" if thing.plural or is_group(thing.name) else "is"
-    opening = f"the {described(thing, thing.name)} {verb} {SPOKEN.get(slot, slot)}"
+    opening = f"the {described(thing, thing.name)} {verb} {spoken(slot)}"
     return Reading(Mention(sought, (Constraint("relation", inverse, thing.name, (thing,)),))), opening
 
 

@@ -58,12 +58,7 @@ def what(room: Room, form: Form) -> Answer:
             sentence(f"{opening or 'it is on'} the floor") + warnings(found), "floor", True, room.ids(anchors)
         )
 
-    parts = [listed(names)] if names else []
-    parts += [f"{counted(len(rows) - len(names), 'thing')} that I cannot name"] * (len(rows) > len(names))
-    things = ", and ".join(parts) or (f"no {plural(mention.noun)}" if mention.noun else "nothing")
-    things += f" besides {form.but}" * bool(form.but)
-    if mention.noun and form.kind == "what" and len(rows) == 1:  # "which chair" is not answered by "a chair"
-        things += f", at {position(room, rows[0])}"
+    things = _things(room, form, mention.noun, rows, names)
     checked = [c for c in firm if c not in found.unchecked]
     if opening:
         text = sentence(f"{opening} {things}" + " that I see" * (not len(rows)))
@@ -77,6 +72,16 @@ def what(room: Room, form: Form) -> Answer:
     text += seen_from(room) * (reading.viewpoint is None and any(c.slot.startswith(SIDES) for c in firm))
     short = (plural(names[0]) if names.count(names[0]) > 1 else names[0]) if names else "" if len(rows) else "nothing"
     return Answer(text, short, bool(short), room.ids(rows, anchors))
+
+
+def _things(room: Room, form: Form, noun: str | None, rows: np.ndarray, names: list[str]) -> str:
+    parts = [listed(names)] if names else []
+    parts += [f"{counted(len(rows) - len(names), 'thing')} that I cannot name"] * (len(rows) > len(names))
+    things = ", and ".join(parts) or (f"no {plural(noun)}" if noun else "nothing")
+    things += f" besides {form.but}" * bool(form.but)
+    if noun and form.kind == "what" and len(rows) == 1:  # "which chair" is not answered by "a chair"
+        things += f", at {position(room, rows[0])}"
+    return things
 
 
 def _direct(room: Room, words: str) -> Reading:

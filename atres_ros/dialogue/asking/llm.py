@@ -35,7 +35,8 @@ def ask_llm(room: Room, question: str, config: LanguageConfig) -> Answer:
     """Raises `ChatError` when the endpoint fails or is slow, or its answer rests on objects that it was not given."""
     rows = room.things[np.argsort(-(room.confidence * room.layout.volume**0.2)[room.things], kind="stable")]
     shown = rows[:MAX_OBJECTS]
-    data = {"objects": [_entry(room, n) for n in shown], "not_shown": len(rows) - len(shown), "question": question}
+    objects = [_entry(room, n) for n in shown]
+    data = {"objects": objects, "not_shown": len(rows) - len(shown), "question": question.lower()}
     messages = [
         {"role": "system", "content": INSTRUCTIONS},
         {"role": "user", "content": json.dumps(data, separators=(",", ":"))},

@@ -12,7 +12,7 @@ from atres_ros.grounding.grounder import Grounder
 from atres_ros.grounding.naming import Named
 from atres_ros.grounding.reasons import caveats, why_none
 from atres_ros.grounding.relations import RELATIONS
-from atres_ros.language.nouns import UNNAMED, is_known, kinship, singular
+from atres_ros.language.nouns import UNNAMED, is_known, is_name_of, kinship, singular
 from atres_ros.language.parser import parse
 from atres_ros.language.triples import Constraint, Mention, Reading
 
@@ -99,7 +99,7 @@ class Room:
             odds = np.zeros(len(self.confidence))
             odds[named.rows] = np.exp(named.log_odds)
         else:
-            odds = self.confidence * [kinship(noun, label) in ("same", "kind") for label in self.layout.labels]
+            odds = self.confidence * [is_name_of(noun, label) for label in self.layout.labels]
         rows = self._wholes(np.flatnonzero(odds >= POSSIBLE), odds[odds >= POSSIBLE] >= SURE)
         return rows[odds[rows] >= SURE], rows[odds[rows] < SURE]
 

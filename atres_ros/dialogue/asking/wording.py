@@ -5,16 +5,11 @@ from collections.abc import Iterable
 
 from atres_ros.grounding.colors import NAMES
 from atres_ros.language.nouns import plural, singular
+from atres_ros.language.relation_words import spoken
 from atres_ros.language.triples import Constraint, Mention
 
 MAX_LISTED = 6
 UNCOUNTED = ("furniture", "equipment", "luggage", "fruit")
-# The relations whose slot is not their wording.
-SPOKEN = {
-    "near": "next to", "left": "to the left of", "right": "to the right of", "left_side": "at the left of",
-    "right_side": "at the right of", "front": "in front of", "middle_of": "in the middle of", "end_of": "at the end of",
-    "closest": "closest to", "farthest": "farthest from", "far": "far from", "has": "with", "supporting": "holding",
-}  # fmt: skip
 
 
 def joined(parts: Iterable[str], word: str = "and") -> str:
@@ -53,9 +48,9 @@ def phrase(constraint: Constraint) -> str:
     """The words that follow "it is"."""
     if constraint.referents:
         others = joined(f"the {described(referent, referent.name)}" for referent in constraint.referents)
-        words = f"{SPOKEN.get(constraint.slot, constraint.slot)} {others}"
+        words = f"{spoken(constraint.slot)} {others}"
     elif constraint.type == "relation":
-        words = f"{SPOKEN.get(constraint.slot, constraint.slot)} you"
+        words = f"{spoken(constraint.slot)} you"
     elif constraint.type == "place" and constraint.slot != "alone":
         words = f"{'in' if constraint.slot in ('corner', 'middle') else 'at'} the {constraint.slot}"
     else:

@@ -1,0 +1,37 @@
+"""How relations are worded. grammar.yaml has the built-in ones' phrases; `teach` adds those of a new one."""
+
+from collections.abc import Sequence
+
+# What a place means when it is a place "of" some object.
+PLACE_RELATIONS = {
+    "left": "left", "right": "right", "leftmost": "left_side", "rightmost": "right_side", "front": "front",
+    "back": "behind", "top": "on", "bottom": "under", "middle": "middle_of", "corner": "end_of", "end": "end_of",
+    "head": "end_of", "foot": "front", "alone": "far",
+}  # fmt: skip
+# The same relation, seen from the referent. One that is not here reads as `near`.
+INVERSE = {
+    "on": "supporting", "supporting": "on", "above": "under", "under": "above", "in": "has", "has": "at",
+    "left": "right", "right": "left", "left_side": "right", "right_side": "left", "front": "behind",
+    "behind": "front", "opposite": "opposite", "against": "against", "far": "far", "farthest": "far",
+    "facing": "opposite",
+}  # fmt: skip
+# How the robot says those whose name is not their wording.
+SPOKEN = {
+    "near": "next to", "left": "to the left of", "right": "to the right of", "left_side": "at the left of",
+    "right_side": "at the right of", "front": "in front of", "middle_of": "in the middle of", "end_of": "at the end of",
+    "closest": "closest to", "farthest": "farthest from", "far": "far from", "has": "with", "supporting": "holding",
+}  # fmt: skip
+TAUGHT: dict[str, str] = {}  # each phrase's relation; these win over grammar.yaml
+
+
+def teach(slot: str, phrases: Sequence[str], inverse: str | None) -> None:
+    """The reader takes any of the phrases, and the robot says the first."""
+    TAUGHT.update(dict.fromkeys(phrases, slot))
+    if phrases:
+        SPOKEN[slot] = phrases[0]
+    if inverse:
+        INVERSE[slot] = inverse
+
+
+def spoken(slot: str) -> str:
+    return SPOKEN.get(slot, slot.replace("_", " "))
