@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from atres_ros.errors import AtresError
+from atres_ros.evaluation.datasets import read_queries
 from atres_ros.scene.files import check_output, reading, writing
 from atres_ros.scene.object_list import read_object_list
 
@@ -17,7 +18,7 @@ def write_bare_names(data: Path, name: str, out: Path) -> int:
     source, room, lines = data / "queries" / f"{name}.jsonl", cache(read_object_list), []
     check_output(out, ".jsonl", source)
     with reading(source, "set of queries"):
-        for row in map(json.loads, source.read_text().splitlines()):
+        for row in read_queries(source):
             scene = (data / "rooms" / f"{row['scene']}.json").resolve()
             text = f"the {room(scene).object(row['targets'][0]).label}"
             lines.append(json.dumps({"id": row["id"], "scene": str(scene), "text": text, "targets": row["targets"]}))

@@ -1,7 +1,6 @@
 """Compare the local reader with an LLM, on the same sentences in rooms of true objects."""
 
 import argparse
-import json
 import logging
 import random
 import re
@@ -17,6 +16,7 @@ from tqdm import tqdm
 from atres_ros import api
 from atres_ros.config import Config
 from atres_ros.errors import InputError
+from atres_ros.evaluation.datasets import read_queries
 from atres_ros.language.reader import FALLBACK
 from atres_ros.scene.scene import Scene
 
@@ -34,7 +34,7 @@ class Outcome:
 
 
 def sample(data: Path, name: str) -> list[dict[str, Any]]:
-    rows = map(json.loads, (data / "queries" / f"{name}_check.jsonl").read_text().splitlines())
+    rows = read_queries(data / "queries" / f"{name}_check.jsonl")
     return random.Random(0).sample([row for row in rows if row["targets"]], PER_SET)
 
 

@@ -20,12 +20,14 @@ from tqdm import tqdm
 
 import atres_ros.grounding
 from atres_ros.errors import NotUnderstoodError
+from atres_ros.evaluation.datasets import read_queries
 from atres_ros.grounding.cues import QUALITY_CUES, RELATION_CUES
 from atres_ros.grounding.evidence import Weights
 from atres_ros.grounding.grounder import Grounder, Scored
 from atres_ros.grounding.naming import Named
 from atres_ros.grounding.relations import RELATIONS
 from atres_ros.language.parser import parse
+from atres_ros.scene.files import writing
 from atres_ros.scene.object_list import read_object_list
 
 CREDIT = "Fitted by tools/fit_grounding.py on ScanNet boxes with Nr3D, Sr3D, ScanRefer and Locate 3D sentences."
@@ -187,11 +189,11 @@ def main() -> None:
     parser.add_argument("--hold-out", action="store_true")
     args = parser.parse_args()
     rows = [
-        json.loads(line) | {"set": name, "split": split}
+        row | {"set": name, "split": split}
         for name in SETS
         for split in ("train", "tune")
         for path in args.data.glob(f"queries/{name}_{split}.jsonl")
-        for line in path.read_text().splitlines()
+        for row in read_queries(path)
     ]
     places = sorted({row["scene"].split("_")[0] for row in rows if row["split"] == "tune"})
     held = set(places[::3]) if args.hold_out else set()
@@ -210,7 +212,8 @@ def main() -> None:
     shown = [row for row in rows if row["split"] == "tune" and (not held or row["scene"].split("_")[0] in held)]
     report(examples(args.data, shown, Weights.from_json(text)))
     if not args.hold_out:
-        Path(atres_ros.grounding.__file__).with_name("weights.json").write_text(text)
+        with writing(Path(atres_ros.grounding.__file__).with_name("weights.json")) as scratch:
+            scratch.write_text(text)
 
 
 if __name__ == "__main__":

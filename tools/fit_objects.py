@@ -18,6 +18,7 @@ from scipy.special import expit
 
 import atres_ros.perception
 from atres_ros.config import Config
+from atres_ros.evaluation.datasets import read_queries
 from atres_ros.perception.fusion import proposals
 from atres_ros.perception.linear import Quadratic
 from atres_ros.perception.merging import rounds
@@ -30,6 +31,7 @@ from atres_ros.perception.surface import Surface
 from atres_ros.perception.views import capture_cloud
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.cloud_files import read_ply
+from atres_ros.scene.files import writing
 from atres_ros.scene.object_list import read_object_list
 
 CREDIT = "Fitted by tools/fit_objects.py on ScanNet's object annotations (Dai et al., CVPR 2017)."
@@ -121,12 +123,12 @@ def write(models: dict[str, Quadratic]) -> None:
         mean, spread = (json.dumps(values.astype(float).round(4).tolist()) for values in (model.mean, model.spread))
         parts.append(f'"{name}": {{\n"mean": {mean},\n"spread": {spread},\n"weights": [\n{rows}\n]}}')
     text = f'{{"credit": "{CREDIT}",\n' + ",\n".join(parts) + "}\n"
-    Path(atres_ros.perception.__file__).with_name("objects.json").write_text(text)
+    with writing(Path(atres_ros.perception.__file__).with_name("objects.json")) as scratch:
+        scratch.write_text(text)
 
 
 def main(data: Path) -> None:
-    rows = [line for path in data.glob("queries/*_train.jsonl") for line in path.read_text().splitlines()]
-    names = {json.loads(line)["scene"] for line in rows}
+    names = {row["scene"] for path in data.glob("queries/*_train.jsonl") for row in read_queries(path)}
     perceiver, rooms = Perceiver(Config()), []
     for scan in sorted(path for path in data.glob("scans/*_00.ply") if path.stem in names):
         capture = capture_cloud(read_ply(scan), perceiver.config.perception, progress=True)

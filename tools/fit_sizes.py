@@ -15,9 +15,11 @@ import numpy as np
 from scipy.special import softmax
 
 import atres_ros.perception
+from atres_ros.evaluation.datasets import read_queries
 from atres_ros.language.nouns import UNNAMED, forms
 from atres_ros.perception.naming import everyday_names
 from atres_ros.perception.priors import TRAITS, shape_traits, traits
+from atres_ros.scene.files import writing
 from atres_ros.scene.object_list import read_object_list
 from atres_ros.scene.scene import Scene
 
@@ -89,11 +91,12 @@ def fit(scenes: list[Scene]) -> tuple[dict, dict[str, dict]]:
 
 def main(data: Path) -> None:
     queries = [*data.glob("queries/*_train.jsonl"), *data.glob("queries/*_tune.jsonl")]
-    rooms = {json.loads(line)["scene"] for path in queries for line in path.read_text().splitlines()}
+    rooms = {row["scene"] for path in queries for row in read_queries(path)}
     anything, table = fit([read_object_list(data / "rooms" / f"{room}.json") for room in sorted(rooms)])
     names = ",\n".join(f"{json.dumps(name)}:{json.dumps(row, separators=(',', ':'))}" for name, row in table.items())
     text = f'{{"credit": "{CREDIT}",\n"any": {json.dumps(anything)},\n"names": {{\n{names}\n}}}}\n'
-    Path(atres_ros.perception.__file__).with_name("sizes.json").write_text(text)
+    with writing(Path(atres_ros.perception.__file__).with_name("sizes.json")) as scratch:
+        scratch.write_text(text)
     print(f"{len(table)} names from {len(rooms)} rooms")
 
 

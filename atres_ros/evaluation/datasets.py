@@ -1,6 +1,7 @@
 """ScanRefer, Nr3D, Sr3D, Multi3DRefer and ScanQA files, as sentences with their targets or answers, and splits."""
 
 import csv
+import io
 import json
 from ast import literal_eval
 from collections import Counter
@@ -107,9 +108,8 @@ class _ReferItRow(_Row):
     @property
     def splits(self) -> tuple[str, str]:
         easy = int(self.stimulus_id.split("-")[2]) <= MAX_EASY_OBJECTS
-        return "easy" if easy else "hard", "view_independent" if VIEW_WORDS.isdisjoint(
-            self.tokens
-        ) else "view_dependent"
+        view = "view_independent" if VIEW_WORDS.isdisjoint(self.tokens) else "view_dependent"
+        return "easy" if easy else "hard", view
 
 
 Row = TypeVar("Row", bound=_Row)
@@ -136,8 +136,20 @@ def read_dataset(path: Path, classes: Callable[[list[str]], list[str]]) -> Datas
             return _scanrefer(_checked(records, _ScanReferRow), classes)
         raise ValueError(
             "it needs the field object_id (ScanRefer), object_ids (Multi3DRefer) or question (ScanQA), or a "
-            f"comma-separated first line with stimulus_id (Nr3D, Sr3D); it has {fields!r:.100}"
+            f"first line with stimulus_id (Nr3D, Sr3D); it has {fields!r:.100}"
         )
+
+
+def read_queries(path: Path) -> list[dict[str, Any]]:
+    """A file with a JSON object on each line."""
+    rows = []
+    with reading(path, "set of queries"):
+        for number, line in enumerate(path.read_text(encoding="utf-8-sig").split("\n"), 1):
+            try:
+                rows += [json.loads(line)] if line.strip() else []
+            except json.JSONDecodeError as error:
+                raise ValueError(f"line {number}: {error.msg}") from error
+    return rows
 
 
 def _json_records(path: Path) -> Records:
@@ -148,10 +160,13 @@ def _json_records(path: Path) -> Records:
 
 
 def _csv_records(path: Path) -> Records:
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        reader = csv.reader(file, skipinitialspace=True)
-        lines = {f"line {reader.line_num}": [cell.strip() for cell in row] for row in reader if "".join(row).strip()}
-    header = lines.pop(next(iter(lines))) if lines else []
+    text = path.read_text(encoding="utf-8-sig")
+    delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)  # spreadsheets save each of these
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    lines = {f"line {reader.line_num}": [cell.strip() for cell in row] for row in reader if "".join(row).strip()}
+    header = [name.lower() for name in lines.pop(next(iter(lines)))] if lines else []
+    if lines and len(lines[last := next(reversed(lines))]) < len(header) and not text.endswith("\n"):
+        raise ValueError(f"{last}: the file is cut off in the middle of a row")
     return {place: dict(zip(header, row, strict=False)) for place, row in lines.items()}
 
 

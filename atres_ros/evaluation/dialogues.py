@@ -16,7 +16,7 @@ from atres_ros.errors import InputError
 from atres_ros.evaluation.dialogue_metrics import Played
 from atres_ros.evaluation.selectors import GreedySelector, RandomSelector, TopKSelector, by_gain
 from atres_ros.evaluation.transcript import play, with_max_rounds
-from atres_ros.learning.dialogue_data import DialogueRow, read_dialogues
+from atres_ros.learning.dialogue_data import DialogueRow, numbered_dialogues
 from atres_ros.scene.files import writing
 from atres_ros.scene.scene import Scene
 
@@ -52,10 +52,8 @@ def play_file(
     file: Path, config: Config = api.DEFAULTS, noise: float = 0.0, seed: int = 0, compare: bool = False
 ) -> dict[str, list[Played]]:
     """Each contender's dialogues, grouped by scene. A row's operator has the same seed for all contenders."""
-    rows, by_scene = read_dialogues(file), defaultdict(list)
-    for number, row in enumerate(rows, 1):
-        if not row.scene.exists():
-            raise InputError(f"{file}: row {number}: the scene {row.scene} does not exist")
+    by_scene = defaultdict(list)
+    for number, row in numbered_dialogues(file):
         by_scene[row.scene].append((number, row))
     entered = contenders(config, compare)
     played: dict[str, list[Played]] = {name: [] for name in entered}
@@ -76,13 +74,8 @@ def save_transcripts(played: dict[str, list[Played]], path: Path) -> None:
     with writing(path) as scratch, scratch.open("w", encoding="utf-8") as file:
         for name, group in played.items():
             for one in group:
-                head = {
-                    "selector": name,
-                    "id": one.row.id,
-                    "scene": str(one.row.scene),
-                    "right": one.transcript.is_right,
-                }
-                print(json.dumps(head | asdict(one.transcript)), file=file)
+                head = {"selector": name, "id": one.row.id, "scene": str(one.row.scene)}
+                print(json.dumps(head | {"right": one.transcript.is_right} | asdict(one.transcript)), file=file)
 
 
 def _check_ids(scene: Scene, rows: list[tuple[int, DialogueRow]], file: Path) -> None:

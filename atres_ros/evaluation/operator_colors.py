@@ -4,21 +4,8 @@ from collections import Counter
 from colorsys import rgb_to_hsv
 from itertools import product
 
-COLORS = (
-    "red",
-    "orange",
-    "yellow",
-    "green",
-    "teal",
-    "blue",
-    "purple",
-    "pink",
-    "brown",
-    "tan",
-    "black",
-    "gray",
-    "white",
-)
+COLORS = ("red", "orange", "yellow", "green", "teal", "blue", "purple", "pink", "brown", "tan", "black", "gray",
+          "white")  # fmt: skip
 HUE_ENDS = {70: "yellow", 160: "green", 195: "teal", 255: "blue", 300: "purple", 340: "pink"}  # degrees
 # The same surface in other light: a shift of hue in degrees, and factors on saturation and brightness.
 LIGHTS = tuple(product((-8, -4, 0, 4, 8), (0.8, 1, 1.2), (0.85, 1, 1.15)))

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 from tqdm import tqdm
@@ -17,6 +18,9 @@ from atres_ros.evaluation.overlay import Overlay
 from atres_ros.evaluation.report import Report, Scores, split_means
 from atres_ros.evaluation.scannet import Truth, scanrefer_classes
 from atres_ros.evaluation.scanqa import Guesses, score_answer
+
+if TYPE_CHECKING:
+    from atres_ros.network.serving import NetworkGrounder
 
 
 def evaluate(file: Path, truth: Path, scenes: Path | None = None, config: Config = api.DEFAULTS) -> Report:
@@ -63,7 +67,8 @@ def _check_targets(queries: list[Query], truth: Truth, file: Path, truth_path: P
 
 
 def _score(dataset: str, query: Query, seen: Overlay, true: Overlay, config: Config) -> Scores:
-    result = api.ground(seen.scene, query.text, config=config)
+    dialogue = api.start(seen.scene, query.text, config)
+    result = dialogue.result
     # The other benchmarks promise one target, so the best candidate answers whatever the status.
     multi = dataset == "Multi3DRefer"
     answer = result.selected if multi else tuple(candidate.object.id for candidate in result.candidates[:1])
@@ -73,7 +78,8 @@ def _score(dataset: str, query: Query, seen: Overlay, true: Overlay, config: Con
     true_mask = true.mask(query.targets)
     scores |= _mask_scores(query, bool(answer), seen.mask(answer), true_mask)
     if api.configured_network(config) and seen.scene.cloud:
-        points = api.segment(seen.scene, query.text, config)
+        reading = dialogue.state.reading if result.understood else None
+        points = cast("NetworkGrounder", dialogue.grounder).segment(query.text, reading)
         decoded = _mask_scores(query, len(points) > 0, seen.covered(points), true_mask)
         scores |= {f"decoder_{name}": value for name, value in decoded.items()}
     return scores

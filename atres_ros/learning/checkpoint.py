@@ -1,5 +1,6 @@
 """A trained network as a folder: `config.json` and `model.safetensors`. Nothing in it is executed."""
 
+import ctypes
 import hashlib
 import json
 import os
@@ -19,6 +20,7 @@ VERSION = 1
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
 CURVES, PLOT = "curves.jsonl", "curves.png"
 UNFINISHED = "atres-unfinished"  # what a training resumes from
+AT_FDCWD, RENAME_EXCHANGE = -100, 2  # Linux's
 C = TypeVar("C", bound=BaseModel)
 N = TypeVar("N", bound=nn.Module)
 
@@ -65,20 +67,28 @@ def save_checkpoint(
     files = {WEIGHTS: weights, CONFIG: json.dumps(header | config.model_dump(mode="json"), indent=1).encode()}
     try:
         with tempfile.TemporaryDirectory(prefix=".atres-", dir=folder.parent) as scratch:
-            new, old = Path(scratch, "new"), Path(scratch, "old")
-            new.mkdir()
+            (new := Path(scratch, "new")).mkdir()
             for name, content in {**files, **(curves or {})}.items():
                 with writing(new / name) as path:
                     path.write_bytes(content)
-            try:
-                if folder.exists():
-                    folder.rename(old)
-                new.rename(folder)
-            finally:
-                if old.exists() and not folder.exists():
-                    old.rename(folder)
+            _swap(new, folder)
     except OSError as error:
         raise InputError(f"{folder}: cannot write: {one_line(error)}") from error
+
+
+def _swap(new: Path, folder: Path) -> None:
+    """In one step, so that no kill finds the place empty. A file system that cannot, such as NFS, takes two."""
+    exchange = getattr(ctypes.CDLL(None), "renameat2", None)
+    if exchange and exchange(AT_FDCWD, bytes(new), AT_FDCWD, bytes(folder), RENAME_EXCHANGE) == 0:
+        return
+    old = new.with_name("old")
+    try:
+        if folder.exists():
+            folder.rename(old)
+        new.rename(folder)
+    finally:
+        if old.exists() and not folder.exists():
+            old.rename(folder)
 
 
 def read_config(folder: Path) -> tuple[Header, dict[str, Any]]:
@@ -94,16 +104,20 @@ def read_config(folder: Path) -> tuple[Header, dict[str, Any]]:
 
 
 def load_settings(folder: Path, model: str, form: type[C]) -> C:
+    return _settings(folder, model, form)[0]
+
+
+def _settings(folder: Path, model: str, form: type[C]) -> tuple[C, Header]:
     header, values = read_config(folder)
     if header.model != model:
         raise InputError(f"{folder / CONFIG}: is of a {header.model!r} model, not a {model!r} one")
     with reading(folder / CONFIG, "checkpoint config"):
-        return form.model_validate(values)
+        return form.model_validate(values), header
 
 
 def load_checkpoint(folder: Path, model: str, form: type[C], build: Callable[[C], N]) -> tuple[C, N]:
     """`build` makes the network that the weights must fit."""
-    config, (header, _) = load_settings(folder, model, form), read_config(folder)
+    config, header = _settings(folder, model, form)
     with reading(folder / WEIGHTS, "file of weights"):
         content = (folder / WEIGHTS).read_bytes()
         if hashlib.sha256(content).hexdigest() != header.sha256:

@@ -31,6 +31,7 @@ def clarify(state: State, target: int, rivals: Collection[int]) -> list[Clarific
         telling = [trait for trait in telling if trait.constraint.type in ("class", "attribute")] or telling
         holds, weights = np.array([trait.holds[left] for trait in telling]), state.prior.probabilities[left] + 1e-9
         weights /= weights.sum()
+        # Unlike `Question.gain`, this allows for no wrong answer and no absent target: the data has neither.
         gains = _entropy(holds @ weights) - _entropy(holds) @ weights
         trait = telling[np.argmax(gains * [trait.ease for trait in telling])]
         steps.append(as_clarification(state, trait, answers[trait]))

@@ -54,6 +54,15 @@ def read_dialogues(path: str | Path) -> list[DialogueRow]:
     return rows
 
 
+def numbered_dialogues(path: Path) -> list[tuple[int, DialogueRow]]:
+    """The rows, counted from 1. One whose scene is missing is refused before any work is done."""
+    rows = list(enumerate(read_dialogues(path), 1))
+    for number, row in rows:
+        if not row.scene.exists():
+            raise InputError(f"{path}: row {number}: the scene {row.scene} does not exist")
+    return rows
+
+
 def write_dialogues(rows: Iterable[DialogueRow], path: Path) -> None:
     """Scenes under the file's folder are named relative to it, so that the folder can move."""
     folder = path.parent.resolve()

@@ -36,11 +36,11 @@ def tokens(trait: Trait) -> tuple[str, ...]:
 
 
 def features(state: State, traits: Sequence[Trait]) -> Features:
-    odds, plausible = state.scored.named.log_odds, state.candidates.plausible
+    plausible = state.candidates.plausible
     # A person compares among all that bear the name, or among those that fit the whole sentence.
-    groups = np.union1d(np.flatnonzero(odds > odds.max() - 1.2), plausible), plausible
+    groups = np.union1d(state.namesakes, plausible), plausible
     marks = {mark: _against(state, mark, groups) for mark in {trait.landmark for trait in traits}}
-    pairs = np.zeros((len(odds), len(traits), PAIR_WIDTH), np.float32)
+    pairs = np.zeros((len(state.prior.rows), len(traits), PAIR_WIDTH), np.float32)
     landmarks = np.zeros((len(traits), LANDMARK_WIDTH), np.float32)
     layout = state.grounder.layout
     for k, trait in enumerate(traits):

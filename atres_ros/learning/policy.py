@@ -108,7 +108,8 @@ class LearnedPolicy(Policy):
 
 def _chance(state: State) -> np.random.Generator:
     """The same dialogue always runs the same way."""
-    return np.random.default_rng([zlib.crc32(ascii(state.sentence).encode()), len(state.turns), *state.prior.rows])
+    words = zlib.crc32(ascii(state.sentence.lower()).encode())
+    return np.random.default_rng([words, len(state.turns), *state.prior.rows])
 
 
 def load_policy(folder: str | Path, device: Device = "auto") -> LearnedPolicy:

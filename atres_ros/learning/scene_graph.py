@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from atres_ros.dialogue.asking.wording import is_group, one
 from atres_ros.grounding.colors import color_fit, color_name
 from atres_ros.grounding.grounder import Grounder
 from atres_ros.grounding.layout import Layout
 from atres_ros.grounding.relations import Pairs
 from atres_ros.grounding.viewer import Viewer
-from atres_ros.language.nouns import UNNAMED, kinship, singular
+from atres_ros.language.nouns import UNNAMED, is_name_of, kinship, singular
 
 NEXT_TO_M, TOUCHING_M, CORNER_M = 0.5, 0.1, 0.5
 CLEAR_LEAD_M = 0.3  # by which the closest or the farthest must beat the next
@@ -47,7 +48,7 @@ def object_classes(grounder: Grounder, least: int = 1) -> Iterator[ObjectClass]:
     def facts(found: Iterator[tuple[str, np.ndarray]]) -> tuple[Fact, ...]:
         return tuple(Fact(words, frozenset(ids[rows].tolist())) for words, rows in found if len(rows))
 
-    named = {noun: np.flatnonzero(known & np.isin(labels, [n for n in nouns if _names(noun, n)])) for noun in nouns}
+    named = {noun: np.flatnonzero(known & np.isin(labels, [n for n in nouns if is_name_of(noun, n)])) for noun in nouns}
     for noun, rows in named.items():
         if len(rows) >= least and singular(noun) == noun:
             others = {other: named[other] for other in nouns if kinship(noun, other) == "none"}
@@ -58,10 +59,6 @@ def object_classes(grounder: Grounder, least: int = 1) -> Iterator[ObjectClass]:
                 facts(_attributes(layout, rows)),
                 facts(_relations(layout, rows, others)),
             )
-
-
-def _names(noun: str, label: str) -> bool:
-    return kinship(noun, label) in ("same", "kind")
 
 
 def _attributes(layout: Layout, rows: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
@@ -86,10 +83,8 @@ def _attributes(layout: Layout, rows: np.ndarray) -> Iterator[tuple[str, np.ndar
 
 def _relations(layout: Layout, rows: np.ndarray, others: dict[str, np.ndarray]) -> Iterator[tuple[str, np.ndarray]]:
     for label, referents in others.items():
-        ones = np.ones(len(referents))
-        pairs = Pairs(layout, Viewer(layout), rows, referents, ones, referents, ones)
-        is_the = len(referents) == 1 or singular(label) != label
-        name = f"{'the' if is_the else 'an' if label[0] in 'aeiou' else 'a'} {label}"
+        pairs = Pairs.of(Viewer(layout), rows, referents)
+        name = f"the {label}" if len(referents) == 1 or is_group(label) else one(label)
         stacked, rise = pairs.stacked > 0.5, pairs.apart[..., 2]
         clear_of, higher = stacked & (rise > -TOUCHING_M), pairs.offset[..., 2] > 0
         yield f"on {name}", rows[(clear_of & higher & (rise < TOUCHING_M)).any(1)]

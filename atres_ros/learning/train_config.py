@@ -1,13 +1,13 @@
 """The settings of `atres train`."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-import yaml
 from pydantic import Field, model_validator
 
 from atres_ros.config import Group
-from atres_ros.scene.files import reading
+from atres_ros.scene.files import read_yaml, reading
 
 TargetChoice = Literal["highest", "random", "mean"]
 
@@ -56,11 +56,20 @@ class TrainConfig(Group):
     loss: LossConfig = LossConfig()
     optimizer: OptimizerConfig = OptimizerConfig()
 
+    def placed(self, folder: Path) -> "TrainConfig":
+        return self.changed({"data.file": self.data.file and str(folder / Path(self.data.file).expanduser())})
+
 
 def load_train_config(path: str | Path) -> TrainConfig:
-    """`data.file` is relative to the YAML's folder."""
-    path = Path(path).expanduser()
-    with reading(path, "training config"):
-        config = TrainConfig.model_validate(yaml.safe_load(path.read_text(encoding="utf-8-sig")))
-    file = config.data.file and str(path.parent / Path(config.data.file).expanduser())
-    return config.changed({"data.file": file})
+    return read_settings(path, {"dialogue": TrainConfig})
+
+
+def read_settings(path: str | Path, forms: Mapping[str, type[Group]]) -> Any:
+    """A YAML file in the form for its `model`. The paths in it are relative to its folder."""
+    with reading(path := Path(path).expanduser(), "training config"):
+        values = read_yaml(path)
+        if not isinstance(model := isinstance(values, dict) and values.get("model"), str) or model not in forms:
+            got = f" (got {model!r:.60})" if model else ""
+            raise ValueError(f"model: must be {' or '.join(map(repr, forms))}{got}")
+        settings: Any = forms[model].model_validate(values)
+    return settings.placed(path.parent)

@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal, get_args
 
-import yaml
 from pydantic import BeforeValidator, Field, model_validator
 
 from atres_ros.config import Group
 from atres_ros.errors import InputError
+from atres_ros.learning.train_config import TrainConfig, read_settings
 from atres_ros.network.settings import MODEL, NetworkConfig
-from atres_ros.scene.files import reading
 
 Part = Literal["unet", "pooling", "language", "decoder"]
 Files = Annotated[tuple[str, ...], BeforeValidator(lambda given: [given] if isinstance(given, str) else given or ())]
@@ -86,31 +85,30 @@ class TrainingConfig(Group):
             {"data.scans": [*folders, self.data.scans][0], "data.sentences": files or self.data.sentences}
         )
 
+    def placed(self, folder: Path) -> "TrainingConfig":
+        def full(name: str) -> str:
+            return name and str((folder / Path(name).expanduser()).resolve())
 
-def is_for_network(path: Path) -> bool:
-    with reading(path := path.expanduser(), "training config"):
-        values = yaml.safe_load(path.read_text(encoding="utf-8-sig"))
-        if (model := isinstance(values, dict) and values.get("model")) and model not in (MODEL, "dialogue"):
-            raise ValueError(f"model: must be '{MODEL}' or 'dialogue' (got {model!r:.60})")
-    return model == MODEL
+        model = self.network.language_model
+        return self.changed(
+            {
+                "data.scans": full(self.data.scans),
+                "data.sentences": list(map(full, self.data.sentences)),
+                "data.validation": list(map(full, self.data.validation)),
+                "optimizer.start_from": full(self.optimizer.start_from),
+                "network.language_model": full(model) if model[0] in "./~" or Path(full(model)).is_dir() else model,
+            }
+        )
 
 
 def load_config(path: str | Path) -> TrainingConfig:
-    """Paths in it are relative to the YAML's folder."""
-    path = Path(path).expanduser()
-    with reading(path, "training config"):
-        config = TrainingConfig.model_validate(yaml.safe_load(path.read_text(encoding="utf-8-sig")))
+    return read_settings(path, {MODEL: TrainingConfig})
 
-    def placed(name: str) -> str:
-        return name and str((path.parent / Path(name).expanduser()).resolve())
 
-    model = config.network.language_model
-    return config.changed(
-        {
-            "data.scans": placed(config.data.scans),
-            "data.sentences": list(map(placed, config.data.sentences)),
-            "data.validation": list(map(placed, config.data.validation)),
-            "optimizer.start_from": placed(config.optimizer.start_from),
-            "network.language_model": placed(model) if model[0] in "./~" or Path(placed(model)).is_dir() else model,
-        }
-    )
+def load_either(path: str | Path) -> TrainingConfig | TrainConfig:
+    """The network's settings or the learned dialogue's, as the file's `model` says."""
+    return read_settings(path, {MODEL: TrainingConfig, "dialogue": TrainConfig})
+
+
+def is_for_network(path: Path) -> bool:
+    return isinstance(load_either(path), TrainingConfig)

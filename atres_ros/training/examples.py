@@ -49,9 +49,8 @@ class Examples:
         """A training room, as often as it has sentences, and some of those."""
         number = int(rng.choice(self._numbers, p=self._shares))
         room, examples = self.room(number), self.index.training[number]
-        return augmented(room, rng) if augment else room, [
-            examples[n] for n in rng.permutation(len(examples))[:sentences]
-        ]
+        room = augmented(room, rng) if augment else room
+        return room, [examples[n] for n in rng.permutation(len(examples))[:sentences]]
 
     def _read(self, number: int) -> Room:
         with reading(path := self._folder / f"room_{number}.npz", "prepared room"), np.load(path) as arrays:

@@ -19,6 +19,5 @@ def nasa_loss(features: Tensor, normals: Tensor, instances: Tensor, pairs: int =
         return (logits.logsumexp(1) - own.logsumexp(1)).sum()
 
     blocks = torch.arange(len(features), device=features.device).split(max(pairs // len(features), 1))
-    return torch.stack([checkpoint(block, features, rows, use_reentrant=False) for rows in blocks]).sum() / len(
-        features
-    )
+    sums = [checkpoint(block, features, rows, use_reentrant=False) for rows in blocks]
+    return torch.stack(sums).sum() / len(features)

@@ -11,6 +11,7 @@ from tqdm import tqdm
 from atres_ros import api
 from atres_ros.config import Config
 from atres_ros.errors import InputError
+from atres_ros.evaluation.folders import is_scannet
 from atres_ros.evaluation.scannet import read_scan
 from atres_ros.grounding.relations import RELATIONS
 from atres_ros.language.reader import reading_of
@@ -22,7 +23,7 @@ from atres_ros.scene.scene import Scene
 from atres_ros.training.config import TrainingConfig
 from atres_ros.training.examples import Example, Index, save_index, save_room
 from atres_ros.training.sentences import generated
-from atres_ros.training.sources import Said, Source, is_scannet
+from atres_ros.training.sources import Said, Source
 
 log = logging.getLogger(__name__)
 

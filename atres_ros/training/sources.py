@@ -11,10 +11,8 @@ import numpy as np
 
 from atres_ros.errors import InputError
 from atres_ros.evaluation.datasets import read_dataset
-from atres_ros.evaluation.scannet import MESH
-from atres_ros.learning.dialogue_data import read_dialogues
-from atres_ros.scene.bag_file import is_bag
-from atres_ros.scene.files import reading
+from atres_ros.evaluation.folders import by_scan, entries, has_frames, is_scannet, kind_of
+from atres_ros.learning.dialogue_data import numbered_dialogues
 from atres_ros.training.config import DataConfig
 
 LABELLED = ("scannet", ".atres", ".json")
@@ -70,35 +68,18 @@ def sources(config: DataConfig, seed: int) -> list[Source]:
 
 def _scans(config: DataConfig) -> dict[str, Source]:
     """By name. Of several with one name, the one that comes first in `KINDS` is taken."""
-    if not (folder := Path(config.scans)).is_dir():
-        raise InputError(f"{folder}: no such folder")
+    folder = Path(config.scans)
     folder = folder / "scans" if (folder / "scans").is_dir() else folder  # as in ScanNet's download
-    with reading(folder, "folder"):
-        paths = [folder] if is_scannet(folder) or (folder / "depth").is_dir() else sorted(folder.iterdir())
-        kinds = {path: _kind(path) for path in paths if str(path) not in (*config.sentences, *config.validation)}
-    scans: dict[str, Source] = {}
-    for kind in KINDS:
-        for path in (path for path in kinds if kinds[path] == kind):
-            taken = scans.setdefault(path.name if path.is_dir() else path.stem, Source(path, kind in LABELLED))
-            if taken.path != path:
-                log.warning("%s is passed over for %s", path, taken.path)
+    paths = [folder] if is_scannet(folder) or has_frames(folder) else entries(folder)
+    paths = [path for path in paths if str(path) not in (*config.sentences, *config.validation)]
+    scans = {}
+    for name, (taken, *others) in by_scan(paths, KINDS).items():
+        scans[name] = Source(taken, kind_of(taken) in LABELLED)
+        for path in others:
+            log.warning("%s is passed over for %s", path, taken)
     if not scans:
         raise InputError(f"{folder}: holds no ScanNet scan, cloud, folder of frames, rosbag, scene or object list")
     return scans
-
-
-def is_scannet(path: Path) -> bool:
-    return any((path / f"{path.name}{ending}").exists() for ending in (MESH, ".aggregation.json"))
-
-
-def _kind(path: Path) -> str | None:
-    if path.name.startswith("."):
-        return None
-    if is_scannet(path):
-        return "scannet"
-    if path.is_file() and path.suffix.lower() in KINDS:
-        return path.suffix.lower()
-    return "recording" if (path / "depth").is_dir() or is_bag(path) else None
 
 
 def _read(files: tuple[str, ...], scans: dict[str, Source], config: DataConfig) -> dict[Path | int, Source]:
@@ -132,9 +113,7 @@ def _rows(file: Path, scans: dict[str, Source], config: DataConfig) -> list[tupl
 def _generated_rows(file: Path) -> list[tuple[Path | int, Said]]:
     """An ambiguous sentence means all its candidates, and the full one its target."""
     rows: dict[tuple[Path | int, str, tuple[int, ...]], str] = {}
-    for number, row in enumerate(read_dialogues(file), 1):
-        if not row.scene.exists():
-            raise InputError(f"{file}: row {number}: the scene {row.scene} does not exist")
+    for number, row in numbered_dialogues(file):
         for text, targets in ((row.text, row.candidates or row.targets), (row.full_text, row.targets)):
             if text:
                 rows.setdefault((row.scene, text, tuple(targets)), f"{file}: row {number}")

@@ -109,9 +109,8 @@ class Trainer:
         if not np.isfinite(means).all():
             raise InputError(f"the loss is not finite at step {step}; lower optimizer.learning_rate")
         self._penalize(np.sum(counts, 0))
-        return dict(zip(terms, means.round(5).tolist(), strict=True)) | {
-            "learning_rate": share * settings.learning_rate
-        }
+        row = dict(zip(terms, means.round(5).tolist(), strict=True))
+        return row | {"learning_rate": share * settings.learning_rate}
 
     def _penalize(self, counts: np.ndarray) -> None:
         to_go = -self._state.step % self._settings.loss.aap_every
@@ -121,16 +120,12 @@ class Trainer:
                 self._state.penalty.update()
 
     def _save(self) -> None:
-        save_state(self._folder, self._state, self.network, self._adam, self._accelerator)
+        state, steps = self._state, self._settings.optimizer.steps
+        save_state(self._folder, state, self.network, self._adam, self._accelerator)
         if self._accelerator.is_main_process:
             with writing(self._folder / CURVES) as scratch:
-                scratch.write_bytes(curves.lines(self._state.curves))
-            log.info(
-                "step %d of %d saved; loss %.3f",
-                self._state.step,
-                self._settings.optimizer.steps,
-                self._state.curves[-1]["loss"],
-            )
+                scratch.write_bytes(curves.lines(state.curves))
+            log.info("step %d of %d saved; loss %.3f", state.step, steps, state.curves[-1]["loss"])
 
     def _finish(self, figures: dict[str, float]) -> None:
         settings, penalty = self._settings, self._state.penalty

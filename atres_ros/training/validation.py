@@ -27,9 +27,8 @@ def validate(network: Network, data: Examples, accelerator: Any) -> dict[str, fl
     """On the held-out rooms, or the training rooms when there is none. The processes share the rooms out."""
     rooms = list((data.index.validation or data.index.training).items())
     sums = np.zeros(len(FIGURES) + 1)
-    for room, examples, decoded in _decoded(
-        network, data, rooms[accelerator.process_index :: accelerator.num_processes]
-    ):
+    share = rooms[accelerator.process_index :: accelerator.num_processes]
+    for room, examples, decoded in _decoded(network, data, share):
         inside, sizes = room.held([example.targets for example in examples]), np.bincount(room.superpoint)
         masks, chances = decoded.masks.cpu().numpy() > 0, decoded.objects.sigmoid().cpu().numpy()
         common = (masks * inside).sum(1)

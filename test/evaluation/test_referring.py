@@ -8,6 +8,7 @@ from rooms import BIN, COFFEE_TABLE, DESK, DESK_CHAIR, DOOR_CHAIR, OFFICE, RED_M
 
 from atres_ros.cli.main import main
 from atres_ros.errors import InputError
+from atres_ros.evaluation.datasets import read_dataset
 from atres_ros.evaluation.referring import evaluate
 from atres_ros.evaluation.scannet import read_scan
 from atres_ros.scene.archive import save_scene
@@ -103,6 +104,15 @@ def test_sr3d_as_a_spreadsheet_saves_it(save, lists):
     report = evaluate(saved, lists)
     assert report == evaluate(clean, lists)
     assert (report.dataset, report.splits["hard"]["accuracy"], report.splits["easy"]) == ("Sr3D", 1, {"rows": 0})
+
+
+def test_a_table_with_semicolons_is_read_and_a_cut_one_is_refused(tmp_path):
+    header = "Scan_ID;target_id;utterance;stimulus_id;tokens;mentions_target_class;notes"
+    (path := tmp_path / "nr3d.csv").write_text(f"{header}\na;1;the chair, please;a-chair-2-1;['the'];True;x")
+    assert [query.text for query in read_dataset(path, list).queries] == ["the chair, please"]
+    path.write_text(path.read_text()[:-2])
+    with pytest.raises(InputError, match=r"nr3d\.csv.*line 2: the file is cut off"):
+        read_dataset(path, list)
 
 
 def test_multi3drefer(save, scans):

@@ -48,6 +48,7 @@ def test_it_round_trips_and_replaces_an_older_one(copy):
         (CONFIG, edit(model="piano"), "'piano'"),
         (CONFIG, edit(network={"width": 8}), "does not fit"),
         (CONFIG, edit(network={"alpha": 7}), "network.alpha"),
+        (WEIGHTS, lambda _: b"version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
         (WEIGHTS, lambda content: content[:-4], "damaged"),
         (WEIGHTS, lambda content: content[:-1] + bytes([content[-1] ^ 1]), "damaged"),
     ],
@@ -61,16 +62,16 @@ def test_a_bad_one_is_refused_in_one_line(copy, refusal, office_file, name, chan
     assert str(copy) in line and cause in line
 
 
-@pytest.mark.parametrize("step", ["replace", "rename"])
-def test_a_failed_write_leaves_the_old_one(copy, monkeypatch, step):
-    before, (model, _), real = files(copy), load(copy), getattr(Path, step)
+def test_where_folders_cannot_be_exchanged_a_failed_rename_leaves_the_old_one(copy, monkeypatch):
+    before, (model, _), real = files(copy), load(copy), Path.rename
 
     def failing(path, target):
-        if path.name in (CONFIG, "new"):
+        if path.name == "new":
             raise OSError(28, "No space left on device")
         return real(path, target)
 
-    monkeypatch.setattr(Path, step, failing)
+    monkeypatch.setattr("atres_ros.learning.checkpoint.RENAME_EXCHANGE", 1 << 20)  # a flag that Linux refuses
+    monkeypatch.setattr(Path, "rename", failing)
     with pytest.raises(InputError, match="No space left"):
         save_checkpoint(copy, "dialogue", model, model.build())
     assert files(copy) == before

@@ -106,6 +106,7 @@ def test_a_folder_of_other_files_is_left_alone(tiny, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["curves.png"]
 
 
+@SLOW
 def test_a_file_put_there_during_the_run_costs_no_steps(tiny, tmp_path, caplog):
     class Intruder(logging.Handler):
         def emit(self, record):
