@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from rooms import OFFICE
 from scene.samples import OPAQUE, channels, one_frame, pcd, ply, repack, scanned_office, table
@@ -71,7 +71,8 @@ def refused_or_taken():
             yield
         except InputError as error:
             assert "\n" not in str(error)
-    assert not [str(w.message) for w in warned if issubclass(w.category, (RuntimeWarning, UserWarning))]
+    said = [str(w.message) for w in warned if issubclass(w.category, (RuntimeWarning, UserWarning))]
+    assert not said, said
 
 
 def use(path):
@@ -121,6 +122,7 @@ def test_frame_folders(tmp_path_factory, changes, name):
 
 @with_fixtures
 @given(edits)
+@example([(1, "NaN")])
 def test_rows_of_queries(office_file, monkeypatch, capsys, tmp_path, changes):
     monkeypatch.chdir(office_file.parent)
     row = json.dumps({"id": 1, "scene": office_file.name, "text": "the chair", "replies": ["black"]})

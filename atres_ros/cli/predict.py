@@ -5,7 +5,7 @@ from argparse import Namespace
 from functools import lru_cache
 from typing import Any
 
-from pydantic import BaseModel, JsonValue, ValidationError
+from pydantic import BaseModel, JsonValue, ValidationError, field_validator
 from tqdm import tqdm
 
 from atres_ros import api
@@ -17,6 +17,12 @@ from atres_ros.scene.read import Bag
 
 class Row(BaseModel):
     id: JsonValue = None
+
+    @field_validator("id")
+    @classmethod
+    def _printable(cls, value: JsonValue) -> JsonValue:
+        json.dumps(value, allow_nan=False)
+        return value
 
 
 class Query(Row):

@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from atres_ros.errors import InputError
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.files import reading, writing
-from atres_ros.scene.limits import MAX_POINTS, MAX_UNPACKED_BYTES, check_limit
+from atres_ros.scene.limits import MAX_POINTS, MAX_UNPACKED_BYTES, check_limit, within_reach
 from atres_ros.scene.object_list import object_list, parse_object_list
 from atres_ros.scene.scene import Imagery, Scene
 
@@ -98,13 +98,13 @@ def _mask(arrays: Arrays, object_id: int, cloud: Cloud) -> np.ndarray:
     if not np.size(arrays.get(f"indices_{object_id}", ())):
         raise ValueError(f"the object {object_id} has no points")
     indices = _array(arrays, f"indices_{object_id}", "iu", (None,))
-    if indices.min() < 0 or indices.max() >= len(cloud.points) or not np.isfinite(cloud.points[indices]).all():
+    if indices.min() < 0 or indices.max() >= len(cloud.points) or not within_reach(cloud.points[indices]).all():
         raise ValueError(f"the object {object_id} has points that the cloud lacks")
     return indices
 
 
 def _finite(arrays: Arrays, name: str, shape: tuple[int, ...]) -> np.ndarray:
-    if not np.isfinite(array := _array(arrays, name, "fiu", shape)).all():
+    if not within_reach(array := _array(arrays, name, "fiu", shape)).all():
         raise ValueError(f"{name} is not finite")
     return array
 

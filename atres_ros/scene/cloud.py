@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from atres_ros.scene.limits import within_reach
+
 UNCOLORED = (170, 170, 170)
 CHANNELS = (("r", "g", "b"), ("red", "green", "blue"), ("diffuse_red", "diffuse_green", "diffuse_blue"))
 
@@ -25,7 +27,7 @@ class Cloud:
         """Take raw readings, where NaN, infinity and (0, 0, 0) all mean that there was none."""
         with np.errstate(invalid="ignore"):
             points = np.array(points, np.float64)
-        points[~np.isfinite(points).all(1) | (points == 0).all(1)] = np.nan
+        points[~within_reach(points).all(1) | (points == 0).all(1)] = np.nan
         return cls(points, colors, shape if shape and min(shape) > 1 else None)
 
     @classmethod

@@ -17,7 +17,7 @@ from atres_ros.scene.cloud import Cloud, check_coordinates, cloud_from_fields, t
 from atres_ros.scene.cloud_tables import binary_table, check_ended, check_holds, header_lines, text_rows, text_table
 from atres_ros.scene.files import reading, writing
 from atres_ros.scene.geometry import load_open3d, make_pose
-from atres_ros.scene.limits import MAX_FIELDS, MAX_POINTS, MAX_UNPACKED_BYTES, check_limit
+from atres_ros.scene.limits import MAX_FIELDS, MAX_POINTS, MAX_UNPACKED_BYTES, check_limit, within_reach
 from atres_ros.scene.ply_header import Element, read_ply_header
 
 LZF_RATIO = 88  # the most that it can pack into a byte
@@ -108,7 +108,7 @@ def read_pcd(path: Path) -> Cloud:
             records = binary_table(file, layout, header.points)
         else:
             records = _unpacked(file, header.compose_header(), header.points * layout.itemsize)
-        if not np.isfinite(header.viewpoint).all():
+        if not within_reach(np.array(header.viewpoint)).all():
             raise ValueError("its VIEWPOINT is not finite")
         *position, w, x, y, z = header.viewpoint
         pose = make_pose(Rotation.from_quat([x, y, z, w]).as_matrix(), np.array(position))

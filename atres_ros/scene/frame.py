@@ -11,7 +11,7 @@ from PIL import Image
 from atres_ros.errors import InputError
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.geometry import transform
-from atres_ros.scene.limits import MAX_POINTS, check_limit
+from atres_ros.scene.limits import MAX_POINTS, check_limit, within_reach
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Camera:
     cy: float
 
     def __post_init__(self) -> None:
-        if not (self.fx > 0 and self.fy > 0 and np.isfinite([self.fx, self.fy, self.cx, self.cy]).all()):
+        if not (min(self.fx, self.fy) > 1e-6 and within_reach(np.array([self.fx, self.fy, self.cx, self.cy])).all()):
             raise ValueError(f"the camera is not calibrated: its focal length is {self.fx} by {self.fy}")
 
     @classmethod

@@ -12,6 +12,7 @@ from atres_ros.config import Unit
 from atres_ros.errors import InputError
 from atres_ros.scene.files import naming, read_text, reading
 from atres_ros.scene.frame import Camera, Frame, depth_in_metres, load_image
+from atres_ros.scene.limits import within_reach
 from atres_ros.scene.units import check_metres, pose_in_metres
 
 log = logging.getLogger(__name__)
@@ -91,7 +92,7 @@ def _read_camera(path: Path) -> np.ndarray:
 def _read_pose(path: Path) -> np.ndarray | None:
     """None where tracking was lost, which ScanNet writes as -inf."""
     pose = _read_matrix(path)
-    if not np.isfinite(pose).all():
+    if not within_reach(pose).all():
         return None
     rotation = pose[:3, :3]
     rigid = (
