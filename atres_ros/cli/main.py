@@ -126,6 +126,17 @@ def parser() -> Parser:
 
     add = command("fetch", "download the models into a folder, for a robot with no network").add_argument
     add("folder", type=Path, metavar="FOLDER")
+
+    add = command("doctor", "check the install, the models and a live robot, and name each fault's fix").add_argument
+    add("--only", action="append", choices=("install", "models", "graph"), help="just this part; may be repeated")
+    add("--namespace", metavar="NS", help="of the grounding node, and of relative topics (default: where it runs)")
+    for name in ("cloud", "depth", "color", "info", "detections"):
+        add(f"--{name}-topic", dest=f"input.{name}_topic", metavar="TOPIC", help="default: the running node's")
+    add("--pose-topic", dest="pose.topic", metavar="TOPIC", help="default: the running node's, or else tf2")
+    add("--fixed-frame", dest="pose.fixed_frame", metavar="FRAME", help="default: the running node's")
+    add("--use-sim-time", action="store_true", help="with no node running: take the time from /clock")
+    add("--remap", dest="remaps", action="append", default=[], metavar="FROM:=TO", help="as in /tf:=/robot/tf")
+    add("--wait", dest="wait_s", type=float, default=5.0, metavar="S", help="for each thing to show up (default: 5)")
     return main
 
 
@@ -167,6 +178,6 @@ def _run(argv: list[str] | None) -> int:
     logging.getLogger("atres_ros").setLevel(logging.INFO)
     config = config_from(args)
     choose_in_bag(args)
-    if (config.checkpoint or config.dialogue.checkpoint) and args.command != "fetch":  # refused before any scan
-        import_module("atres_ros.api").configured_policy(config)
+    if (config.checkpoint or config.dialogue.checkpoint) and args.command not in ("fetch", "doctor"):
+        import_module("atres_ros.api").configured_policy(config)  # refused before any scan
     return import_module(f"atres_ros.cli.{args.command}").run(args, config)

@@ -1,0 +1,1 @@
+"""The checks of `atres doctor` that need no ROS. Those of a live graph are in `nodes/doctor/`."""
