@@ -1,5 +1,6 @@
 """The grounding node, with the operator's interface, RViz and a player if they are wanted."""
 
+import sys
 from pathlib import Path
 
 from ament_index_python.packages import PackageNotFoundError, get_package_share_directory
@@ -37,6 +38,16 @@ SPEECH_PARAMETERS = {
     "voice": ("speech.voice", "a Piper voice's name, or its .onnx file"),
 }
 SWITCH = ["true", "false", "True", "False"]
+LAUNCH_OWN = ("launch-prefix", "launch-prefix-filter", "sigterm_timeout", "sigkill_timeout", "emulate_tty")
+
+
+def refuse_unknown(context):
+    """`ros2 launch` ignores a misspelt argument. Under another launch file, the arguments are that file's."""
+    if not any(Path(word).name == Path(__file__).name for word in sys.argv):
+        return
+    known = {*LAUNCH_OWN, *(argument.name for argument in generate_launch_description().get_launch_arguments())}
+    if unknown := sorted({word.partition(":=")[0] for word in context.argv} - known):
+        raise ValueError(f"there is no launch argument {', '.join(unknown)}; --show-args lists them")
 
 
 def nodes(context):
@@ -82,7 +93,7 @@ def nodes(context):
     if given["interface"] == "text":
         actions.append(node("text_interface", {}))
     elif given["interface"] == "speech":
-        actions.append(node("speech_interface", values | speech, [given["params_file"]], on_exit=on_exit))
+        actions.append(node("speech_interface", values | speech, [given["params_file"]]))
     if given["rviz"].lower() == "true":
         actions.append(rviz(given["namespace"], given["rviz_frame"] or values.get("pose.fixed_frame", "map"), shared))
     return actions
@@ -119,12 +130,16 @@ def generate_launch_description():
                 description="how the operator talks to it",
             ),
             DeclareLaunchArgument(
-                "required", default_value="true", choices=SWITCH, description="end the launch if a node ends"
+                "required",
+                default_value="true",
+                choices=SWITCH,
+                description="end the launch if the node or the player does",
             ),
             DeclareLaunchArgument("rviz", default_value="true", choices=SWITCH),
             DeclareLaunchArgument(
                 "rviz_frame", default_value="", description="RViz's fixed frame; by default fixed_frame, or map"
             ),
+            OpaqueFunction(function=refuse_unknown),
             OpaqueFunction(function=nodes),
         ]
     )

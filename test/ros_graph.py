@@ -15,6 +15,7 @@ import rclpy
 import yaml
 from ament_index_python.packages import get_package_prefix
 from atres_ros.action import Ground
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from rclpy.action import ActionClient
@@ -65,14 +66,15 @@ class Graph:
         self._folder.cleanup()
 
     def start(self, name, parameters=None):
-        file = Path(self._folder.name, f"{len(self._processes)}.yaml")
+        file = Path(self._folder.name, f"{uuid.uuid4().hex}.yaml")
         file.write_text(yaml.safe_dump({"/**": {"ros__parameters": {"use_sim_time": False} | (parameters or {})}}))
         ros_args = ["--ros-args", "-r", f"__ns:={self.namespace}", "--params-file", file]
+        ros_args += ["-r", "/clock:=clock"]  # other tests may share the domain
         return self.run(PREFIX / "lib/atres_ros" / name, *ros_args)
 
     def run(self, *command):
         """In a session of its own, so that it has no terminal."""
-        log = Path(self._folder.name, f"{len(self._processes)}.log")
+        log = Path(self._folder.name, f"{uuid.uuid4().hex}.log")
         with log.open("w") as file:
             process = subprocess.Popen(
                 command, stdin=subprocess.PIPE, stdout=file, stderr=file, text=True, start_new_session=True
@@ -103,6 +105,19 @@ class Graph:
         self.until(lambda: self.node.count_publishers(subscription.topic_name))
         return heard
 
+    def diagnosis(self, part, level):
+        """Wait for the node to report one of its parts at a level."""
+        heard, name = self.listen(DiagnosticArray, "/diagnostics", 50), f"{self.namespace}/atres"
+        wanted = name, f"atres: {part}", getattr(DiagnosticStatus, level)
+        return self.until(
+            lambda: next((s for m in heard for s in m.status if (s.hardware_id, s.name, s.level) == wanted), None)
+        )
+
+    def kill(self, process):
+        self._processes.remove(process)
+        process.kill()
+        process.wait()
+
     def publisher(self, kind, topic, qos=10):
         publisher = self.node.create_publisher(kind, topic, qos)
         self.until(publisher.get_subscription_count)
@@ -125,3 +140,12 @@ class Graph:
 
     def ground(self, sentence="", **fields):
         return self.send(sentence, **fields).result()
+
+    def ground_until(self, code, sentence="", **fields):
+        """Send the goal again and again, for a fault that takes a while to show or to clear."""
+
+        def attempt():
+            result = self.ground(sentence, **fields)
+            return result if result.error_code == code else time.sleep(0.1)
+
+        return self.until(attempt)

@@ -3,19 +3,13 @@
 Usage: python tools/demo.py PICTURE.png
 """
 
-import os
-import subprocess
 import sys
 from pathlib import Path
 
-# A domain that robots seldom use, on this machine only. Set before ROS loads.
-os.environ |= {"ROS_DOMAIN_ID": str(215 + os.getpid() % 18), "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}
-os.environ.pop("ROS_STATIC_PEERS", None)
-if os.environ.get("ROS_DISTRO") == "humble":
-    os.environ["ROS_LOCALHOST_ONLY"] = "1"
+from local_ros import NAMESPACE, running
 
+# isort: split
 import numpy as np
-from ament_index_python.packages import get_package_prefix
 from atres_ros.action import Ground
 from scipy.spatial import KDTree
 
@@ -46,20 +40,13 @@ def draw(result: Ground.Result, path: Path) -> None:
 
 
 def main(path: Path) -> None:
-    programs, namespace = Path(get_package_prefix("atres_ros"), "lib", "atres_ros"), f"/demo_{os.getpid()}"
-    nodes = [
-        subprocess.Popen([programs / name, "--ros-args", "-r", f"__ns:={namespace}", *settings])
-        # A small computer that is busy with the models may hold up a cloud for a while.
-        for name, settings in (("player", []), ("grounding", ["-p", "input.max_age_s:=60.0"]))
-    ]
-    try:
-        with GroundingClient(namespace, wait_s=120) as client:
-            print(f"operator: {SENTENCE}", flush=True)
-            result = client.ground(SENTENCE, operator)
-    finally:
-        for node in nodes:
-            node.terminate()
-            node.wait()
+    with (
+        running("player", {}),
+        running("grounding", {"input.max_age_s": 60.0}),  # a small, busy computer may hold up a cloud for a while
+        GroundingClient(NAMESPACE, wait_s=120) as client,
+    ):
+        print(f"operator: {SENTENCE}", flush=True)
+        result = client.ground(SENTENCE, operator)
     print(f"robot:    {result.message}")
     if result.error_code != Ground.Result.NONE:
         sys.exit(f"the demo failed with error code {result.error_code}")

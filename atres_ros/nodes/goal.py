@@ -1,25 +1,25 @@
 """One Ground goal from start to end. It runs on a worker thread, so it may wait."""
 
 import logging
-import queue
 import time
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
-from builtin_interfaces.msg import Time
 from std_msgs.msg import Header
 
 from atres_ros import api
 from atres_ros.action import Ground
 from atres_ros.dialogue.dialogue import Dialogue
 from atres_ros.dialogue.result import Candidate, Result
-from atres_ros.errors import AtresError, one_line
-from atres_ros.msg import Question, Reply
+from atres_ros.msg import Reply
+from atres_ros.nodes.conversation import Conversation
 from atres_ros.nodes.mapper import Mapper
 from atres_ros.nodes.object_messages import Placed
-from atres_ros.nodes.outcome import Code, GoalError
+from atres_ros.nodes.outcome import Code, GoalError, as_goal_error
 from atres_ros.nodes.outputs import Outputs
+from atres_ros.nodes.patience import POLL_S, Patience
 from atres_ros.nodes.poses import Poses
 from atres_ros.nodes.sensor_messages import encode_cloud, seconds
 from atres_ros.nodes.settings import NodeConfig
@@ -28,7 +28,6 @@ from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.geometry import transform
 
 log = logging.getLogger(__name__)
-POLL_S = 0.02
 
 
 @dataclass(frozen=True)
@@ -44,34 +43,25 @@ class Goal:
     def __init__(self, handle: Any, parts: Parts, outputs: Outputs) -> None:
         self._handle, self._request, self._outputs = handle, handle.request, outputs
         self._config, self._mapper, self._poses = parts.config, parts.mapper, parts.poses
-        self._deadline = time.monotonic() + (seconds(self._request.timeout) or np.inf)
         self._after_s = max(seconds(self._request.observed_after), 0) or None
         self._look_deadline = time.monotonic() + self._config.look_timeout_s
-        self._replies: queue.SimpleQueue[Reply] = queue.SimpleQueue()
-        self._interruption: GoalError | None = None
         self._message = Ground.Result()
-        self.question: Question | None = None  # the open one
-
-    def interrupt(self, error: GoalError) -> None:
-        self._interruption = error
-
-    def offer(self, reply: Reply) -> None:
-        self._replies.put(reply)
+        self.patience = Patience(handle)
+        self.conversation = Conversation(handle, self.patience, outputs, self._config.reply_timeout_s)
 
     def run(self) -> Ground.Result:
         try:
             self._outputs.clear()
             self._validate()
+            self.patience.check()
             snapshot = self._snapshot(self._after_s)
             result = (
                 self._by_id(snapshot) if self._request.object_id != Ground.Goal.NO_OBJECT else self._converse(snapshot)
             )
             self._deliver(result, snapshot)
-        except Exception as error:
-            known = isinstance(error, AtresError)
-            if not isinstance(error, GoalError):
-                log.error("the goal failed: %s", one_line(error), exc_info=not known)
-                error = GoalError(Code.PERCEPTION_FAILED if known else Code.INTERNAL_ERROR, one_line(error))
+        except Exception as cause:
+            if (error := as_goal_error(cause)) is not cause:
+                log.error("the goal failed: %s", error, exc_info=error.code == Code.INTERNAL_ERROR)
             self._message.error_code = error.code
             self._message.error_msg = self._message.message = str(error)
             self._outputs.candidates(self._message.candidates if error.code == Code.AMBIGUOUS else [], "")
@@ -85,15 +75,6 @@ class Goal:
             raise GoalError(Code.INVALID_GOAL, "the timeout is negative")
         if self._after_s and self._config.scene:
             raise GoalError(Code.INVALID_GOAL, "observed_after needs a sensor, and this node serves a stored scene")
-
-    def _check(self, late: GoalError | None = None) -> None:
-        """Raise when the goal must end now; `late` is for its time-out."""
-        if self._handle.is_cancel_requested:
-            raise GoalError(Code.CANCELLED, "Cancelled.")
-        if self._interruption:
-            raise self._interruption
-        if late and time.monotonic() > self._deadline:
-            raise late
 
     def _snapshot(self, after_s: float | None) -> Snapshot:
         """Wait for a scene, and for one that has a look later than `after_s` if that is given."""
@@ -109,7 +90,7 @@ class Goal:
                     raise GoalError(Code.MAP_PAUSED, "the map is paused, and the goal needs a new look")
                 if not self._mapper.is_looking:  # a busy computer may hold up messages until the look is done
                     self._mapper.check()
-                self._check(late)
+                self.patience.check(late)
                 if after_s and time.monotonic() > self._look_deadline:
                     raise GoalError(Code.TIMEOUT, "look_timeout_s passed with no newer look at the object")
                 if not told:
@@ -122,14 +103,15 @@ class Goal:
 
     def _place(self, snapshot: Snapshot) -> Placed:
         """Things stay put in a fixed frame, so its latest transform holds; a sensor's frame needs the look's own."""
-        source = snapshot.header
-        if self._request.target_frame in ("", source.frame_id):
+        source, target = snapshot.header, self._request.target_frame
+        if target in ("", source.frame_id):
             return Placed(snapshot.scene, source)
-        if self._config.pose.fixed_frame:
-            source = Header(frame_id=source.frame_id, stamp=Time())
-        pose, stamp = self._poses.between(self._request.target_frame, source)
-        stamp = stamp if seconds(stamp) else snapshot.header.stamp  # a static transform has none
-        return Placed(snapshot.scene, Header(frame_id=self._request.target_frame, stamp=stamp), pose)
+        if self._config.pose.fixed_frame or self._config.scene:
+            pose, stamp = self._poses.latest(target, source, self._config.input.max_age_s)
+        else:
+            pose, stamp = self._poses.between(target, source)
+        stamp = stamp if seconds(stamp) else source.stamp  # a static transform has none
+        return Placed(snapshot.scene, Header(frame_id=target, stamp=stamp), pose)
 
     def _by_id(self, snapshot: Snapshot) -> Result:
         if self._request.object_id not in [item.id for item in snapshot.scene.objects]:
@@ -138,51 +120,20 @@ class Goal:
         return Result("found", f"Found the {item.label}.", (item.id,), (Candidate(item, 1.0),))
 
     def _converse(self, snapshot: Snapshot) -> Result:
-        dialogue = api.start(snapshot.scene, self._request.sentence, self._config)
+        start = partial(api.start, snapshot.scene, self._request.sentence, self._config)
+        late = GoalError(Code.TIMEOUT, "the time-out passed before the LLM answered")
+        dialogue = self.patience.wait_for(start, late) if self._config.language.llm_url else start()
         while True:
             result, placed = dialogue.result, self._place(snapshot)
             self._message = placed.described(result)
             if not result.question or result.rounds >= self._request.max_questions:
                 break
-            self._answer(dialogue, self._ask(result, placed.header), snapshot)
+            self._answer(dialogue, self.conversation.ask(result, self._message.candidates, placed.header), snapshot)
         if result.status == "found":
             return result
         failures = ((result.cancelled, Code.CANCELLED), (not result.understood, Code.NOT_UNDERSTOOD))
         plain = Code.AMBIGUOUS if result.status == "ambiguous" else Code.NOT_FOUND
         raise GoalError(next((code for holds, code in failures if holds), plain), result.message)
-
-    def _ask(self, result: Result, header: Header) -> Reply:
-        ids, candidates = {"goal_id": self._handle.goal_id, "question_id": result.rounds + 1}, self._message.candidates
-        late = GoalError(Code.NO_ANSWER, "I got no answer in time.")
-        self._check(late)
-        question = Question(
-            header=header, sentence=self._request.sentence, text=result.question, candidates=candidates, **ids
-        )
-        self.question = question
-        self._outputs.candidates(candidates, question.text)
-        self._outputs.question(question)
-        self._outputs.say(f"{result.message} {question.text}")
-        feedback = Ground.Feedback(
-            state=Ground.Feedback.ASKING,
-            question_id=question.question_id,
-            question=question.text,
-            candidates=candidates,
-        )
-        self._handle.publish_feedback(feedback)
-        try:
-            limit = time.monotonic() + self._config.reply_timeout_s
-            while time.monotonic() < limit:
-                self._check(late)
-                try:
-                    reply = self._replies.get(timeout=POLL_S)
-                except queue.Empty:
-                    continue
-                if reply.goal_id == question.goal_id and reply.question_id == question.question_id:
-                    return reply
-            raise late
-        finally:
-            self.question = None
-            self._outputs.question(Question(header=header, **ids))
 
     def _answer(self, dialogue: Dialogue, reply: Reply, snapshot: Snapshot) -> None:
         if not reply.point.header.frame_id:
@@ -216,7 +167,7 @@ class Goal:
             objects.append(placed.object(n, chances[n]))
             masks.append((Cloud(transform(placed.pose, mask.points), mask.colors), placed.header))
             images += [image] if image else []
-        self._check()
+        self.patience.check()
         self._message.objects = objects
         if not self._request.omit_masks:
             self._message.masks, self._message.mask_images = [encode_cloud(*mask) for mask in masks], images

@@ -1,6 +1,7 @@
 """The Ground action, and the plain topics that lead to it."""
 
 import logging
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -29,6 +30,8 @@ class GoalServer:
         self._node, self._outputs = node, outputs
         self._parts: Parts | None = None
         self._goal: Goal | None = None
+        self.running = 0
+        self.ended: Counter[int] = Counter()  # by error code
         self._worker = ThreadPoolExecutor(1)
         self._server = ActionServer(
             node,
@@ -48,18 +51,26 @@ class GoalServer:
     def serve(self, parts: Parts | None) -> None:
         """With None, end the running goal and refuse new ones."""
         self._parts = parts
-        if parts is None and self._goal:
-            self._goal.interrupt(GoalError(Code.NOT_ACTIVE, INACTIVE))
+        if parts is None:
+            self.interrupt(GoalError(Code.NOT_ACTIVE, INACTIVE))
+
+    def interrupt(self, error: GoalError) -> None:
+        if self._goal:
+            self._goal.patience.interrupt(error)
 
     async def _execute(self, handle: Any) -> Ground.Result:
         if self._parts is None:
             self._outputs.say(INACTIVE)
             result = Ground.Result(error_code=Code.NOT_ACTIVE, error_msg=INACTIVE, message=INACTIVE)
         else:
-            if self._goal:
-                self._goal.interrupt(GoalError(Code.PREEMPTED, "A newer request took over."))
+            self.interrupt(GoalError(Code.PREEMPTED, "A newer request took over."))
             self._goal = goal = Goal(handle, self._parts, self._outputs)
+            self.running += 1
             result = await on_worker(self._node, self._worker, goal.run)
+            self.running -= 1
+            if self._goal is goal:
+                self._goal = None
+        self.ended[result.error_code] += 1
         if result.error_code == Code.NONE:
             handle.succeed()
         elif result.error_code == Code.CANCELLED and handle.is_cancel_requested:
@@ -72,11 +83,11 @@ class GoalServer:
         self._client.send_goal_async(Ground.Goal(sentence=sentence.data, omit_masks=True))
 
     def _on_reply(self, reply: Reply) -> None:
-        if self._goal and self._goal.question:
-            self._goal.offer(reply)
+        if self._goal:
+            self._goal.conversation.offer(reply)
 
     def _answer_open(self, **content: Any) -> None:
-        if question := self._goal and self._goal.question:
+        if question := self._goal and self._goal.conversation.question:
             self._on_reply(Reply(goal_id=question.goal_id, question_id=question.question_id, **content))
         else:
             log.warning("a reply came, but no question is open")

@@ -1,23 +1,28 @@
 """The grounding node: a lifecycle around the sensor, the mapper and the goals."""
 
 import logging
+from functools import partial
 from typing import Any
 
+from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from rclpy.parameter import Parameter
 
 from atres_ros import api
 from atres_ros.errors import AtresError, InputError
+from atres_ros.nodes.diagnostics import Diagnostics
 from atres_ros.nodes.goal import Parts
 from atres_ros.nodes.goal_server import GoalServer
 from atres_ros.nodes.mapper import Mapper
+from atres_ros.nodes.outcome import Code, GoalError
 from atres_ros.nodes.outputs import Outputs
 from atres_ros.nodes.poses import Poses
-from atres_ros.nodes.process import log_through, run
+from atres_ros.nodes.process import every, log_through, run
+from atres_ros.nodes.rewinds import Rewinds
 from atres_ros.nodes.sensor import Sensor
 from atres_ros.nodes.services import Services
-from atres_ros.nodes.settings import ROS_OWN, declare_settings, read_settings
+from atres_ros.nodes.settings import ROS_OWN, NodeConfig, declare_settings, read_settings
 
 log = logging.getLogger(__name__)
 
@@ -29,14 +34,20 @@ class GroundingNode(LifecycleNode):
         # Declaring every override lets a misspelt parameter be refused by name.
         super().__init__("atres", automatically_declare_parameters_from_overrides=True)
         log_through(self)
-        declare_settings(self)
+        declare_settings(self, NodeConfig())
         self._parts: Parts | None = None
         self._sensor: Sensor | None = None
         self._outputs = Outputs(self)
         self._goals = GoalServer(self, self._outputs)
         self._map_services = Services(self, self._outputs)
+        self._rewinds = Rewinds(self, self._on_rewind)
+        self._diagnostics = Diagnostics(self, self._goals)
+        every(
+            self, 1, lambda: self._diagnostics.publish(self._state_machine.current_state[1], self._parts, self._sensor)
+        )
         self.add_on_set_parameters_callback(self._refuse_once_configured)
-        if read_settings(self).autostart:
+        self._service_change_state.callback = partial(self._change_if_allowed, self._service_change_state.callback)
+        if read_settings(self, NodeConfig).autostart:
             if self.trigger_configure() != TransitionCallbackReturn.SUCCESS:
                 raise InputError("the node could not be configured")
             self.trigger_activate()
@@ -44,9 +55,11 @@ class GroundingNode(LifecycleNode):
     def on_configure(self, state: Any) -> TransitionCallbackReturn:
         poses = None
         try:
-            config = read_settings(self)
+            config = read_settings(self, NodeConfig)
             api.configured_policy(config, reload=True)  # a bad checkpoint fails here, and not at the first goal
             self._sensor = None if config.scene else Sensor(self, config.input, config.pose.fixed_frame)
+            if self._sensor:
+                self._sensor.main.on_stamp = self._rewinds.note
             poses = Poses(self, config.pose)
             self._parts = Parts(config, Mapper(config, self._sensor, poses, self._outputs.map), poses)
             self._map_services.parts = self._parts
@@ -58,6 +71,7 @@ class GroundingNode(LifecycleNode):
         return TransitionCallbackReturn.SUCCESS
 
     def on_activate(self, state: Any) -> TransitionCallbackReturn:
+        self._rewinds.forget()
         if self._sensor:
             self._sensor.start()
         self._goals.serve(self._parts)
@@ -82,6 +96,24 @@ class GroundingNode(LifecycleNode):
         self.on_deactivate(state)
         return self.on_cleanup(state)
 
+    def wind_down(self) -> bool:
+        """End the running goal, so that its client hears. True once that, and any save, is done."""
+        self._goals.serve(None)
+        return not (self._goals.running or self._map_services.running)
+
+    def _on_rewind(self, back_s: float) -> None:
+        log.warning(text := f"time jumped back by {back_s:.1f} s")
+        self._goals.interrupt(GoalError(Code.TIME_JUMPED, text))
+        if self._parts:
+            self._parts.poses.rewind()
+        if self._sensor:
+            self._sensor.rewind()
+
+    def _change_if_allowed(self, change: Any, request: ChangeState.Request, response: ChangeState.Response) -> Any:
+        """rclpy raises, and never responds, when it is given the id of a transition that the state lacks."""
+        allowed = [transition[0] for transition in self._state_machine.available_transitions]
+        return change(request, response) if request.transition.label or request.transition.id in allowed else response
+
     def _refuse_once_configured(self, parameters: list[Parameter]) -> SetParametersResult:
         if self._parts and not all(parameter.name.startswith(ROS_OWN) for parameter in parameters):
             return SetParametersResult(successful=False, reason="parameters are read on configure; clean up first")
@@ -89,4 +121,4 @@ class GroundingNode(LifecycleNode):
 
 
 def main() -> None:
-    run(GroundingNode)
+    run(GroundingNode, GroundingNode.wind_down, keep_going=True)

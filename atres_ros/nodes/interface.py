@@ -40,7 +40,9 @@ class Interface(Node):
 
     def send(self, text: str, question: Question | None) -> None:
         """`question` is the one that was open when the operator gave these words."""
-        if question:
+        if not self._queries.get_subscription_count():
+            self.tell("The grounding node is not running, so I cannot do that.")
+        elif question:
             self._replies.publish(Reply(goal_id=question.goal_id, question_id=question.question_id, text=text))
         else:
             self._queries.publish(String(data=text))

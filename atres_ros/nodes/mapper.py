@@ -12,10 +12,10 @@ import numpy as np
 from std_msgs.msg import Header
 
 from atres_ros import api
-from atres_ros.errors import AtresError, InputError, one_line
+from atres_ros.errors import AtresError, InputError, is_out_of_memory
 from atres_ros.msg import MapStatus
 from atres_ros.nodes.map_outputs import MapOutputs
-from atres_ros.nodes.outcome import Code, GoalError
+from atres_ros.nodes.outcome import Code, GoalError, as_goal_error
 from atres_ros.nodes.poses import Poses
 from atres_ros.nodes.sensor import Observation, Sensor
 from atres_ros.nodes.sensor_messages import seconds
@@ -67,6 +67,12 @@ class Mapper:
         """None while the pose has jumped, and until the sensor has confirmed it since the last activation."""
         unconfirmed = self._sensor and self._taken_s < self._sensor.started_s and not self.is_paused
         return None if unconfirmed or self._jump else self.latest
+
+    @property
+    def problem(self) -> GoalError | None:
+        """What is wrong now, even if it has not lasted long enough to fail goals."""
+        problem = self._problem
+        return problem[0] if problem and not self.is_paused else None
 
     def check(self) -> None:
         """Raise if the snapshot cannot be trusted, or will never come."""
@@ -195,14 +201,15 @@ class Mapper:
             return
         live, old, scene = self._live, self.latest, self._live.scene
         if old and old.scene is scene:
-            self.latest = replace(old, header=self._header, look=look or old.look)
+            is_past = old.look_s <= seconds(self._header.stamp)  # unless time has gone back
+            self.latest = replace(old, header=self._header, look=look or (old.look if is_past else None))
         else:
             self.latest = Snapshot(scene, self._header, look, self._edition) if scene else None
             self._outputs.show(self.latest)
             if scene and not (old and len(old.scene.objects) == len(scene.objects)):
                 log.info("the scene has %d objects", len(scene.objects))
         self._jump, last = live.jump, live.last_jump or Jump(None)
-        status = MapStatus(
+        self.status = MapStatus(
             header=self._header,
             objects=len(scene.objects) if scene else 0,
             looks=live.looks,
@@ -212,12 +219,13 @@ class Mapper:
             jump_distance_m=last.distance_m,
             jump_angle_rad=last.angle_rad,
         )
-        self._outputs.status(status)
+        self._outputs.status(self.status)
 
     def _fail(self, error: Exception, grace_s: float) -> None:
-        problem = error if isinstance(error, GoalError) else GoalError(Code.PERCEPTION_FAILED, one_line(error))
+        problem = as_goal_error(error, Code.PERCEPTION_FAILED)
         if self._problem and self._problem[0].code == problem.code:
             self._problem = problem, self._problem[1]
         else:
-            log.error("%s", problem, exc_info=None if isinstance(error, AtresError | GoalError) else error)
+            is_foreseen = isinstance(error, AtresError | GoalError) or is_out_of_memory(error)
+            log.error("%s", problem, exc_info=None if is_foreseen else error)
             self._problem = problem, time.monotonic() + grace_s

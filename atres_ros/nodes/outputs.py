@@ -27,6 +27,7 @@ class Outputs:
         self._markers = node.create_publisher(MarkerArray, "atres/markers", LATCHED)
         self._answer = node.create_publisher(MarkerArray, "atres/answer_markers", LATCHED)
         self._question = node.create_publisher(Question, "atres/question", LATCHED)
+        self._question.publish(Question())  # an interface may still hold one from a node that was killed
         self._response = node.create_publisher(String, "atres/response", 10)
         self._header = Header()  # of what was last shown: RViz drops an empty cloud that is in no frame
         try:

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from geometry_msgs.msg import PoseStamped, Transform, TransformStamped, Vector3
 from pydantic import Field
-from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 from std_msgs.msg import Header
@@ -18,6 +17,7 @@ from atres_ros.config import Group
 from atres_ros.errors import InputError
 from atres_ros.nodes.process import LATCHED, log_through, run
 from atres_ros.nodes.sensor_messages import encode_camera, encode_cloud, encode_image, encode_pose, xyz
+from atres_ros.nodes.settings import declare_settings, read_settings
 from atres_ros.perception.up import up_from_cameras
 from atres_ros.scene.cloud import UNCOLORED, Cloud
 from atres_ros.scene.frame import Frame
@@ -42,11 +42,10 @@ class Player(Node):
     """Pictures repeat at `rate_hz`. A cloud that no one camera took is published once, latched, as a map is."""
 
     def __init__(self) -> None:
-        super().__init__("atres_player")
+        super().__init__("atres_player", automatically_declare_parameters_from_overrides=True)
         log_through(self)
-        loose = ParameterDescriptor(dynamic_typing=True)
-        given = {name: self.declare_parameter(name, value, loose).value for name, value in PlayerConfig()}
-        self._config = config = PlayerConfig.checked(given)
+        declare_settings(self, PlayerConfig())
+        self._config = config = read_settings(self, PlayerConfig)
         content = _playable(read(config.scene))
         if isinstance(content, Cloud):
             if config.images:

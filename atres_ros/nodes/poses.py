@@ -16,8 +16,9 @@ from rclpy.time import Time as RosTime
 from std_msgs.msg import Header
 
 from atres_ros.errors import InputError, SetupError, one_line
+from atres_ros.nodes.feed import check_topic
 from atres_ros.nodes.outcome import Code, GoalError
-from atres_ros.nodes.sensor import check_topic
+from atres_ros.nodes.process import now_s
 from atres_ros.nodes.sensor_messages import decode_pose, seconds, to_stamp
 from atres_ros.nodes.settings import PoseConfig
 from atres_ros.scene.transforms import MAX_GAP_S, between
@@ -59,6 +60,23 @@ class Poses:
             self._node.destroy_subscription(self._subscription)
         if self._listener is not None:
             self._listener.unregister()
+
+    def rewind(self) -> None:
+        """Forget the old timeline's poses, with those still queued: tf2 would refuse new ones that are far older."""
+        self._history.clear()
+        if self._listener is not None and self._buffer is not None:
+            self._listener.unregister()
+            self._buffer.clear()
+            self._listener = type(self._listener)(self._buffer, self._node)
+
+    def latest(self, target: str, source: Header, max_age_s: float) -> tuple[np.ndarray, Time]:
+        """As `between`, by the newest transform. It must be static, or not far behind the source's stamp."""
+        pose, stamp = self.between(target, Header(frame_id=source.frame_id))
+        age_s = (seconds(source.stamp) or now_s(self._node)) - seconds(stamp)
+        if seconds(stamp) and age_s > max_age_s:
+            text = f"the last transform from {source.frame_id!r} to {target!r} is {age_s:.1f} s old"
+            raise GoalError(Code.NO_TRANSFORM, text + self._clock_hint(seconds(stamp)))
+        return pose, stamp
 
     def of_sensor(self, header: Header) -> np.ndarray:
         """The pose of a message's frame in the fixed frame, at the message's stamp."""
@@ -103,9 +121,11 @@ class Poses:
                     time.sleep(0.01)
                     continue
                 text = f"no transform from {source.frame_id!r} to {target!r} at {stamp_s:.3f}: {one_line(error)}"
-                if stamp_s and abs(self._node.get_clock().now().nanoseconds * 1e-9 - stamp_s) > CLOCKS_DIFFER_S:
-                    text += "; that time is far from the node's clock, so check use_sim_time"
-                raise GoalError(Code.NO_TRANSFORM, text) from error
+                raise GoalError(Code.NO_TRANSFORM, text + self._clock_hint(stamp_s)) from error
+
+    def _clock_hint(self, stamp_s: float) -> str:
+        is_far = stamp_s and abs(now_s(self._node) - stamp_s) > CLOCKS_DIFFER_S
+        return "; that time is far from the node's clock, so check use_sim_time" if is_far else ""
 
     def _from_tf(self, target: str, source: Header) -> Any:
         if self._buffer is None:

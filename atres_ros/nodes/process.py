@@ -1,23 +1,29 @@
-"""What the nodes share: topic names, QoS, logging, and a clean start and end."""
+"""What the nodes share: QoS, time, logging, and a clean start and end."""
 
 import logging
 import os
+import signal
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 import rclpy
-from rclpy.executors import ExternalShutdownException
+from rclpy.clock import Clock, ClockType
+from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.signals import SignalHandlerOptions
 from rclpy.task import Future
+from rclpy.timer import Timer
 
-from atres_ros.errors import AtresError
+from atres_ros.errors import AtresError, one_line
 
+log = logging.getLogger(__name__)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-T = TypeVar("T")
+TICK_S, WIND_DOWN_S = 0.2, 3
+T, N = TypeVar("T"), TypeVar("N", bound=Node)
 
 
 class _RosHandler(logging.Handler):
@@ -55,25 +61,64 @@ async def on_worker(node: Node, worker: ThreadPoolExecutor, work: Callable[[], T
     return (await done).result()
 
 
-def run(make_node: Callable[[], Node]) -> NoReturn:
-    """Spin a node until a signal ends it. Bad settings or input exit 2, with one line."""
-    rclpy.init()
+def now_s(node: Node) -> float:
+    """Zero while simulated time has not started."""
+    return node.get_clock().now().nanoseconds * 1e-9
+
+
+def every(node: Node, period_s: float, callback: Callable[[], None]) -> Timer:
+    """On the steady clock, since simulated time may stand still."""
+    return node.create_timer(period_s, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+
+def run(
+    make_node: Callable[[], N], wind_down: Callable[[N], bool] = lambda _: True, keep_going: bool = False
+) -> NoReturn:
+    """Spin a node until a signal ends it. Bad settings or input exit 2, with one line.
+
+    After the signal it spins on until `wind_down` says that the node is done, for at most `WIND_DOWN_S`. With
+    `keep_going` it outlives a callback's error: rclpy raises when a client has gone, or memory runs out.
+    """
     code, node = 0, None
+    _on_signal(lambda *_: os._exit(0))  # until there is a node to destroy
     try:
-        rclpy.spin(node := make_node())
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+        _spin(node := make_node(), wind_down, keep_going)
     except AtresError as error:
         print(f"atres: {error}", file=sys.stderr)
         code = 2
-    except (KeyboardInterrupt, ExternalShutdownException):
-        pass
     except Exception:
-        if rclpy.ok():  # otherwise a signal shut ROS down under a callback
-            logging.getLogger(__name__).exception("the node failed")
-            code = 1
+        log.exception("the node failed")
+        code = 1
     finally:
         with suppress(Exception):  # a node that is not destroyed lingers in its peers' graph
             if node:
                 node.destroy_node()
         # A worker may be deep in a model or waiting on the terminal; Python's own exit would abort or hang on it.
-        sys.stdout.flush()
+        with suppress(OSError):
+            sys.stdout.flush()
         os._exit(code)
+
+
+def _on_signal(handler: Callable[..., Any]) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, handler)
+
+
+def _spin(node: N, wind_down: Callable[[N], bool], keep_going: bool) -> None:
+    signals, ticks = list[int](), list[bool]()
+
+    def tick() -> None:  # also lets Python handle a signal, which it cannot while ROS waits
+        if signals:
+            ticks.append(wind_down(node))
+
+    _on_signal(lambda number, _: signals.append(number))
+    every(node, TICK_S, tick)
+    (executor := SingleThreadedExecutor()).add_node(node)
+    while ticks.count(True) < 2 and len(ticks) < WIND_DOWN_S / TICK_S:  # a tick more, for what has yet to be sent
+        try:
+            executor.spin_once()
+        except Exception as error:
+            if not keep_going:
+                raise
+            log.error("a message was lost: %s", one_line(error))

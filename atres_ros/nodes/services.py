@@ -30,6 +30,7 @@ class Services:
     def __init__(self, node: Node, outputs: Outputs) -> None:
         self._node, self._outputs = node, outputs
         self.parts: Parts | None = None
+        self.running = 0
         in_order = ThreadPoolExecutor(1)
         self._offer(MapFile, "atres/save_map", _save, in_order)
         self._offer(MapFile, "atres/load_map", _load, in_order)
@@ -59,7 +60,10 @@ class Services:
                 return kind.Response(**{says: one_line(error)})
 
         async def callback(request: Any, _: Any) -> Any:
-            return await on_worker(self._node, worker, lambda: respond(request))
+            self.running += 1
+            response = await on_worker(self._node, worker, lambda: respond(request))
+            self.running -= 1
+            return response
 
         self._node.create_service(kind, name, callback, callback_group=ReentrantCallbackGroup())
 

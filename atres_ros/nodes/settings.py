@@ -6,7 +6,7 @@ from pydantic import Field
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
 
-from atres_ros.config import Config, Group, flatten, nest
+from atres_ros.config import Config, G, Group, flatten, nest
 from atres_ros.perception.mapping.settings import MapConfig
 
 ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides.")
@@ -44,15 +44,15 @@ class NodeConfig(Config):
     map: MapConfig = MapConfig()
 
 
-def declare_settings(node: Node) -> None:
+def declare_settings(node: Node, defaults: Group) -> None:
     """Typed dynamically, so that 5 will do for 5.0 and a wrong type is reported by name when they are read."""
-    for name, default in flatten(NodeConfig().model_dump()).items():
+    for name, default in flatten(defaults.model_dump()).items():
         if node.has_parameter(name):
             node.set_descriptor(name, ParameterDescriptor(dynamic_typing=True))
         else:
             node.declare_parameter(name, default, ParameterDescriptor(dynamic_typing=True))
 
 
-def read_settings(node: Node) -> NodeConfig:
+def read_settings(node: Node, kind: type[G]) -> G:
     given = {name: parameter.value for name, parameter in node.get_parameters_by_prefix("").items()}
-    return NodeConfig.checked(nest({name: value for name, value in given.items() if not name.startswith(ROS_OWN)}))
+    return kind.checked(nest({name: value for name, value in given.items() if not name.startswith(ROS_OWN)}))

@@ -7,15 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NoReturn
 
 from rcl_interfaces.msg import SetParametersResult
-from rclpy.clock import Clock, ClockType
 from rclpy.qos import qos_profile_sensor_data
 from std_msgs.msg import Bool, String
 
 from atres_ros.config import Config, flatten, nest
 from atres_ros.msg import Question, SceneObjectArray
+from atres_ros.nodes.feed import check_topic
 from atres_ros.nodes.interface import Interface
-from atres_ros.nodes.process import LATCHED, run
-from atres_ros.nodes.sensor import check_topic
+from atres_ros.nodes.process import LATCHED, every, run
 from atres_ros.nodes.speech_audio import AudioTopic
 from atres_ros.speech.audio import PcmStream
 from atres_ros.speech.detector import Detector, Utterance
@@ -69,7 +68,7 @@ class SpeechInterface(Interface):
                 self._pcm = PcmStream(speech.audio_rate_hz, speech.audio_channels)
                 self._source = AudioTopic(self, speech.audio_topic, self._arrive)
         self._workers.append(threads.submit(self._listen))
-        self.create_timer(0.25, self._check, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        every(self, 0.25, self._check)
 
     def present(self, text: str) -> None:
         log.info("robot: %s", text)

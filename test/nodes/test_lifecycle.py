@@ -49,6 +49,7 @@ def test_it_serves_only_while_active_and_can_be_configured_again(ros, office_fil
         ("grounding", {"input.cloud_topic": "my points"}, "input.cloud_topic"),
         ("grounding", {"config_version": 2}, "config_version"),
         ("player", {"scene": "missing.ply"}, "missing.ply"),
+        ("player", {"rate": 5}, "rate"),
     ],
 )
 def test_a_bad_parameter_is_refused_by_name(ros, name, parameters, named):
@@ -99,3 +100,9 @@ def test_ros2_launch_starts_it_in_a_namespace(ros, office_file):
     launch = ros.run("ros2", "launch", "atres_ros", "grounding.launch.py", *arguments)
     assert ros.ground("the desk").objects[0].pose.header.frame_id == "1"
     assert ros.stop(launch) == 0
+
+
+def test_ros2_launch_refuses_an_unknown_argument(ros):
+    pytest.importorskip("launch_ros", reason="launch_ros is not installed")
+    launch = ros.run("ros2", "launch", "atres_ros", "grounding.launch.py", "cloud_topik:=points")
+    assert (launch.wait(60), "no launch argument cloud_topik" in launch.log.read_text()) == (1, True)
