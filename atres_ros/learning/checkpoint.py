@@ -76,10 +76,14 @@ def save_checkpoint(
         raise InputError(f"{folder}: cannot write: {one_line(error)}") from error
 
 
+def exchanged(one: Path, other: Path) -> bool:
+    """Swap two folders in one step. False when one is missing, or the file system cannot, as NFS cannot."""
+    rename = getattr(ctypes.CDLL(None), "renameat2", None)
+    return rename is not None and rename(AT_FDCWD, bytes(one), AT_FDCWD, bytes(other), RENAME_EXCHANGE) == 0
+
+
 def _swap(new: Path, folder: Path) -> None:
-    """In one step, so that no kill finds the place empty. A file system that cannot, such as NFS, takes two."""
-    exchange = getattr(ctypes.CDLL(None), "renameat2", None)
-    if exchange and exchange(AT_FDCWD, bytes(new), AT_FDCWD, bytes(folder), RENAME_EXCHANGE) == 0:
+    if exchanged(new, folder):  # so no kill finds the place empty
         return
     old = new.with_name("old")
     try:

@@ -12,7 +12,7 @@ import torch
 
 from atres_ros.errors import InputError
 from atres_ros.evaluation.dialogues import play_file, save_transcripts
-from atres_ros.learning.checkpoint import load_checkpoint, save_checkpoint
+from atres_ros.learning.checkpoint import exchanged, load_checkpoint, save_checkpoint
 from atres_ros.learning.generator import generate
 from atres_ros.network.settings import Mixture
 from atres_ros.training.config import load_config
@@ -61,6 +61,11 @@ def layer(number):
 
 
 def checkpoint(folder, shipped):
+    for name in "ab":
+        (folder / name).mkdir()
+    if not exchanged(folder / "a", folder / "b"):
+        pytest.skip("this file system cannot exchange two folders")
+
     def read():
         return load_checkpoint(folder / "model", "test", Mixture, lambda _: layer(0))[1].bias.tolist()
 
