@@ -50,6 +50,8 @@ else
     ros=(--requirement tools/ros-wheels.txt)
 fi
 touch .venv/COLCON_IGNORE
+# Humble's pip would build with the system's old setuptools, and install an empty package named UNKNOWN.
+.venv/bin/pip install --quiet 'pip>=23'
 
 # A torch that is already there may be a vendor's build for this GPU, so it stays.
 .venv/bin/python -c 'import torch' 2>/dev/null || .venv/bin/pip install --no-compile torch==2.13.0

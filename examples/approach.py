@@ -1,0 +1,155 @@
+"""Find an object, have Nav2 drive up to it, and look at it again before a grasp.
+
+python examples/approach.py "the red mug"
+"""
+
+import argparse
+import math
+import sys
+import time
+
+import numpy as np
+import rclpy
+from atres_ros.action import Ground
+from atres_ros.msg import SceneObject
+from geometry_msgs.msg import Point, Pose, PoseStamped, Quaternion
+from rclpy.node import Node
+from rclpy.qos import qos_profile_sensor_data
+from rclpy.signals import SignalHandlerOptions
+from rclpy.time import Time
+from rclpy.utilities import remove_ros_args
+
+from atres_ros.nodes.client import GroundingClient
+
+NEAR_M, NEAR_RAD = 0.3, 0.3  # a little over Nav2's default goal tolerances
+RAISED_M = 0.15  # what stands lower is on the floor or a rug, which the robot may drive on
+STILL_M, STILL_RAD, STILL_S = 0.03, 0.03, 0.5
+
+
+def flat(position: Point, turn: Quaternion) -> tuple[np.ndarray, float]:
+    """A pose on the floor: its x and y, and its yaw."""
+    yaw = math.atan2(2 * (turn.w * turn.z + turn.x * turn.y), 1 - 2 * (turn.y**2 + turn.z**2))
+    return np.array([position.x, position.y]), yaw
+
+
+def in_front_of(item: SceneObject, obstacle: SceneObject, robot: np.ndarray, standoff_m: float) -> Pose:
+    """Facing `item`, `standoff_m` from the side of `obstacle` that the robot is on: its own box, or its table's."""
+    center, yaw = flat(obstacle.pose.pose.position, obstacle.pose.pose.orientation)
+    x, y = np.array([math.cos(yaw), math.sin(yaw)]), np.array([-math.sin(yaw), math.cos(yaw)])
+    sides = [(x, obstacle.size.x / 2), (-x, obstacle.size.x / 2), (y, obstacle.size.y / 2), (-y, obstacle.size.y / 2)]
+    outward, half_m = max(sides, key=lambda side: (robot - center) @ side[0] - side[1])
+    target, _ = flat(item.pose.pose.position, item.pose.pose.orientation)
+    place = target + outward * (max(half_m - (target - center) @ outward, 0) + standoff_m)
+    heading = math.atan2(-outward[1], -outward[0])
+    turn = Quaternion(z=math.sin(heading / 2), w=math.cos(heading / 2))
+    return Pose(position=Point(x=float(place[0]), y=float(place[1])), orientation=turn)
+
+
+def is_within(a: tuple[np.ndarray, float], b: tuple[np.ndarray, float], limit_m: float, limit_rad: float) -> bool:
+    return math.dist(a[0], b[0]) <= limit_m and abs(math.remainder(a[1] - b[1], math.tau)) <= limit_rad
+
+
+class Base(Node):
+    """Sends Nav2 a goal as RViz does, and follows the robot's pose."""
+
+    def __init__(self, args: argparse.Namespace) -> None:
+        super().__init__("approach")
+        self._args, self._pose = args, None
+        self._goals = self.create_publisher(PoseStamped, "goal_pose", 1)
+        if args.base_topic:
+            self.create_subscription(PoseStamped, args.base_topic, self._keep, qos_profile_sensor_data)
+        else:
+            import tf2_ros
+
+            self._tf = tf2_ros.TransformListener(tf2_ros.Buffer(), self)
+            self.create_timer(0.1, self._look_up)
+
+    def where(self) -> tuple[np.ndarray, float]:
+        """The pose after `STILL_S` more of listening."""
+        self._pose, start = None, time.monotonic()
+        while self._pose is None or time.monotonic() < start + STILL_S:
+            self._spin(start, "the robot's pose did not come")
+        return self._pose
+
+    def drive(self, goal: PoseStamped) -> None:
+        """Returns once the robot stands still at the goal, so that the next picture is sharp."""
+        start, wanted = time.monotonic(), flat(goal.pose.position, goal.pose.orientation)
+        while not self._goals.get_subscription_count():
+            self._spin(start, "nothing listens on goal_pose; is Nav2 running?")
+        before = self.where()
+        self._goals.publish(goal)
+        while not (
+            is_within(now := self.where(), wanted, NEAR_M, NEAR_RAD) and is_within(now, before, STILL_M, STILL_RAD)
+        ):
+            self._spin(start, "the robot did not arrive")
+            before = now
+
+    def _spin(self, start: float, complaint: str) -> None:
+        if time.monotonic() > start + self._args.timeout:
+            raise TimeoutError(complaint)
+        rclpy.spin_once(self, timeout_sec=0.05)
+
+    def _keep(self, message: PoseStamped) -> None:
+        if message.header.frame_id != self._args.frame:
+            sys.exit(f"stopped: the robot's pose is in {message.header.frame_id!r}, not {self._args.frame!r}")
+        self._pose = flat(message.pose.position, message.pose.orientation)
+
+    def _look_up(self) -> None:
+        frames = self._args.frame, self._args.base_frame, Time()
+        if self._tf.buffer.can_transform(*frames):
+            moved = self._tf.buffer.lookup_transform(*frames).transform
+            self._pose = flat(moved.translation, moved.rotation)
+
+
+def the_object(result: Ground.Result) -> SceneObject:
+    if result.error_code != result.NONE:
+        sys.exit(f"stopped: {result.error_msg}")
+    if len(result.objects) > 1:
+        sys.exit(f"stopped: that is {len(result.objects)} objects; name one")
+    return result.objects[0]
+
+
+def approach(client: GroundingClient, base: Base, args: argparse.Namespace) -> None:
+    item = obstacle = the_object(
+        client.ground(args.sentence, lambda f: input(f"{f.question} "), target_frame=args.frame)
+    )
+    while obstacle.support_id != item.NO_SUPPORT and obstacle.pose.pose.position.z - obstacle.size.z / 2 > RAISED_M:
+        obstacle = the_object(client.ground(object_id=obstacle.support_id, target_frame=args.frame))
+
+    goal = PoseStamped(pose=in_front_of(item, obstacle, base.where()[0], args.standoff))
+    goal.header.frame_id, goal.header.stamp = args.frame, base.get_clock().now().to_msg()
+    print(f"driving to ({goal.pose.position.x:.2f}, {goal.pose.position.y:.2f}), in front of the {item.label}")
+    base.drive(goal)
+
+    # The map is minutes old by now, so demand a picture that is taken after this moment.
+    now = base.get_clock().now().to_msg()
+    look = client.ground(object_id=item.id, target_frame=args.frame, observed_after=now, timeout_s=args.timeout)
+    at, mask = the_object(look).pose.pose.position, look.masks[0]
+    print(f"ready to grasp at ({at.x:.2f}, {at.y:.2f}, {at.z:.2f}), with {mask.width * mask.height} fresh points")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("sentence")
+    parser.add_argument("--standoff", type=float, default=0.7, metavar="M", help="from the box to the base's origin")
+    parser.add_argument("--frame", default="map", help="Nav2's global frame")
+    parser.add_argument("--base-frame", default="base_link", metavar="FRAME")
+    parser.add_argument("--base-topic", metavar="TOPIC", help="the base's PoseStamped in --frame, in place of tf2")
+    parser.add_argument("--timeout", type=float, default=180, metavar="S", help="for the drive, and for the look")
+    args = parser.parse_args(remove_ros_args()[1:])
+    if not 0 < args.standoff < math.inf:
+        parser.error("--standoff must be over 0")
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    base = Base(args)
+    try:
+        with GroundingClient(base.get_namespace()) as client:
+            approach(client, base, args)
+    except (TimeoutError, EOFError, KeyboardInterrupt) as error:
+        sys.exit(f"stopped: {str(error) or 'interrupted'}")
+    finally:
+        base.destroy_node()
+        rclpy.shutdown()
+
+
+if __name__ == "__main__":
+    main()
