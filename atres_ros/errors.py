@@ -27,7 +27,7 @@ def is_out_of_memory(error: BaseException | None) -> bool:
     """Of the computer or the GPU, even under another error. torch says it only in words."""
     if error is None:
         return False
-    said = isinstance(error, RuntimeError) and re.search("out of memory|can't allocate memory|bad_alloc", str(error))
+    said = isinstance(error, RuntimeError) and re.search("out of memory|allocate memory|bad_alloc", str(error))
     refused = isinstance(error, OSError) and error.errno == errno.ENOMEM
     return isinstance(error, MemoryError) or bool(said) or refused or is_out_of_memory(error.__cause__)
 

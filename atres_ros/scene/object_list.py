@@ -19,6 +19,7 @@ from atres_ros.scene.scene import Scene, SceneObject
 
 log = logging.getLogger(__name__)
 VERSION = 1
+WORD_BREAK = re.compile(r"[\s_\0]+|(?<=[A-Za-z]{3}[a-z])(?=[A-Z][a-z])")  # in CoffeeTable too, but not in MacBook
 Coordinate = Annotated[float, Field(ge=-MAX_REACH_M, le=MAX_REACH_M)]
 Vector = tuple[Coordinate, Coordinate, Coordinate]
 Length = Annotated[float, Field(ge=0, le=MAX_REACH_M)]
@@ -26,7 +27,7 @@ Level = Annotated[float, Field(ge=0, le=255)]
 
 
 def _plain_label(label: str) -> str:
-    if not (plain := " ".join(re.split(r"[\s_]+", unicodedata.normalize("NFKC", label).lower())).strip(" .")):
+    if not (plain := " ".join(WORD_BREAK.split(unicodedata.normalize("NFKC", label))).lower().strip(" .")):
         raise ValueError("must not be blank")
     return plain
 

@@ -55,6 +55,11 @@ def make_node():
     node.create_timer(0.2, lambda: [topics[name].publish(sent) for name, sent in messages(time.time()).items()])
     node.create_publisher(PointCloud2, "silent", 5)
     node.create_publisher(PointCloud2, "room", LATCHED).publish(encode_cloud(SMALL, at(1, "map")))
+    if find_spec("vision_msgs"):
+        from vision_msgs.msg import Detection3DArray
+
+        found = node.create_publisher(Detection3DArray, "found", 5)
+        node.create_timer(0.2, lambda: found.publish(Detection3DArray(header=at(time.time()))))
     if find_spec("tf2_ros"):
         from tf2_ros import TransformBroadcaster
 

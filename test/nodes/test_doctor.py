@@ -58,6 +58,8 @@ if find_spec("tf2_ros"):
     }
 else:
     CASES["no tf2"] = (cloud("points") | TF, {}, "FAULT frames", "tf2_ros", "rosdep install")
+if find_spec("vision_msgs"):
+    CASES["detector"] = ({"input.detections_topic": "found"} | POSED, {}, "ok data", "0 detections")
 
 
 def examine(ros, settings, options, start, *words):

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from rooms import DESK_CHAIR, OFFICE, WINDOW_CHAIR
+from rooms import DESK_CHAIR, OFFICE, WINDOW_CHAIR, room
 from scene.samples import COLORS, OPAQUE, PACKED, POINTS, channels, one_frame, pcd, ply, scanned_office, table
 
 from atres_ros import api
@@ -98,6 +98,12 @@ def test_an_object_list(tmp_path, office, habit):
     objects = [item | {"label": item["label"].title().replace(" ", "_"), "track": 7} for item in OFFICE["objects"]]
     (path := tmp_path / "mon bureau é.JSON").write_bytes(habit(json.dumps({"objects": objects}, indent=1).encode()))
     assert object_list(read(path)) == object_list(office)
+
+
+@pytest.mark.parametrize("label", ["Office_Chair", "OFFICE CHAIR", "OfficeChair", " office-chair\0"])
+def test_labels(label):
+    scene = room(OFFICE["objects"][0] | {"label": label}, *OFFICE["objects"][3:])
+    assert api.ground(scene, "the office chair").selected == (WINDOW_CHAIR,)
 
 
 @pytest.mark.parametrize("habit", HABITS.values(), ids=HABITS)

@@ -27,7 +27,7 @@ def check_graph(request: Request) -> Iterator[Finding]:
             else:
                 yield from _check_input(probe, setup or Setup(request.namespace or "", request.use_sim_time), request)
         except (AtresError, InvalidNamespaceException, rclpy_implementation.RCLInvalidROSArgsError) as error:
-            yield Finding("FAULT", "settings", one_line(error), "correct that parameter or flag")
+            yield Finding("FAULT", "settings", one_line(error).rstrip(":"), "correct that parameter or flag")
 
 
 def _check_input(probe: Probe, setup: Setup, request: Request) -> Iterator[Finding]:

@@ -40,7 +40,12 @@ def check_node(probe: Probe, scout: Node, request: Request) -> Generator[Finding
     (name, namespace), twins = found[0], sum(node[1] == found[0][1] for node in found)
     path = f"{namespace.rstrip('/')}/{name}"
     if twins > 1:
-        yield Finding("FAULT", "node", f"{twins} grounding nodes run in {namespace}", "end all but one")
+        yield Finding(
+            "FAULT",
+            "node",
+            f"{twins} grounding nodes run in {namespace}",
+            "end all but one; one that was killed lingers for 20 s",
+        )
     elif len(found) > 1:
         yield Finding("warn", "node", f"{len(found)} run, and {path} is checked", "choose one with --namespace")
     heard: list[DiagnosticStatus] = []
