@@ -82,6 +82,12 @@ def ask(scene: Scene, question: str, config: Config = DEFAULTS) -> Answer:
     return answer(_grounder(scene, config, None), question, config.language)
 
 
+def prepare(scene: Scene, config: Config = DEFAULTS) -> None:
+    """Do now what the first sentence about a scene would otherwise wait for."""
+    perceiver(config).load_for(scene)
+    _grounder(scene, config, configured_network(config)).prepare()
+
+
 def configured_policy(config: Config, reload: bool = False) -> Policy:
     """The learned dialogue, or else the default. The checkpoints are loaded once, unless `reload` is set."""
     if reload:

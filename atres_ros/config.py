@@ -68,6 +68,7 @@ class LanguageConfig(Group):
     llm_url: str = Field(default="", pattern=r"^(https?://\S+)?$")
     llm_model: str = ""
     llm_timeout_s: float = Field(default=10.0, gt=0, le=1e6)
+    llm_fallback: bool = True
 
 
 class DialogueConfig(Group):

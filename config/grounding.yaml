@@ -47,6 +47,7 @@
 
     perception:
       up: auto               # auto, or "x", "y", "z", "-x", "-y", "-z"; quote it, since YAML reads a bare y as true
+      unit: auto             # m, cm or mm: of the clouds or the scene. auto is metres, and refuses a scene that cannot be
       scale: auto            # room or tabletop: how small a thing counts as an object; auto goes by what is seen
       preset: balanced       # speed, balanced or quality
       max_views: 30          # keyframes kept, or views drawn of a fused cloud
@@ -56,7 +57,8 @@
     language:
       llm_url: ""            # an OpenAI-compatible endpoint, such as http://localhost:8080/v1; empty reads locally
       llm_model: ""
-      llm_timeout_s: 10.0    # after this the local reader is used
+      llm_timeout_s: 10.0    # after this the endpoint has failed
+      llm_fallback: true     # the local reader then takes over; false ends the goal with LLM_FAILED
 
     dialogue:
       found_probability: 0.8 # an object is found once it is this likely

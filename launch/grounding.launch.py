@@ -22,6 +22,7 @@ PARAMETERS = {
     "fixed_frame": ("pose.fixed_frame", "the frame to build the map in, such as map or odom"),
     "pose_topic": ("pose.topic", "the sensor's geometry_msgs/PoseStamped, in place of tf2"),
     "scene": ("scene", "serve this SCENE, in place of a sensor"),
+    "unit": ("perception.unit", "m, cm or mm: of the clouds, or of the SCENE"),
     "scale": ("perception.scale", "auto, room or tabletop"),
     "device": ("device", "auto, cpu or cuda"),
     "models": ("models.folder", "a folder that `atres fetch` filled"),
@@ -85,7 +86,8 @@ def nodes(context):
             "pose": "pose_topic",
         }
         remappings = [(topic, given[argument]) for topic, argument in topics.items() if given[argument]]
-        texts = {"scene": given["play"], "fixed_frame": values["pose.fixed_frame"]}
+        texts = {"scene": given["play"], "fixed_frame": values["pose.fixed_frame"], "unit": given["unit"] or "auto"}
+        values["perception.unit"] = "auto"  # the player publishes metres
         actions.append(node("player", texts, more={"images": images}, remappings=remappings, on_exit=on_exit))
     if not Path(given["params_file"]).is_file():
         raise FileNotFoundError(f"params_file: {given['params_file']} is not a file")

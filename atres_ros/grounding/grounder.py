@@ -70,6 +70,11 @@ class Grounder:
         self.scene, self.layout, self.weights = scene, Layout(scene), weights or fitted_weights()
         self._names = names
 
+    def prepare(self) -> None:
+        """Work out what does not depend on the sentence."""
+        if self.scene.objects:
+            _ = self.landmarks, self._has_plain_color, self.layout.approach, self.layout.boxed, self.scene.overlap
+
     def retrieve(self, sentence: str, reading: Reading) -> Scored:
         """A request's candidates. A trained network takes over here."""
         return self.score(reading)

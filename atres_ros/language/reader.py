@@ -17,13 +17,15 @@ log = logging.getLogger(__name__)
 
 
 def read_sentence(text: str, labels: Collection[str], relations: Collection[str], config: LanguageConfig) -> Reading:
-    """The LLM if one is set and answers well, and otherwise the local reader."""
+    """The LLM if one is set and answers well, and otherwise the local reader, or a `ChatError` with no fallback."""
     if not config.llm_url:
         return parse(text, labels, relations)
     check_length(text)
     try:
         return read_with_llm(text, labels, relations, config)
     except ChatError as error:
+        if not config.llm_fallback:
+            raise ChatError(f"the LLM's reading failed: {error}") from None
         note = FALLBACK.format(error)
     log.warning(note)
     try:

@@ -12,6 +12,7 @@ from atres_ros.msg import SceneObject
 from atres_ros.nodes.sensor_messages import decode_pose
 from atres_ros.perception.mapping.inputs import Detection
 from atres_ros.scene.files import reading
+from atres_ros.scene.limits import MAX_OBJECTS, check_limit
 
 
 def array_type() -> Any:
@@ -48,6 +49,7 @@ def header_of(message: Any) -> Header:
 
 
 def decode_detections(message: Any, labels: Sequence[str]) -> tuple[Detection, ...]:
+    check_limit(len(message.detections), MAX_OBJECTS, "detections")
     frame, boxes = header_of(message).frame_id, []
     for n, detection in enumerate(message.detections):
         try:

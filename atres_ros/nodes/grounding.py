@@ -57,8 +57,9 @@ class GroundingNode(LifecycleNode):
         try:
             config = read_settings(self, NodeConfig)
             api.configured_policy(config, reload=True)  # a bad checkpoint fails here, and not at the first goal
-            self._sensor = None if config.scene else Sensor(self, config.input, config.pose.fixed_frame)
-            if self._sensor:
+            self._sensor = None
+            if not config.scene:
+                self._sensor = Sensor(self, config.input, config.pose.fixed_frame, config.perception.unit)
                 self._sensor.main.on_stamp = self._rewinds.note
             poses = Poses(self, config.pose)
             self._parts = Parts(config, Mapper(config, self._sensor, poses, self._outputs.map), poses)

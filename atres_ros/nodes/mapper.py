@@ -41,7 +41,7 @@ class Mapper:
 
     def __init__(self, config: NodeConfig, sensor: Sensor | None, poses: Poses, outputs: MapOutputs) -> None:
         self._config, self._sensor, self._poses, self._outputs = config, sensor, poses, outputs
-        self._stored = None if sensor else read(config.scene)
+        self._stored = None if sensor else read(config.scene, config.perception)
         self._perceiver = api.perceiver(config)
         self._perceiver.progress = False
         self._live = LiveMap(self._perceiver, bool(config.pose.fixed_frame), config.map)
@@ -181,6 +181,8 @@ class Mapper:
                 log.info("taking the first look; on a CPU that takes up to a minute")
             demanded = demand_s is not None and stamp_s > demand_s
             looked = self._live.observe(moved(observation.data, pose), stamp_s, demanded, self._leap(observation))
+            if (scene := self._live.scene) and scene.embedder:
+                api.prepare(scene, self._config)
             self._header = Header(frame_id=self._config.pose.fixed_frame or header.frame_id, stamp=header.stamp)
             self._publish(Look(observation, pose, self._live.correction) if looked else None)
             if self._jump:

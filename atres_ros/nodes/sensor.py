@@ -10,6 +10,7 @@ from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 from std_msgs.msg import Header
 
+from atres_ros.config import Unit
 from atres_ros.errors import InputError
 from atres_ros.nodes.detection_messages import array_type, decode_detections, header_of, read_labels
 from atres_ros.nodes.feed import Feed
@@ -23,6 +24,7 @@ from atres_ros.scene.bag_sensor import is_world
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.frame import Frame
 from atres_ros.scene.render import SENSOR_AXES, sensor_frame
+from atres_ros.scene.units import cloud_in_metres
 
 log = logging.getLogger(__name__)
 PAIRED_S = 0.05  # the most that the stamps of a depth image and its colour image may differ
@@ -42,8 +44,8 @@ class Observation:
 class Sensor:
     """A cloud topic, or depth with camera info and perhaps colour, or a detector."""
 
-    def __init__(self, node: Node, config: InputConfig, fixed_frame: str = "") -> None:
-        self._node, self._config, self._fixed_frame = node, config, fixed_frame
+    def __init__(self, node: Node, config: InputConfig, fixed_frame: str = "", unit: Unit = "auto") -> None:
+        self._node, self._config, self._fixed_frame, self._unit = node, config, fixed_frame, unit
         self._color = self._info = None
         if config.detections_topic:
             self.main = Feed(node, array_type(), config, "detections_topic", 1)
@@ -133,7 +135,11 @@ class Sensor:
         return Observation(header, Detections(decode_detections(message, self._labels), viewpoint))
 
     def _of_cloud(self, message: PointCloud2) -> Observation:
-        header, cloud, kind = message.header, decode_cloud(message), self._config.cloud_kind
+        header, cloud, kind = (
+            message.header,
+            cloud_in_metres(decode_cloud(message), self._unit),
+            self._config.cloud_kind,
+        )
         if kind == "auto":
             if frame := sensor_frame(cloud):
                 self._is_sensor = True

@@ -25,6 +25,7 @@ from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.frame import Frame
 from atres_ros.scene.geometry import AXES, voxel_ids
 from atres_ros.scene.scene import Scene
+from atres_ros.scene.units import IF_MILLIMETRES
 
 log = logging.getLogger(__name__)
 UNBOUNDED = MapConfig()
@@ -240,7 +241,8 @@ class LiveMap:
         if isinstance(data, Sweep):
             kept &= np.linalg.norm(cloud.points - cloud.sensor_pose[:3, 3], axis=1) <= self._config.max_range_m
         if not kept.any() and len(cloud.valid) and self.scene is None:
-            raise InputError("the cloud has no point in the workspace (map.min_x to map.max_z) and in range")
+            where = "in the workspace (map.min_x to map.max_z) and in range"
+            raise InputError(f"the cloud has no point {where}; {IF_MILLIMETRES}")
         return replace(cloud, points=np.where(kept[:, None], cloud.points, np.nan))
 
 

@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 
 import numpy as np
@@ -43,12 +43,17 @@ class Namer:
     def __init__(self, model: str, embed: Callable[[list[str]], np.ndarray]) -> None:
         self._model, self._embed = model, embed
         self._vectors: np.ndarray | None = None
+        self.vector = lru_cache(2048)(lambda name: embed([name]))  # of any other name; it holds for every scene
+        self._everyday = lru_cache(2)(self._score)
 
     def probabilities(self, scene: Scene, asked: str | None = None) -> tuple[list[str], np.ndarray]:
         """The names, and each object's (K, names) chance of each. What a row lacks of 1 is for none of them."""
+        return self._score(scene, asked) if asked and asked not in everyday_names() else self._everyday(scene)
+
+    def _score(self, scene: Scene, other: str | None = None) -> tuple[list[str], np.ndarray]:
         names, vectors = everyday_names(), self.everyday_vectors()
-        if asked and asked not in names:
-            names, vectors = [*names, asked], np.vstack([vectors, self._embed([asked])])
+        if other:
+            names, vectors = [*names, other], np.vstack([vectors, self.vector(other)])
         cosines = np.array([item.embedding for item in scene.objects]) @ vectors.T
         recognised = expit((cosines - RECOGNISED) / SPREAD) if scene.imagery == "camera" else 1
         # Every crop of one room shares its light and its backdrop; take that out.

@@ -88,7 +88,7 @@ class Perceiver:
     def load_for(self, scene: Scene) -> None:
         """Load now what a new word about this scene will need."""
         if scene.embedder:
-            _ = self._embedder.names(["object"]), self._namer.everyday_vectors()
+            _ = self._namer.vector("object"), self._namer.everyday_vectors()
 
     @cached_property
     def _device(self) -> str:

@@ -23,6 +23,7 @@ def _table() -> dict:
     return json.loads(files(__package__).joinpath("sizes.json").read_text(encoding="utf-8"))
 
 
+@lru_cache(4096)
 def _row(name: str) -> dict:
     """A name with no statistics of its own takes those of its last words, or else those of anything."""
     return next((row for form in forms(name) if (row := _table()["names"].get(form))), _table()["any"])

@@ -17,11 +17,11 @@ from atres_ros.scene.frame import Camera, Frame
 from atres_ros.scene.geometry import AXES, level, look_along, voxel_ids
 from atres_ros.scene.render import render, sensor_frame
 from atres_ros.scene.scene import Imagery
+from atres_ros.scene.units import IF_MILLIMETRES, MAX_WIDTH_M, width_of
 
 log = logging.getLogger(__name__)
 VIRTUAL_CAMERA = Camera(400, 300, 300, 300, 199.5, 149.5)
 MIN_POINTS = 100
-MAX_EXTENT_M = 300
 MAX_FRAMES_READ = 300
 
 
@@ -39,8 +39,8 @@ def capture_cloud(cloud: Cloud, config: PerceptionConfig, progress: bool) -> Cap
     points = cloud.points[cloud.valid]
     if len(points) < MIN_POINTS:
         raise InputError(f"the cloud has {len(points)} valid points; finding objects takes at least {MIN_POINTS}")
-    if (extent := np.ptp(np.percentile(points, [2, 98], axis=0), axis=0).max()) > MAX_EXTENT_M:
-        raise InputError(f"the cloud is {extent:.0f} m across; if it is in millimetres, scale it to metres")
+    if (width := width_of(points)) > MAX_WIDTH_M:
+        raise InputError(f"the cloud is {width:.0f} m across, and the limit is {MAX_WIDTH_M} m; {IF_MILLIMETRES}")
     # A small part of a map, far from the map's origin, looks like a picture taken from there.
     if (frame := sensor_frame(cloud)) and (cloud.shape or (frame.depth <= config.max_range_m).any()):
         return _photographed(cloud, [in_range(frame, config)], frame.pose, config)
@@ -80,7 +80,9 @@ def _thinned(cloud: Cloud) -> Cloud:
 
 def _photographed(cloud: Cloud, frames: list[Frame], viewpoint: np.ndarray, config: PerceptionConfig) -> Capture:
     if sum(np.isfinite(frame.depth).sum() for frame in frames) < MIN_POINTS:
-        raise InputError(f"the sensor saw nothing within {config.max_range_m:g} m (perception.max_range_m)")
+        raise InputError(
+            f"the sensor saw nothing within {config.max_range_m:g} m (perception.max_range_m); {IF_MILLIMETRES}"
+        )
     up = up_from_cameras(cloud.points[cloud.valid], frames) if config.up == "auto" else AXES[config.up]
     return Capture(cloud, frames, up, viewpoint, "shaded" if cloud.colors is None else "camera")
 

@@ -10,8 +10,9 @@ from scipy.spatial.transform import Rotation
 
 from atres_ros.errors import InputError, one_line
 from atres_ros.scene.cloud import Cloud, cloud_from_fields
-from atres_ros.scene.frame import Camera, Frame, depth_in_metres
+from atres_ros.scene.frame import Camera, Frame, depth_in_metres, load_image
 from atres_ros.scene.geometry import make_pose
+from atres_ros.scene.limits import MAX_POINTS, check_limit
 
 FIELD_TYPES = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 8: "f8"}
 DEPTH_TYPES = {"16UC1": "u2", "mono16": "u2", "32FC1": "f4"}
@@ -42,6 +43,7 @@ def decode_pose(position: Any, rotation: Any) -> np.ndarray:
 
 
 def decode_cloud(message: Any) -> Cloud:
+    check_limit(message.width * message.height, MAX_POINTS, "points")
     order = ">" if message.is_bigendian else "<"
     fields = {field.name: field for field in message.fields if field.datatype in FIELD_TYPES}
     try:
@@ -109,11 +111,9 @@ def decode_color(image: Any) -> np.ndarray:
 
 def _unpacked(image: Any, start: int) -> Image.Image:
     try:
-        picture = Image.open(io.BytesIO(image.data[start:]), formats=("PNG", "JPEG"))
-        picture.load()
+        return load_image(io.BytesIO(image.data[start:]))
     except OSError as error:
         raise ValueError(f"the data of format {image.format!r} is not a whole PNG or JPEG") from error
-    return picture
 
 
 def _known(image: Any, encodings: dict[str, Any]) -> Any:

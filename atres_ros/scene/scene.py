@@ -73,7 +73,13 @@ class Scene:
         return level(self.up)
 
     def upright_box(self, item: SceneObject) -> UprightBox:
-        return UprightBox.around(self.extent(item), self.up)
+        if item not in self._boxes:
+            self._boxes[item] = UprightBox.around(self.extent(item), self.up)
+        return self._boxes[item]
+
+    @cached_property
+    def _boxes(self) -> dict[SceneObject, UprightBox]:
+        return {}
 
     @cached_property
     def level_bounds(self) -> tuple[np.ndarray, np.ndarray]:

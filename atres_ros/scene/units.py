@@ -15,6 +15,7 @@ log = logging.getLogger(__name__)
 METRES = {"auto": 1.0, "m": 1.0, "cm": 0.01, "mm": 0.001}
 MAX_WIDTH_M, MAX_GAP_M, MAX_OBJECT_M = 300, 0.5, 20
 ADVICE = "set perception.unit (--unit) to mm, cm or m"
+IF_MILLIMETRES = "if it is in millimetres, set perception.unit (--unit) to mm"
 
 
 def cloud_in_metres(cloud: Cloud, unit: Unit) -> Cloud:
@@ -37,12 +38,17 @@ def boxes_in_metres(scene: Scene, unit: Unit) -> Scene:
     return replace(scene, objects=objects, viewpoint=viewpoint)
 
 
+def width_of(points: np.ndarray) -> float:
+    """Along the widest axis, without stray points."""
+    return float(np.ptp(np.percentile(points, [2, 98], axis=0), axis=0).max())
+
+
 def check_metres(points: np.ndarray, unit: Unit) -> None:
     """Of a cloud's valid points, or a camera's positions."""
     if unit != "auto" or not len(points):
         return
-    if (width := np.ptp(np.percentile(points, [2, 98], axis=0), axis=0).max()) > MAX_WIDTH_M:
-        raise InputError(f"it is {width:.6g} m across; {ADVICE}")
+    if (width := width_of(points)) > MAX_WIDTH_M:
+        raise InputError(f"it is {width:.6g} m across; {IF_MILLIMETRES}")
     # A small thing in millimetres is no wider than a building, but far more sparse.
     if width > 30 and 1000 < len(points) < 2e6 and len(voxel_ids(points, MAX_GAP_M)[0]) > 0.8 * len(points):
         raise InputError(f"it is {width:.0f} m across, with about {MAX_GAP_M} m or more between points; {ADVICE}")

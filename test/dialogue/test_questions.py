@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import rooms as r
@@ -25,6 +27,15 @@ def stools(*colors, y=3.0):
 
 def test_an_operator_who_cannot_tell_gets_six_different_questions_and_no_guess(office):
     assert len(set(questions(office, "the chair"))) == 6
+
+
+def test_objects_with_no_colour_get_no_question_about_it(office):
+    bare = replace(office, objects=tuple(replace(item, color=None) for item in office.objects))
+    topics, dialogue = set(), api.start(bare, "the chair")
+    while dialogue.question:
+        topics |= {option.topic for option in dialogue.question.options}
+        dialogue.reply("I don't know")
+    assert (len(topics) > 1, "color" in topics) == (True, False)
 
 
 def test_many_colours_get_an_open_question():

@@ -139,6 +139,14 @@ def test_a_hanging_llm_holds_up_no_goal(ros, office_file, hanging_llm):
     assert (ros.ground(object_id=DESK).error_code, hung.result().error_code) == (Code.NONE, Code.PREEMPTED)
 
 
+def test_with_no_fallback_a_hanging_llm_has_its_own_code(ros, office_file, hanging_llm):
+    llm = {"language.llm_url": hanging_llm.url, "language.llm_timeout_s": 0.3, "language.llm_fallback": False}
+    ros.start("grounding", {"scene": str(office_file)} | llm)
+    result = ros.ground("the desk")
+    assert (result.error_code, "no answer in 0.3 s" in result.error_msg) == (Code.LLM_FAILED, True)
+    assert ros.ground(object_id=DESK).error_code == Code.NONE
+
+
 def test_a_model_that_does_not_load(ros, tmp_path):
     (folder := tmp_path / ModelsConfig().segmenter).mkdir(parents=True)
     (folder / "config.json").write_text('{"model_ty')

@@ -125,3 +125,4 @@ def test_a_lidar_with_no_colour(ros):
     result = ros.ground(object_id=lidar.at(BLUE)[0].id, observed_after=lidar.now())
     mask = decode_cloud(result.masks[0])
     assert (mask.colors, BLUE.holds(mask.points, 0.05).mean() > 0.9) == (None, True)
+    assert lidar.process.log.read_text().count("has no colour") == 1, "said once in two looks"

@@ -70,9 +70,15 @@ def test_it_agrees_with_sensor_msgs_py(example):
         assert np.array_equal(theirs[packed].view("u4") & 0xFFFFFF, cloud.colors @ [1 << 16, 1 << 8, 1])
 
 
-def test_missing_readings_keep_their_places():
+def test_missing_readings_keep_their_places_whatever_is_dense_says():
     points = np.array([[np.nan, 0, 1], [0, 0, 0], [1, 2, 3], [np.inf, 1, 1]])
-    assert decode_cloud(encode_cloud(Cloud(points), Header())).valid.tolist() == [2]
+    (message := encode_cloud(Cloud(points), Header())).is_dense = True
+    assert decode_cloud(message).valid.tolist() == [2]
+
+
+def test_a_cloud_past_the_limit_is_refused_by_its_header():
+    with pytest.raises(InputError, match="100,000,000 points, and the limit is 50,000,000"):
+        decode_cloud(PointCloud2(height=10_000, width=10_000))
 
 
 def test_map_coordinates_keep_their_millimetres():

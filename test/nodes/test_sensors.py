@@ -117,6 +117,17 @@ def test_a_fused_cloud_in_any_frame_is_a_whole_map_and_not_a_sweep(ros):
     assert [*kinds([turn], cloud_kind="map"), *kinds([fused], cloud_kind="lidar")] == [Cloud, Sweep]
 
 
+@pytest.mark.parametrize(("unit", "times"), [("auto", 1), ("mm", 1000)])
+def test_an_unordered_cloud_from_a_best_effort_camera_is_its_picture(ros, unit, times):
+    cloud = bumpy_frame().cloud()
+    cloud = cloud.select(np.random.default_rng(0).permutation(cloud.valid))
+    repeat(ros, Cloud(cloud.points * times, cloud.colors))
+    (sensor := Sensor(ros.node, InputConfig(), unit=unit)).start()
+    observation = ros.until(sensor.take)
+    assert np.allclose(observation.cloud.points, cloud.points, atol=1e-5)
+    assert np.nanmedian(observation.data.depth) == pytest.approx(np.median(cloud.points[:, 2]), abs=0.02)
+
+
 def test_colour_that_stops_pairing_with_depth_is_stale(ros):
     topics = {"depth_topic": "depth", "color_topic": "color", "info_topic": "info"}
     sensor, frame = Sensor(ros.node, InputConfig(**topics, max_age_s=2)), bumpy_frame()
@@ -189,6 +200,12 @@ def test_a_missing_pose_names_both_frames(ros, source):
     result = ros.until(lambda: (r := ros.ground("the chair")).error_code != Code.NO_CLOUD and r)
     assert result.error_code == Code.NO_TRANSFORM
     assert "from 'lens' to 'map'" in result.error_msg
+
+
+def test_a_stamp_from_another_clock_names_use_sim_time(ros):
+    poses = Poses(ros.node, PoseConfig(fixed_frame="map", topic="pose", timeout_s=0))
+    with pytest.raises(GoalError, match=r"from 'lens' to 'map'.*use_sim_time"):
+        poses.of_sensor(Header(frame_id="lens", stamp=to_stamp(12)))
 
 
 def test_a_lost_trackers_poses_are_passed_over(ros):
