@@ -134,7 +134,7 @@ def main() -> None:
     try:
         while source.is_alive() and not sent.value:
             time.sleep(0.1)
-        with running("grounding", PARAMETERS) as node, GroundingClient(NAMESPACE) as client:
+        with running("grounding", PARAMETERS, "--log-level", "warn") as node, GroundingClient(NAMESPACE) as client:
             measure(client, sentences(args.data, args.scan), node.pid, sent, args.minutes, args.goals)
     finally:
         source.kill()

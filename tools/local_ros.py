@@ -16,11 +16,11 @@ NAMESPACE = f"/local_{os.getpid()}"
 
 
 @contextmanager
-def running(name: str, parameters: Mapping[str, object]) -> Iterator[subprocess.Popen[bytes]]:
+def running(name: str, parameters: Mapping[str, object], *ros_args: str) -> Iterator[subprocess.Popen[bytes]]:
     """One of the package's nodes."""
     settings = [word for key, value in parameters.items() for word in ("-p", f"{key}:={value}")]
     program = Path(get_package_prefix("atres_ros"), "lib", "atres_ros", name)
-    with subprocess.Popen([program, "--ros-args", "-r", f"__ns:={NAMESPACE}", *settings]) as node:
+    with subprocess.Popen([program, "--ros-args", "-r", f"__ns:={NAMESPACE}", *settings, *ros_args]) as node:
         try:
             yield node
         finally:

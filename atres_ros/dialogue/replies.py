@@ -110,8 +110,8 @@ def _with_clauses(reply: Reply, words: Words) -> Reply:
 
 
 def _spans(words: Words, phrases: Iterable[str]) -> list[tuple[int, int]]:
-    found = [(n, n + len(p)) for p in map(_words, phrases) for n in range(len(words)) if words[n : n + len(p)] == p]
-    return sorted(found)
+    likely = [p for p in map(_words, phrases) if p[0] in words]
+    return sorted((n, n + len(p)) for p in likely for n in range(len(words)) if words[n : n + len(p)] == p)
 
 
 @cache

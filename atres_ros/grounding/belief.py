@@ -1,6 +1,7 @@
 """One distribution over the objects and "none of them". Every kind of evidence multiplies into it."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -25,16 +26,16 @@ class Belief:
             membership /= membership.max()
         return replace(self, log_odds=self.log_odds + log_likelihood, none=self.none + none, membership=membership)
 
-    @property
+    @cached_property
     def probabilities(self) -> np.ndarray:
         """Of each candidate being the one; what they leave is the chance of none."""
         return np.exp(self.log_odds - np.logaddexp.reduce(np.r_[self.log_odds, self.none]))
 
-    @property
+    @cached_property
     def none_probability(self) -> float:
         return float(np.exp(self.none - np.logaddexp.reduce(np.r_[self.log_odds, self.none])))
 
-    @property
+    @cached_property
     def chances(self) -> np.ndarray:
         """Of each candidate being meant. For a plural they may add up to more than 1."""
         if self.membership is None or self.count:

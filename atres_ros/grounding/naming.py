@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -60,7 +61,7 @@ def named(mention: Mention, layout: Layout, names: NameScores | None, is_referen
 def _by_appearance(noun: str, layout: Layout, names: NameScores, is_referent: bool) -> Named:
     labels, chances = names(singular(noun))
     objectness = np.array([item.objectness for item in layout.scene.objects])
-    looks = chances @ np.array([SEEN_KINSHIP[kinship(noun, label)] for label in labels])
+    looks = chances @ _seen_kinships(noun, tuple(labels))
     chance = looks * objectness**WHOLENESS
     if is_referent:  # nobody acts on it, so every outline of it may stay: the relation picks the one that fits
         best = max(chance.max(), LEAST_CHANCE)
@@ -71,6 +72,11 @@ def _by_appearance(noun: str, layout: Layout, names: NameScores, is_referent: bo
     chance *= np.sqrt(np.minimum((objectness + 1e-6) / (min(objectness[(looks * kept).argmax()], SOUND) + 1e-6), 1))
     found = _named(chance * layout.bulk**LARGENESS, kept, sharpness=1.5)
     return replace(found, none=found.none + np.log(SEEN_DOUBT))
+
+
+@lru_cache(1024)
+def _seen_kinships(noun: str, labels: tuple[str, ...]) -> np.ndarray:
+    return np.array([SEEN_KINSHIP[kinship(noun, label)] for label in labels])
 
 
 def _anything(mention: Mention, layout: Layout) -> Named:

@@ -32,12 +32,12 @@ class Conversation:
         ids = {"header": header, "goal_id": self._handle.goal_id, "question_id": number}
         self.question = Question(sentence=self._handle.request.sentence, text=text, candidates=candidates, **ids)
         try:
-            self._outputs.candidates(candidates, self.question.text)
             self._outputs.question(self.question)
             self._outputs.say(f"{result.message} {text}")
             self._handle.publish_feedback(
                 Ground.Feedback(state=Ground.Feedback.ASKING, question_id=number, question=text, candidates=candidates)
             )
+            self._outputs.candidates(candidates, self.question.text)  # last, since markers are slow to make
             limit = time.monotonic() + self._timeout_s
             while time.monotonic() < limit:
                 self._patience.check(late)

@@ -4,12 +4,14 @@ import logging
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
+from uuid import uuid4
 
 from geometry_msgs.msg import PointStamped
-from rclpy.action import ActionClient, ActionServer, CancelResponse
+from rclpy.action import ActionServer, CancelResponse
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from std_msgs.msg import String
+from unique_identifier_msgs.msg import UUID
 
 from atres_ros.action import Ground
 from atres_ros.msg import Reply
@@ -42,7 +44,8 @@ class GoalServer:
             cancel_callback=lambda _: CancelResponse.ACCEPT,
             result_timeout=RESULT_KEPT_S,
         )
-        self._client = ActionClient(node, Ground, "atres/ground")
+        # An ActionClient would also decode the status of every recent goal, three times for each new one.
+        self._client = node.create_client(Ground.Impl.SendGoalService, "atres/ground/_action/send_goal")
         node.create_subscription(String, "atres/query", self._on_query, 10)
         node.create_subscription(Reply, "atres/reply", self._on_reply, 10)
         node.create_subscription(String, "atres/reply_text", lambda text: self._answer_open(text=text.data), 10)
@@ -80,7 +83,8 @@ class GoalServer:
         return result
 
     def _on_query(self, sentence: String) -> None:
-        self._client.send_goal_async(Ground.Goal(sentence=sentence.data, omit_masks=True))
+        goal, goal_id = Ground.Goal(sentence=sentence.data, omit_masks=True), UUID(uuid=list(uuid4().bytes))
+        self._client.call_async(Ground.Impl.SendGoalService.Request(goal_id=goal_id, goal=goal))
 
     def _on_reply(self, reply: Reply) -> None:
         if self._goal:

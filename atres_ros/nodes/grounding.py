@@ -1,6 +1,7 @@
 """The grounding node: a lifecycle around the sensor, the mapper and the goals."""
 
 import logging
+import sys
 from functools import partial
 from typing import Any
 
@@ -122,4 +123,5 @@ class GroundingNode(LifecycleNode):
 
 
 def main() -> None:
+    sys.setswitchinterval(0.0005)  # a goal gives up the GIL at many a numpy call, and must win it back from the mapper
     run(GroundingNode, GroundingNode.wind_down, keep_going=True)

@@ -1,6 +1,7 @@
 """Perception on a thread of its own. It takes the newest data whenever it is free, and drops the rest."""
 
 import logging
+import os
 import threading
 import time
 from collections.abc import Iterator
@@ -31,6 +32,7 @@ from atres_ros.scene.scene import Scene
 
 log = logging.getLogger(__name__)
 POLL_S = 0.05
+NICENESS = 5  # of the thread and the models' own, so that goals and the robot's other nodes go first
 
 
 class Mapper:
@@ -139,6 +141,7 @@ class Mapper:
     def _follow(self) -> None:
         assert self._sensor
         observation, taken_s, due_s = None, 0.0, 0.0
+        os.nice(NICENESS)  # on Linux, of this thread alone
         self._loading.start()
         while not self._stopped.wait(POLL_S):
             if self.is_paused or (time.monotonic() < due_s and (self.demand_s is None or self._problem)):

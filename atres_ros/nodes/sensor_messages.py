@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -67,8 +68,14 @@ def encode_camera(camera: Camera, header: Header) -> CameraInfo:
 
 
 def encode_pose(pose: np.ndarray) -> Pose:
-    x, y, z, w = Rotation.from_matrix(pose[:3, :3]).as_quat().tolist()
+    x, y, z, w = _quaternion(*pose[:3, :3].flat)
     return Pose(position=xyz(Point, pose[:3, 3]), orientation=Quaternion(x=x, y=y, z=z, w=w))
+
+
+@lru_cache(4096)
+def _quaternion(*rotation: float) -> list[float]:
+    """scipy is slow at this, and each goal describes the same boxes again."""
+    return Rotation.from_matrix(np.reshape(rotation, (3, 3))).as_quat().tolist()
 
 
 def xyz(kind: Any, values: Sequence[float] | np.ndarray) -> Any:

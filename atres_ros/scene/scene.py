@@ -56,7 +56,9 @@ class Scene:
         masks = [mask for n in object_ids if (mask := self.object(n).indices) is not None]
         if self.cloud is None or not masks:
             return Cloud(np.empty((0, 3)))
-        return self.cloud.select(np.unique(np.concatenate(masks)))
+        inside = np.zeros(len(self.cloud.points), bool)
+        inside[np.concatenate(masks)] = True
+        return self.cloud.select(np.flatnonzero(inside))
 
     def extent(self, item: SceneObject) -> np.ndarray:
         """Points that span an object: its mask, or else the corners of its box."""
