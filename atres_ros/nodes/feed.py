@@ -45,8 +45,8 @@ class Feed:
     @property
     def age_s(self) -> float:
         """Since the last message came. It stands still while a simulator or a bag is paused."""
-        if time_s := now_s(self._node):
-            return abs(time_s - self._arrived_s)
+        if self._node.get_clock().ros_time_is_active and (time_s := now_s(self._node)):
+            return time_s - self._arrived_s  # negative just after a rewind, which has a code of its own
         return time.monotonic() - self._arrivals_s[-1]
 
     @property
