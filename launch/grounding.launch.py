@@ -1,6 +1,8 @@
 """The grounding node, with the operator's interface, RViz and a player if they are wanted."""
 
+import os
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 from ament_index_python.packages import PackageNotFoundError, get_package_share_directory
@@ -44,7 +46,8 @@ LAUNCH_OWN = ("launch-prefix", "launch-prefix-filter", "sigterm_timeout", "sigki
 
 def refuse_unknown(context):
     """`ros2 launch` ignores a misspelt argument. Under another launch file, the arguments are that file's."""
-    if not any(Path(word).name == Path(__file__).name for word in sys.argv):
+    here = Path(__file__).resolve()
+    if ("atres_ros", here.name) not in pairwise(sys.argv) and here.as_posix() not in map(os.path.realpath, sys.argv):
         return
     known = {*LAUNCH_OWN, *(argument.name for argument in generate_launch_description().get_launch_arguments())}
     if unknown := sorted({word.partition(":=")[0] for word in context.argv} - known):

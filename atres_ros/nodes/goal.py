@@ -107,7 +107,8 @@ class Goal:
         if target in ("", source.frame_id):
             return Placed(snapshot.scene, source)
         if self._config.pose.fixed_frame or self._config.scene:
-            pose, stamp = self._poses.latest(target, source, self._config.input.max_age_s)
+            due = Header(frame_id=source.frame_id) if self._mapper.is_still else source
+            pose, stamp = self._poses.latest(target, due, self._config.input.max_age_s)
         else:
             pose, stamp = self._poses.between(target, source)
         stamp = stamp if seconds(stamp) else source.stamp  # a static transform has none

@@ -35,7 +35,7 @@ class GroundingNode(LifecycleNode):
         # Declaring every override lets a misspelt parameter be refused by name.
         super().__init__("atres", automatically_declare_parameters_from_overrides=True)
         log_through(self)
-        declare_settings(self, NodeConfig())
+        declare_settings(self)
         self._parts: Parts | None = None
         self._sensor: Sensor | None = None
         self._outputs = Outputs(self)

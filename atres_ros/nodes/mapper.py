@@ -13,7 +13,7 @@ import numpy as np
 from std_msgs.msg import Header
 
 from atres_ros import api
-from atres_ros.errors import AtresError, InputError, is_out_of_memory
+from atres_ros.errors import AtresError, InputError, SetupError, is_out_of_memory
 from atres_ros.msg import MapStatus
 from atres_ros.nodes.map_outputs import MapOutputs
 from atres_ros.nodes.outcome import Code, GoalError, as_goal_error
@@ -31,7 +31,7 @@ from atres_ros.scene.read import read
 from atres_ros.scene.scene import Scene
 
 log = logging.getLogger(__name__)
-POLL_S = 0.05
+POLL_S, RETRY_S = 0.05, 5
 NICENESS = 5  # of the thread and the models' own, so that goals and the robot's other nodes go first
 
 
@@ -69,6 +69,11 @@ class Mapper:
         """None while the pose has jumped, and until the sensor has confirmed it since the last activation."""
         unconfirmed = self._sensor and self._taken_s < self._sensor.started_s and not self.is_paused
         return None if unconfirmed or self._jump else self.latest
+
+    @property
+    def is_still(self) -> bool:
+        """Whether the snapshot's stamp stays as it is, however much time passes."""
+        return self._sensor is None or self._sensor.main.latched or self.is_paused
 
     @property
     def problem(self) -> GoalError | None:
@@ -127,16 +132,21 @@ class Mapper:
             self._publish()
 
     def _scan(self) -> None:
-        try:
-            with self._editing():
-                scene = self._stored
-                if not isinstance(scene, Scene):
-                    log.info("finding the objects in %s", self._config.scene)
-                    scene = self._perceiver.perceive(scene or [])
-                self._perceiver.load_for(scene)
-                self._live.load(scene)
-        except Exception as error:
-            self._fail(error, 0)
+        while self.latest is None:
+            try:
+                with self._editing():
+                    scene = self._stored
+                    if not isinstance(scene, Scene):
+                        log.info("finding the objects in %s", self._config.scene)
+                        scene = self._perceiver.perceive(scene or [])
+                    self._perceiver.load_for(scene)
+                    self._live.load(scene)
+                    self._problem = None
+                return
+            except Exception as error:
+                self._fail(error, 0)
+                if not _may_pass(error) or self._stopped.wait(RETRY_S):
+                    return
 
     def _follow(self) -> None:
         assert self._sensor
@@ -147,7 +157,7 @@ class Mapper:
             if self.is_paused or (time.monotonic() < due_s and (self.demand_s is None or self._problem)):
                 continue
             try:
-                # Data that failed for want of a transform is tried again, since a latched map comes only once.
+                # Data that failed through no fault of its own is tried again, since a latched map comes only once.
                 if newest := self._sensor.take():
                     observation, taken_s = newest, time.monotonic()
                 if observation and taken_s >= self._sensor.started_s:
@@ -157,7 +167,7 @@ class Mapper:
             except Exception as error:  # whatever one message does, the next gets its chance
                 due_s = time.monotonic() + max(self._config.input.period_s, 1)
                 self._fail(error, self._config.input.max_age_s)
-                observation = observation if isinstance(error, GoalError) else None
+                observation = observation if _may_pass(error) else None
             finally:
                 self.is_looking = False
 
@@ -234,3 +244,8 @@ class Mapper:
             is_foreseen = isinstance(error, AtresError | GoalError) or is_out_of_memory(error)
             log.error("%s", problem, exc_info=None if is_foreseen else error)
             self._problem = problem, time.monotonic() + grace_s
+
+
+def _may_pass(error: Exception) -> bool:
+    """A transform, a model's download or memory may yet come."""
+    return isinstance(error, GoalError | SetupError) or is_out_of_memory(error)

@@ -70,7 +70,7 @@ class Poses:
             self._listener = type(self._listener)(self._buffer, self._node)
 
     def latest(self, target: str, source: Header, max_age_s: float) -> tuple[np.ndarray, Time]:
-        """As `between`, by the newest transform. It must be static, or not far behind the source's stamp."""
+        """As `between`, by the newest transform. It must be static, or not far behind the stamp, or else now."""
         pose, stamp = self.between(target, Header(frame_id=source.frame_id))
         age_s = (seconds(source.stamp) or now_s(self._node)) - seconds(stamp)
         if seconds(stamp) and age_s > max_age_s:

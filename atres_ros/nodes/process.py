@@ -18,7 +18,7 @@ from rclpy.signals import SignalHandlerOptions
 from rclpy.task import Future
 from rclpy.timer import Timer
 
-from atres_ros.errors import AtresError, one_line
+from atres_ros.errors import AtresError, is_out_of_memory, one_line
 
 log = logging.getLogger(__name__)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -121,4 +121,4 @@ def _spin(node: N, wind_down: Callable[[N], bool], keep_going: bool) -> None:
         except Exception as error:
             if not keep_going:
                 raise
-            log.error("a message was lost: %s", one_line(error))
+            log.error("a callback failed: %s", one_line(error), exc_info=not is_out_of_memory(error))

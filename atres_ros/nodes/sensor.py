@@ -20,6 +20,7 @@ from atres_ros.nodes.sensor_messages import decode_cloud, decode_frame, seconds
 from atres_ros.nodes.settings import InputConfig
 from atres_ros.perception.mapping.inputs import Data, Detections, Sweep
 from atres_ros.perception.mapping.sweeps import is_sweep
+from atres_ros.scene.bag import PAIRED_S
 from atres_ros.scene.bag_sensor import is_world
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.frame import Frame
@@ -27,7 +28,6 @@ from atres_ros.scene.render import SENSOR_AXES, sensor_frame
 from atres_ros.scene.units import cloud_in_metres
 
 log = logging.getLogger(__name__)
-PAIRED_S = 0.05  # the most that the stamps of a depth image and its colour image may differ
 
 
 @dataclass(frozen=True, eq=False)

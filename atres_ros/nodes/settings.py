@@ -44,7 +44,10 @@ class NodeConfig(Config):
     map: MapConfig = MapConfig()
 
 
-def declare_settings(node: Node, defaults: Group) -> None:
+DEFAULTS = NodeConfig()
+
+
+def declare_settings(node: Node, defaults: Group = DEFAULTS) -> None:
     """Typed dynamically, so that 5 will do for 5.0 and a wrong type is reported by name when they are read."""
     for name, default in flatten(defaults.model_dump()).items():
         if node.has_parameter(name):
@@ -53,6 +56,6 @@ def declare_settings(node: Node, defaults: Group) -> None:
             node.declare_parameter(name, default, ParameterDescriptor(dynamic_typing=True))
 
 
-def read_settings(node: Node, kind: type[G]) -> G:
+def read_settings(node: Node, kind: type[G] = NodeConfig) -> G:  # type: ignore[assignment]
     given = {name: parameter.value for name, parameter in node.get_parameters_by_prefix("").items()}
     return kind.checked(nest({name: value for name, value in given.items() if not name.startswith(ROS_OWN)}))

@@ -22,6 +22,7 @@ from atres_ros import api
 from atres_ros.config import ModelsConfig
 from atres_ros.nodes.outcome import Code
 from atres_ros.nodes.sensor_messages import seconds, to_stamp
+from atres_ros.perception.models import locate
 
 CLIENT = """
 import sys
@@ -155,3 +156,12 @@ def test_a_model_that_does_not_load(ros, tmp_path):
         result = ros.ground("the chair")
         assert (result.error_code, str(folder) in result.error_msg) == (Code.PERCEPTION_FAILED, True)
     assert str(folder) in ros.diagnosis("map", "ERROR").message
+
+
+@pytest.mark.slow
+def test_a_stored_scene_is_served_once_its_model_has_come(ros, example_file, tmp_path):
+    ros.start("grounding", {"scene": str(example_file), "models.folder": str(tmp_path)})
+    assert "no model here" in ros.ground_until(Code.PERCEPTION_FAILED, "the motorcycle").error_msg
+    (folder := tmp_path / ModelsConfig().embedder).parent.mkdir()
+    folder.symlink_to(locate(ModelsConfig().embedder, ModelsConfig()))
+    assert ros.ground_until(Code.NONE, "the motorcycle").objects

@@ -84,7 +84,8 @@ def test_a_question_is_shown_and_only_its_own_reply_counts(ros):
     questions, markers = ros.listen(Question, "atres/question"), ros.listen(MarkerArray, "atres/markers")
     question = ros.until(lambda: questions)[-1]
     assert (question.goal_id, question.text) == (goal.handle.goal_id, feedback.question)
-    assert [m.text for m in ros.until(lambda: markers)[-1].markers if m.text] == ["1", "2", "3", question.text]
+    drawn = ros.until(lambda: markers and [m.text for m in markers[-1].markers if m.text])
+    assert drawn == ["1", "2", "3", question.text]
     replies.publish(Reply(question_id=1, text="the black one"))
     replies.publish(Reply(goal_id=question.goal_id, question_id=7, text="the black one"))
     replies.publish(Reply(goal_id=question.goal_id, question_id=1, text="3"))

@@ -8,9 +8,12 @@ import pytest
 from ros_graph import Graph
 
 # isort: split
+from geometry_msgs.msg import TransformStamped
 from robots import Camera
 from rosgraph_msgs.msg import Clock
 from stage import BLUE
+from std_msgs.msg import Header
+from std_srvs.srv import SetBool
 
 from atres_ros.nodes.outcome import Code
 from atres_ros.nodes.sensor_messages import seconds, to_stamp
@@ -74,6 +77,23 @@ def test_the_poses_stop(robot):
     assert "no transform" in robot.ros.diagnosis("map", "ERROR").message
     robot.knows_pose = True
     assert robot.until(Code.NONE).objects[0].id == robot.blue
+
+
+def test_a_transform_ages_while_the_map_is_paused(robot):
+    tf2_ros = pytest.importorskip("tf2_ros", reason="tf2_ros is not installed")
+    ros, arm = robot.ros, {"object_id": robot.blue, "target_frame": "gripper"}
+    broadcaster, moved = tf2_ros.TransformBroadcaster(ros.node), TransformStamped(child_frame_id="gripper")
+
+    def send():
+        moved.header = Header(frame_id="map", stamp=robot.now())
+        broadcaster.sendTransform(moved)
+
+    timer = ros.node.create_timer(0.1, send)
+    robot.until(Code.NONE)
+    assert ros.call(SetBool, "atres/pause_map", data=True).success and ros.ground_until(Code.NONE, **arm)
+    timer.cancel()
+    assert "s old" in ros.ground_until(Code.NO_TRANSFORM, **arm).error_msg
+    assert ros.call(SetBool, "atres/pause_map", data=False).success
 
 
 def test_time_jumps_back_and_no_look_from_before_passes_for_a_new_one(robot):

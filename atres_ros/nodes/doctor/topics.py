@@ -14,9 +14,9 @@ from atres_ros.nodes.detection_messages import array_type, decode_detections, re
 from atres_ros.nodes.doctor.probe import Probe
 from atres_ros.nodes.feed import Feed
 from atres_ros.nodes.process import every
-from atres_ros.nodes.sensor import PAIRED_S
 from atres_ros.nodes.sensor_messages import decode_cloud, decode_frame, seconds
 from atres_ros.nodes.settings import InputConfig
+from atres_ros.scene.bag import PAIRED_S
 
 KEPT, ENOUGH = 8, 4  # messages
 LARGE_BYTES = 512 * 1024  # Fast DDS's shared-memory segment, unless a profile sets another
