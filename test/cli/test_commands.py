@@ -92,6 +92,7 @@ def test_bad_input_gets_one_line_exit_2_and_no_output(tmp_path, args, named):
     assert [path.name for path in tmp_path.iterdir()] == ["cut.ply"]
 
 
+@pytest.mark.slow
 def test_fetch_fills_a_folder_that_needs_no_network(example_file, tmp_path, monkeypatch):
     assert atres("fetch", tmp_path / "models").returncode == 0
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")

@@ -275,6 +275,7 @@ def test_a_completion_with_no_schema_is_plain_text(server):
     assert "response_format" not in server.requests[0].body
 
 
+@pytest.mark.slow
 def test_a_real_model_is_heard_and_then_used_or_refused(office, tmp_path, monkeypatch):
     """The model downloads on first use. Its server ignores `response_format`."""
     heard = []

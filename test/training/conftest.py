@@ -1,8 +1,9 @@
 import pytest
 import yaml
 
-from atres_ros.cli.main import main
+from atres_ros.config import Config
 from atres_ros.training.config import load_config
+from atres_ros.training.run import train
 
 
 @pytest.fixture(scope="session")
@@ -24,6 +25,7 @@ def saved(tmp_path):
 
 @pytest.fixture(scope="session")
 def smoke(shipped, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("smoke") / "model"
-    assert main(["train", str(shipped / "smoke.yaml"), "--out", str(folder), "--device", "cpu"]) == 0
+    """For a quarter of its steps. A slow test trains it whole."""
+    folder, config = tmp_path_factory.mktemp("smoke") / "model", load_config(shipped / "smoke.yaml")
+    train(config.changed({"optimizer.steps": config.optimizer.steps // 4}), folder, Config(device="cpu"))
     return folder

@@ -40,12 +40,8 @@ def curve(folder, name):
     return [json.loads(line)[name] for line in (folder / "curves.jsonl").read_text().splitlines()]
 
 
-SLOW = pytest.mark.slow
-
-
-@pytest.mark.parametrize(
-    ("processes", "zero"), [pytest.param(1, 0, marks=SLOW), (2, 0), pytest.param(2, 1, marks=SLOW)]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize(("processes", "zero"), [(1, 0), (2, 0), (2, 1)])
 def test_processes_share_a_batch_and_resume_exactly_after_a_kill(tiny, saved, refusal, tmp_path, processes, zero):
     if zero and not find_spec("deepspeed"):
         pytest.skip("needs the deepspeed extra")
@@ -106,7 +102,7 @@ def test_a_folder_of_other_files_is_left_alone(tiny, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["curves.png"]
 
 
-@SLOW
+@pytest.mark.slow
 def test_a_file_put_there_during_the_run_costs_no_steps(tiny, tmp_path, caplog):
     class Intruder(logging.Handler):
         def emit(self, record):

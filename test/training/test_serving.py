@@ -39,9 +39,11 @@ def unseen():
     return [with_boxes_drawn(make_room(77, number), 0.12) for number in range(4)]
 
 
-def test_smoke_learns_to_find_things_in_other_rooms(config, unseen):
+@pytest.mark.slow
+def test_smoke_learns_to_find_things_in_other_rooms(shipped, unseen, tmp_path):
     """Chance is under a tenth."""
-    right = []
+    assert main(["train", str(shipped / "smoke.yaml"), "--out", str(tmp_path), "--device", "cpu"]) == 0
+    right, config = [], Config(checkpoint=str(tmp_path), device="cpu")
     for scene in unseen:
         for label in ("door", "window", "trash can"):
             right.append(api.ground(scene, f"the {label}", config=config).candidates[0].object.label == label)
