@@ -32,7 +32,8 @@ def _examine(parts: set[str], config: Config, request: Request) -> Iterator[Find
     if parts == {"models"}:
         return
     if not ros_install.is_sourced():
-        yield Finding("skip", "ros", NO_ROS)
+        is_asked, fix = parts == {"graph"}, "source ROS 2 and the workspace"
+        yield Finding("FAULT", "ros", NO_ROS, fix) if is_asked else Finding("skip", "ros", NO_ROS)
         return
     yield from (imports := list(ros_install.check_imports()))
     if "install" in parts:

@@ -152,8 +152,7 @@ def config_from(args: argparse.Namespace) -> "Config":
         name, equals, value = setting.partition("=")
         if not (equals and (name := name.strip())):
             raise InputError(f"bad setting {setting!r}: write NAME=VALUE")
-        if flat.setdefault(name, value) != value:
-            raise InputError(f"bad setting {name}: given twice, as {flat[name]!r} and {value!r}")
+        flat[name] = value
     return Config.checked(nest(flat))
 
 

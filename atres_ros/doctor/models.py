@@ -12,7 +12,7 @@ from atres_ros import api
 from atres_ros.config import Config
 from atres_ros.doctor.findings import Finding, send
 from atres_ros.doctor.install import TORCH
-from atres_ros.errors import AtresError, SetupError, one_line
+from atres_ros.errors import AtresError, SetupError, is_out_of_memory, one_line
 from atres_ros.perception.models import locate
 
 PICTURE = np.zeros((64, 64, 3), np.uint8)
@@ -65,7 +65,11 @@ def _model(name: str, config: Config, run: Callable[[Path], None]) -> Finding:
         return Finding("warn", "model", f"{name} will download when it is first used", FETCH)
     try:
         run(folder)
-    except SetupError as error:
+    except Exception as error:
+        if is_out_of_memory(error):
+            return Finding("FAULT", "model", f"{name}: out of memory", "free some; for a GPU's, set device to cpu")
+        if not isinstance(error, SetupError) or isinstance(error.__cause__, ImportError):
+            raise  # no fault of its files
         again = f"run `atres fetch {config.models.folder}`" if config.models.folder else "it will download again"
         whole = folder if config.models.folder else folder.parents[1]  # the cache's snapshot holds only links
         return Finding("FAULT", "model", str(error), f"delete {whole}; then {again}")

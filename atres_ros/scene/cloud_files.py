@@ -33,8 +33,8 @@ def read_ply(path: Path) -> Cloud:
         check_limit(vertices.count, MAX_POINTS, "points")
         check_coordinates(names)
         if order:
-            check_holds(file, sum(element.count * element.layout(order).itemsize for element in elements))
-            if any(element.has_list and element.count for element in elements):
+            check_holds(file, sum(e.count * (e.layout(order).itemsize + e.list_bytes) for e in elements))
+            if any(e.has_list and e.count for e in elements[: elements.index(vertices) + 1]):
                 return _binary_mesh(path, {"red", "green", "blue"} <= set(names))
         # Open3D refuses a BOM and infinity, and misreads rows that do not match the header.
         for element in elements:
@@ -56,6 +56,7 @@ def _ply_table(file: BinaryIO, element: Element, order: str) -> np.ndarray:
 
 
 def _binary_mesh(path: Path, is_colored: bool) -> Cloud:
+    """One whose vertices hold a list or come after one, and so lie at no known place."""
     open3d = load_open3d()
     with _complaints_raised():
         cloud = open3d.io.read_point_cloud(str(path), format="ply")

@@ -55,7 +55,7 @@ def text_table(file: BinaryIO, names: list[str], count: int, more_columns: bool 
 
 def check_ended(file: BinaryIO) -> None:
     """Of a text file."""
-    if any(line.strip(b" \t\r\n\0") for line in file):
+    if any(line.partition(b"#")[0].strip(b" \t\r\n\0") for line in file):
         raise ValueError("it has more rows than its header says")
 
 

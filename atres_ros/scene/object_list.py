@@ -19,7 +19,6 @@ from atres_ros.scene.scene import Scene, SceneObject
 
 log = logging.getLogger(__name__)
 VERSION = 1
-WORD_BREAK = re.compile(r"[\s_\0]+|(?<=[A-Za-z]{3}[a-z])(?=[A-Z][a-z])")  # in CoffeeTable too, but not in MacBook
 Coordinate = Annotated[float, Field(ge=-MAX_REACH_M, le=MAX_REACH_M)]
 Vector = tuple[Coordinate, Coordinate, Coordinate]
 Length = Annotated[float, Field(ge=0, le=MAX_REACH_M)]
@@ -27,7 +26,7 @@ Level = Annotated[float, Field(ge=0, le=255)]
 
 
 def _plain_label(label: str) -> str:
-    if not (plain := " ".join(WORD_BREAK.split(unicodedata.normalize("NFKC", label))).lower().strip(" .")):
+    if not (plain := " ".join(re.split(r"[\s_\0]+", unicodedata.normalize("NFKC", label).lower())).strip(" .")):
         raise ValueError("must not be blank")
     return plain
 
@@ -79,7 +78,7 @@ class _ObjectList(_Model):
 def read_object_list(path: Path, up: Up = "auto") -> Scene:
     """`up` is for a list that does not give its own."""
     with reading(path, "object list"):
-        listed = _ObjectList.model_validate_json(read_text(path))
+        listed = _parsed(read_text(path))
         is_stated = "up" in listed.model_fields_set
         if not is_stated and up != "auto":
             listed.up = tuple(AXES[up])
@@ -90,7 +89,14 @@ def read_object_list(path: Path, up: Up = "auto") -> Scene:
 
 
 def parse_object_list(text: str) -> Scene:
-    return _scene(_ObjectList.model_validate_json(text))
+    return _scene(_parsed(text))
+
+
+def _parsed(text: str) -> _ObjectList:
+    # Parsing takes 25 times the text's size in memory. Extra fields may have centres too, hence the margin.
+    if (centers := text.count('"center"')) > 3 * MAX_OBJECTS:
+        check_limit(centers, MAX_OBJECTS, "objects")
+    return _ObjectList.model_validate_json(text)
 
 
 def _looks_y_up(scene: Scene) -> bool:

@@ -19,6 +19,7 @@ class Element:
     count: int
     columns: list[tuple[str, str]] = field(default_factory=list)  # names and numpy types, up to the first list
     has_list: bool = False
+    list_bytes: int = 0  # the least that a row's lists take
 
     def layout(self, order: str) -> np.dtype:
         return np.dtype([(name, order + kind) for name, kind in self.columns])
@@ -37,11 +38,14 @@ def read_ply_header(file: BinaryIO) -> tuple[str, list[Element]]:
                 order = BYTE_ORDERS[name]
             case ["element", name, count] if count.isdecimal():
                 elements.append(Element(name, int(count)))
-            case ["property", "list", _, _, _] if elements:
+            case ["property", "list", length, kind, name] if elements and {length, kind} <= TYPES.keys():
+                corners = 3 if elements[-1].name == "face" and name.startswith("vertex_ind") else 0
                 elements[-1].has_list = True
+                elements[-1].list_bytes += np.dtype(TYPES[length]).itemsize + corners * np.dtype(TYPES[kind]).itemsize
             case ["property", kind, name] if elements and kind in TYPES:
                 if not elements[-1].has_list:
-                    elements[-1].columns.append((name, TYPES[kind]))
+                    columns = elements[-1].columns
+                    columns.append((f"{name} {len(columns)}" if name in dict(columns) else name, TYPES[kind]))
             case ["comment" | "obj_info", *_]:
                 pass
             case _:

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from scene.samples import LFS, scanned_office
 
-from atres_ros.cli.main import main
+from atres_ros.cli.main import config_from, main, parser
 from atres_ros.config import Config
 from atres_ros.errors import InputError
 from atres_ros.scene.archive import save_scene
@@ -130,7 +130,6 @@ def test_a_model_that_does_not_load_is_one_line(tmp_path, refusal):
         (["perception.max_range_m=nan"], "perception.max_range_m: Input should be a finite"),
         (["perception.max_views=true"], "perception.max_views"),
         (["perception.max_views=0"], "perception.max_views"),
-        (["perception.up=y", "perception.up=z"], "perception.up: given twice"),
         (["checkpoint"], "'checkpoint': write NAME=VALUE"),
     ],
 )
@@ -144,3 +143,9 @@ def test_a_bad_setting_in_python(value):
         Config().changed({"perception.max_range_m": value})
     with pytest.raises(ValueError, match=r"perception\.max_range_m"):
         Config(perception={"max_range_m": value})
+
+
+def test_a_flag_wins_over_set_and_a_later_set_over_an_earlier():
+    words = "scan a.ply --up z --set perception.up=y --set perception.max_views=3 --set perception.max_views=4"
+    perception = config_from(parser().parse_args(words.split())).perception
+    assert (perception.up, perception.max_views) == ("z", 4)

@@ -100,10 +100,28 @@ def test_an_object_list(tmp_path, office, habit):
     assert object_list(read(path)) == object_list(office)
 
 
-@pytest.mark.parametrize("label", ["Office_Chair", "OFFICE CHAIR", "OfficeChair", " office-chair\0"])
+@pytest.mark.parametrize("label", ["Office_Chair", "OFFICE CHAIR", " office-chair\0"])
 def test_labels(label):
     scene = room(OFFICE["objects"][0] | {"label": label}, *OFFICE["objects"][3:])
     assert api.ground(scene, "the office chair").selected == (WINDOW_CHAIR,)
+
+
+def test_a_label_with_an_inner_capital_is_one_word():
+    scene = room(OFFICE["objects"][0] | {"label": "PlayStation"}, *OFFICE["objects"][3:])
+    assert api.ground(scene, "the playstation").selected == (WINDOW_CHAIR,)
+
+
+@pytest.mark.parametrize("form", ["ascii", "binary_little_endian"])
+def test_a_mesh_with_a_bom_other_colour_names_and_a_repeated_field(tmp_path, form):
+    colors = channels(names=("diffuse_red", "diffuse_green", "diffuse_blue"))
+    data = ply(table(**colors, extra1=OPAQUE, extra2=OPAQUE), form, faces=2).replace(b"extra2", b"extra1")
+    (tmp_path / "a.ply").write_bytes(b"\xef\xbb\xbf" + data)
+    assert np.array_equal(read(tmp_path / "a.ply").colors, COLORS)
+
+
+def test_a_comment_after_the_last_row(tmp_path):
+    (tmp_path / "a.pcd").write_bytes(pcd(table()) + b"# the end\n")
+    assert len(read(tmp_path / "a.pcd").points) == len(POINTS)
 
 
 @pytest.mark.parametrize("habit", HABITS.values(), ids=HABITS)
