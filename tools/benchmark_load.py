@@ -4,7 +4,7 @@ Usage: python tools/benchmark_load.py DATA SCAN [--minutes 20] [--goals 10000]
 
 The scan's frames are sent back and forth as coloured clouds at 10 Hz, so the map never stops looking. Once it has its
 first look, a goal starts twice a second, with one of the room's sentences; each question is answered "1". Then the
-goals are sent back to back, with the camera still running. Results carry their masks.
+map is paused, so that only goals can change the memory, and they are sent back to back. Results carry their masks.
 """
 
 import argparse
@@ -27,8 +27,10 @@ from local_ros import NAMESPACE, running
 import numpy as np
 import rclpy
 from geometry_msgs.msg import PoseStamped
+from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
+from std_srvs.srv import SetBool
 
 from atres_ros.nodes.client import GroundingClient
 from atres_ros.nodes.outcome import name_of
@@ -98,6 +100,13 @@ def report(name: str, goals: list[tuple[float, str]], more: str) -> None:
     )
 
 
+def pause_map() -> None:
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    node = rclpy.create_node("pauser", namespace=NAMESPACE)
+    (service := node.create_client(SetBool, "atres/pause_map")).wait_for_service()
+    rclpy.spin_until_future_complete(node, service.call_async(SetBool.Request(data=True)))
+
+
 def give_up(*_: Any) -> None:
     raise TimeoutError
 
@@ -120,6 +129,7 @@ def measure(client: GroundingClient, texts: Iterator[str], pid: int, sent: Any, 
     print(f"the first look took {time.monotonic() - start:.0f} s", flush=True)
     signal.signal(signal.SIGALRM, give_up)
     phase("minute", minutes, round(60 / GOAL_PERIOD_S), GOAL_PERIOD_S)
+    pause_map()
     phase("tenth", 10, count // 10, 0)
 
 

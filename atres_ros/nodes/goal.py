@@ -170,9 +170,11 @@ class Goal:
             images += [image] if image else []
         self.patience.check()
         self._message.objects = objects
+        joined = encode_cloud(Cloud.joined([mask for mask, _ in masks]), placed.header)
         if not self._request.omit_masks:
-            self._message.masks, self._message.mask_images = [encode_cloud(*mask) for mask in masks], images
-        self._outputs.found(objects, encode_cloud(Cloud.joined([mask for mask, _ in masks]), placed.header))
+            self._message.masks = [joined] if len(masks) == 1 else [encode_cloud(*mask) for mask in masks]
+            self._message.mask_images = images
+        self._outputs.found(objects, joined)
 
     def _looks(self, snapshot: Snapshot, object_ids: tuple[int, ...]) -> dict[int, Snapshot]:
         """Wait until each object has been in a look: this snapshot's or a later one's."""

@@ -32,12 +32,13 @@ def to_stamp(time_s: float) -> Time:
 
 
 def encode_cloud(cloud: Cloud, header: Header) -> PointCloud2:
-    far = np.abs(np.nan_to_num(cloud.points)).max(initial=0) > FLOAT32_REACH_M
+    far = np.fmax.reduce(np.abs(cloud.points), None, initial=0) > FLOAT32_REACH_M
     kinds = dict.fromkeys("xyz", PointField.FLOAT64 if far else PointField.FLOAT32)
     columns = list(cloud.points.T)
     if cloud.colors is not None:
         kinds["rgb"] = PointField.FLOAT32
-        columns.append((cloud.colors @ np.array([1 << 16, 1 << 8, 1])).astype("<u4").view("<f4"))
+        red, green, blue = cloud.colors.T.astype("<u4")
+        columns.append((red << 16 | green << 8 | blue).view("<f4"))
     layout = np.dtype([(name, "<" + FIELD_TYPES[kind]) for name, kind in kinds.items()])
     offsets = np.cumsum([0, *(layout[name].itemsize for name in kinds)]).tolist()
     height, width = cloud.shape or (1, len(cloud.points))

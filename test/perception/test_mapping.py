@@ -125,6 +125,14 @@ def test_one_doubtful_look_does_not_overrule_the_others():
     assert named(live, "blue").objectness == pytest.approx(0.7, abs=0.05)
 
 
+@pytest.mark.parametrize(("objectness", "kept"), [(0.3, {"blue"}), (0.9, {"blue", "red"})])
+def test_a_doubtful_mask_that_sprawls_over_the_room_is_dropped(objectness, kept):
+    live, blocks = start(), (replace(RED, at=(1.6, 0.0), size=(2.4, 2.6, 0.7)), replace(BLUE, at=(-0.1, 0.0)))
+    live.truth.objectness = objectness
+    assert show(live, blocks, look_along(np.array([-2.0, 0, 2.5]), np.array([1.0, 0, -0.6]), np.array([0, 0, 1.0])))
+    assert set(ids(live)) == kept
+
+
 @pytest.mark.parametrize(("preset", "count"), [("speed", 0), ("balanced", 3), ("quality", 4)])
 def test_the_preset_says_how_many_keyframes_are_searched_thoroughly(preset, count):
     assert sum(start(FRONT, SIDE, BACK, eye(0, 1.5, BLUE.center), preset=preset).truth.thorough) == count

@@ -11,8 +11,9 @@ from atres_ros.perception.mapping.identity import Identities, alike, boxes, pair
 from atres_ros.perception.mapping.points import NONE, PointMap
 from atres_ros.perception.mapping.sight import Sight
 from atres_ros.perception.mapping.track import Track
+from atres_ros.perception.naming import STRUCTURE
 from atres_ros.scene.cloud import Cloud
-from atres_ros.scene.geometry import voxel_ids
+from atres_ros.scene.geometry import UprightBox, voxel_ids
 from atres_ros.scene.scene import Scene, SceneObject
 
 SPACING_M = 0.01
@@ -22,6 +23,7 @@ LEAST_POINTS = 5
 LOADED_RANGE_M = 1.5  # a saved scene does not say from how far its objects were found
 IN_VIEW, IN_VIEW_POINTS = 0.2, 5000  # the share of an object, or the number of its points, that makes a look at it
 SAME_IOU, COPY_IOU = 0.25, 0.6  # of two masks, over the points that both could have had
+DOUBTFUL, SPRAWL_M2, FLAT_M = 0.5, 5.0, 0.5  # objectness; a footprint beyond any bed's; the height that spares a rug
 
 
 class ObjectMap:
@@ -133,6 +135,7 @@ class ObjectMap:
                 track = self._tracks[ids[item.id]]
                 track.item = replace(track.item, support_id=ids[item.support_id])
         self._drop_copies(self._around(*sight.bounds))
+        self._drop_sprawl(self._around(*bounds), found.up)
         self.points.fresh[slots] = False
 
     def _overlaps(self, new: Sequence[SceneObject], old: Sequence[Track], solved: np.ndarray) -> np.ndarray:
@@ -168,6 +171,14 @@ class ObjectMap:
         for older, newer in zip(*np.nonzero(np.triu(copies, 1)), strict=True):
             if tracks[older].item.id in self._tracks:
                 self.forget(tracks[newer].item.id)
+
+    def _drop_sprawl(self, tracks: Sequence[Track], up: np.ndarray) -> None:
+        """Doubtful masks of whole corners overlap from look to look, and would grow into one that hides the room."""
+        for track in tracks:
+            if track.item.objectness < DOUBTFUL and track.item.label not in STRUCTURE:
+                length, width, height = UprightBox.around(self.points.xyz[track.slots], up).size
+                if length * width > SPRAWL_M2 and height > FLAT_M:
+                    self.forget(track.item.id)
 
     def _lose(self, track: Track, gone: bool = True) -> None:
         self._ids.lose(self._tracks.pop(track.item.id).item, gone)
