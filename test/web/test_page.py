@@ -16,7 +16,7 @@ from atres_ros.scene.cloud_files import write_ply
 from atres_ros.scene.example import read_example
 from atres_ros.scene.picture import CANDIDATE, FOUND
 
-WHEELS = [(-0.29, 0.17, 2.6), (0.66, 0.28, 2.35), (-1.38, -0.27, 4.72)]  # their middles, in the example
+MOTORCYCLE = (0.17, 0.02, 2.41)  # its middle, in the example
 POINTS = 300  # of each object in the office
 
 
@@ -30,20 +30,21 @@ def test_a_cloud_is_uploaded_and_scanned_and_a_dialogue_ends_in_its_mask(browser
         page.upload(tmp_path / "garage.ply")
         expect(page.said("progress")).to_contain_text("Finding", timeout=PATIENCE_MS)
         expect(page.said("heading")).to_contain_text("garage.ply", timeout=PATIENCE_MS)
-        page.type("Sentence", "the wheel")
-        expect(page.said("question")).to_be_visible(timeout=PATIENCE_MS)
+        page.type("Sentence", "the motorcycle")
+        expect(page.said("said")).to_have_count(1, timeout=PATIENCE_MS)
+        expect(page.said("question")).to_be_visible()
         page.type("Reply", "number 1")
         expect(page.said("said")).to_have_count(2)
         if page.said("question").count():
             page.type("Reply", "yes")
-        expect(page.said("found")).to_have_text("Found the wheel.")
+        expect(page.said("found")).to_have_text("Found the motorcycle.")
         mask = page.download(tmp_path / "mask.ply")
         assert len(page.pixels(FOUND)) > 100
         assert not page.crashes
         assert all(url.startswith((view.url, "blob:", "data:")) for url in page.requests)
     assert len(mask.points) > 300
     assert KDTree(garage.points[garage.valid]).query(mask.points)[0].max() < 1e-6
-    assert np.linalg.norm(mask.points - np.array(WHEELS)[:, None], axis=2).mean(1).min() < 0.35
+    assert np.linalg.norm(mask.points - MOTORCYCLE, axis=1).mean() < 0.7
 
 
 @pytest.fixture(scope="module")
