@@ -1,5 +1,6 @@
 """The `.atres` file: a zip of numpy arrays and one JSON text, with no pickle."""
 
+import io
 import json
 import math
 import zipfile
@@ -38,8 +39,10 @@ def save_scene(scene: Scene, path: str | Path) -> None:
         arrays["sensor_pose"] = cloud.sensor_pose
     for item in scene.objects:
         arrays |= {f"indices_{item.id}": item.indices, f"embedding_{item.id}": item.embedding}
-    with writing(Path(path)) as scratch, scratch.open("wb") as file:
-        np.savez_compressed(file, **{name: value for name, value in arrays.items() if value is not None})
+    packed = io.BytesIO()  # on a full disk, numpy 1 leaves its archive open and prints a traceback
+    np.savez_compressed(packed, **{name: value for name, value in arrays.items() if value is not None})
+    with writing(Path(path)) as scratch:
+        scratch.write_bytes(packed.getbuffer())
 
 
 def load_scene(path: Path) -> Scene:

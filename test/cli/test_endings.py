@@ -73,7 +73,7 @@ def test_a_full_disk_or_a_kill_during_any_save_leaves_the_earlier_file(tmp_path,
     for name in SAVES:
         Path(name).write_text(earlier)
 
-    done = run(sys.executable, "-c", SAVER, json.dumps(list(SAVES.values())))
+    done = run(sys.executable, "-Bc", SAVER, json.dumps(list(SAVES.values())))  # -B, or it would leave cut .pyc files
     assert [Path(name).read_text() for name in SAVES] == [earlier] * len(SAVES)
     assert done.stderr.splitlines() == [f"atres: {name}: cannot write: File too large" for name in SAVES]
     # Only a kill leaves its scratch folder behind, which shows that it came in the midst of the save.
