@@ -54,7 +54,8 @@ class Base(Node):
 
     def __init__(self, args: argparse.Namespace) -> None:
         super().__init__("approach")
-        self._args, self._pose = args, None
+        self._args = args
+        self._pose: tuple[np.ndarray, float] | None = None
         self._goals = self.create_publisher(PoseStamped, "goal_pose", 1)
         if args.base_topic:
             self.create_subscription(PoseStamped, args.base_topic, self._keep, qos_profile_sensor_data)

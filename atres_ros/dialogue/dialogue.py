@@ -111,7 +111,7 @@ class Dialogue:
         told = np.sum(parts, 0) if parts else None
         if question.form == "confirm" and reply.answer == "yes":
             self._confirmed = np.flatnonzero(question.options[0].holds == 1).tolist()
-        elif question.form == "number" and choice is not None:
+        elif question.form in ("number", "confirm") and choice is not None:
             self._confirmed = np.flatnonzero(choice == 0).tolist()
         if told is not None and reply.restates:
             turns[:] = [turn for turn in turns if not turn.disagrees(told)]

@@ -23,7 +23,8 @@ from atres_ros.errors import AtresError, is_out_of_memory, one_line
 log = logging.getLogger(__name__)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 TICK_S, WIND_DOWN_S = 0.2, 3
-T, N = TypeVar("T"), TypeVar("N", bound=Node)
+T = TypeVar("T")
+N = TypeVar("N", bound=Node)
 
 
 class _RosHandler(logging.Handler):

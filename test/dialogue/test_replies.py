@@ -191,3 +191,9 @@ def test_any_replies_end_within_six_rounds_with_no_question_twice(office, text, 
         result = dialogue.reply(reply)
         assert all(0 <= c.probability <= 1 for c in result.candidates)
     assert (result.question, result.rounds) == (None, len(set(asked)))
+
+
+def test_a_number_confirms_the_marked_object(office):
+    config = Config().changed({"dialogue.confirm": True})
+    result = api.ground(office, "the desk", ["number 1"], config=config)
+    assert (result.status, result.rounds) == ("found", 1)

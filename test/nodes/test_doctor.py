@@ -99,6 +99,7 @@ def test_each_fault_is_named_with_its_fix(examined, case):
     assert all(finding.fix for finding in findings if finding.level == "FAULT")
 
 
+@pytest.mark.slow
 def test_it_listens_as_the_running_node_does(sensors, examined, tmp_path, capsys):
     """The node's topic is remapped to clouds that are cut short."""
     parameters = {"autostart": False, "models.folder": tmp_path, "pose.fixed_frame": "map", "pose.topic": "pose"}

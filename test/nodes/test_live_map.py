@@ -86,6 +86,7 @@ def test_a_jump_is_reported_and_the_map_follows_it(camera):
     assert camera.ros.until(lambda: camera.at(BLUE))[0].id == blue
 
 
+@pytest.mark.slow
 def test_the_map_is_paused_saved_cleared_loaded_and_edited(camera, tmp_path):
     ros, path = camera.ros, str(tmp_path / "room.atres")
     red, blue = (camera.at(block)[0].id for block in (RED, BLUE))

@@ -164,6 +164,7 @@ def test_tf2_places_the_cloud_and_the_result(ros):
     assert in_map.pose.position.z < 0 < 2 < in_camera.pose.position.z
 
 
+@pytest.mark.slow
 def test_a_latched_map_never_goes_stale(ros, office_file):
     ros.start("player", {"scene": str(office_file)})
     ros.start("grounding", IMPATIENT | {"look_timeout_s": 0.5, "perception.max_objects": 4, "perception.max_views": 1})

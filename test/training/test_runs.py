@@ -77,14 +77,13 @@ def test_processes_share_a_batch_and_resume_exactly_after_a_kill(tiny, saved, re
 
 
 def test_only_the_named_parts_train(tiny, smoke, tmp_path):
-    config = tiny.changed({"optimizer.start_from": str(smoke), "optimizer.steps": 2, "data.corrupt": 0.3})
-    figures = train(config.changed({"optimizer.trains": ["pooling", "language"]}), tmp_path / "out", CPU)
+    config = tiny.changed({"optimizer.start_from": str(smoke), "optimizer.steps": 2})
+    train(config.changed({"optimizer.trains": ["pooling", "language"]}), tmp_path / "out", CPU)
     before, after = weights(smoke), weights(tmp_path / "out")
     assert {name.split(".")[0] for name in before if not torch.equal(before[name], after[name])} == {
         "pooling",
         "language",
     }
-    assert figures["aap_auroc"] > 0.6 and figures["aap_weight_clean"] > figures["aap_weight_corrupted"]
     with pytest.raises(InputError, match=r"network\.width is 64"):
         train(config.changed({"network.width": 32}), tmp_path / "out", CPU)
 

@@ -40,14 +40,18 @@ def unseen():
 
 
 @pytest.mark.slow
-def test_smoke_learns_to_find_things_in_other_rooms(shipped, unseen, tmp_path):
+def test_smoke_learns_to_find_things_in_other_rooms_and_to_doubt_wrong_labels(shipped, tiny, unseen, tmp_path):
     """Chance is under a tenth."""
-    assert main(["train", str(shipped / "smoke.yaml"), "--out", str(tmp_path), "--device", "cpu"]) == 0
-    right, config = [], Config(checkpoint=str(tmp_path), device="cpu")
+    assert main(["train", str(shipped / "smoke.yaml"), "--out", str(tmp_path / "smoke"), "--device", "cpu"]) == 0
+    right, config = [], Config(checkpoint=str(tmp_path / "smoke"), device="cpu")
     for scene in unseen:
         for label in ("door", "window", "trash can"):
             right.append(api.ground(scene, f"the {label}", config=config).candidates[0].object.label == label)
     assert np.mean(right) > 0.3
+    more = {"optimizer.start_from": config.checkpoint, "optimizer.steps": 2, "data.corrupt": 0.3}
+    more["optimizer.trains"] = ["pooling", "language"]
+    figures = train(tiny.changed(more), tmp_path / "more", Config(device="cpu"))
+    assert figures["aap_auroc"] > 0.6 and figures["aap_weight_clean"] > figures["aap_weight_corrupted"]
 
 
 @pytest.fixture(scope="module")

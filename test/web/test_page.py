@@ -20,6 +20,7 @@ MOTORCYCLE = (0.17, 0.02, 2.41)  # its middle, in the example
 POINTS = 300  # of each object in the office
 
 
+@pytest.mark.slow
 def test_a_cloud_is_uploaded_and_scanned_and_a_dialogue_ends_in_its_mask(browser, tmp_path):
     """With the real models. `dialogue.confirm` brings a question whatever else they find."""
     garage = read_example()

@@ -113,7 +113,8 @@ def _as_remapped(
     }
     wanted = {f"input.{key}": (getattr(config.input, key), kind) for key, kind in inputs(config.input).items()}
     wanted |= {"pose.topic": (config.pose.topic, "PoseStamped")} if config.pose.topic else {}
-    main, topics = [pair.value for status in statuses for pair in status.values if pair.key == "topic"], {}
+    main = [pair.value for status in statuses for pair in status.values if pair.key == "topic"]
+    topics: dict[str, str] = {}
     for parameter, (topic, kind) in wanted.items():
         check_topic(scout, topic, parameter)
         alike = main if main and not topics else [other for other in unclaimed if unclaimed[other] == kind]
