@@ -44,18 +44,20 @@ done
 
 if [[ -n ${ROS_DISTRO:-} ]]; then
     python3 -m venv --system-site-packages .venv
-    ros=('numpy<2')  # what the distribution's own packages were built for
+    # Humble's pip would build with the system's old setuptools, and install an empty package named UNKNOWN.
+    .venv/bin/pip install --quiet 'pip>=23'
+    # The distribution's own packages were built for numpy 1. uv would not see them.
+    install=(.venv/bin/pip install --no-compile 'numpy<2')
 else
     python3 -m venv .venv
-    ros=(--requirement tools/ros-wheels.txt)
+    .venv/bin/pip install --quiet uv  # it installs these 300 wheels minutes sooner than pip
+    install=(.venv/bin/uv pip install --python .venv/bin/python --requirement tools/ros-wheels.txt)
 fi
 touch .venv/COLCON_IGNORE
-# Humble's pip would build with the system's old setuptools, and install an empty package named UNKNOWN.
-.venv/bin/pip install --quiet 'pip>=23'
 
 # A torch that is already there may be a vendor's build for this GPU, so it stays.
 .venv/bin/python -c 'import torch' 2>/dev/null || .venv/bin/pip install --no-compile torch==2.13.0
-.venv/bin/pip install --no-compile colcon-common-extensions 'setuptools<80' "${ros[@]}" --editable '.[dev,eval,speech,train,viewer]'
+"${install[@]}" colcon-common-extensions 'setuptools<80' --editable '.[dev,eval,speech,train,viewer]'
 
 if [[ -z ${ROS_DISTRO:-} ]]; then
     # The wheels' CMake files hold their builder's Python and numpy include paths.
