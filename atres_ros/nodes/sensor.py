@@ -135,11 +135,8 @@ class Sensor:
         return Observation(header, Detections(decode_detections(message, self._labels), viewpoint))
 
     def _of_cloud(self, message: PointCloud2) -> Observation:
-        header, cloud, kind = (
-            message.header,
-            cloud_in_metres(decode_cloud(message), self._unit),
-            self._config.cloud_kind,
-        )
+        cloud = cloud_in_metres(decode_cloud(message), self._unit)
+        header, kind = message.header, self._config.cloud_kind
         if kind == "auto":
             if frame := sensor_frame(cloud):
                 self._is_sensor = True

@@ -1,6 +1,5 @@
 """The `.atres` file: a zip of numpy arrays and one JSON text, with no pickle."""
 
-import io
 import json
 import math
 import zipfile
@@ -14,7 +13,7 @@ from pydantic import BaseModel
 
 from atres_ros.errors import InputError
 from atres_ros.scene.cloud import Cloud
-from atres_ros.scene.files import reading, writing
+from atres_ros.scene.files import reading, write_arrays
 from atres_ros.scene.limits import MAX_POINTS, MAX_UNPACKED_BYTES, check_limit, within_reach
 from atres_ros.scene.object_list import object_list, parse_object_list
 from atres_ros.scene.scene import Imagery, Scene
@@ -39,10 +38,7 @@ def save_scene(scene: Scene, path: str | Path) -> None:
         arrays["sensor_pose"] = cloud.sensor_pose
     for item in scene.objects:
         arrays |= {f"indices_{item.id}": item.indices, f"embedding_{item.id}": item.embedding}
-    packed = io.BytesIO()  # on a full disk, numpy 1 leaves its archive open and prints a traceback
-    np.savez_compressed(packed, **{name: value for name, value in arrays.items() if value is not None})
-    with writing(Path(path)) as scratch:
-        scratch.write_bytes(packed.getbuffer())
+    write_arrays(Path(path), {name: value for name, value in arrays.items() if value is not None}, compressed=True)
 
 
 def load_scene(path: Path) -> Scene:

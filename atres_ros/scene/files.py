@@ -1,5 +1,6 @@
 """What every reader and writer shares: errors that name the file, and whole-or-nothing writes."""
 
+import io
 import os
 import tempfile
 from collections.abc import Iterator
@@ -7,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import yaml
 
 from atres_ros.errors import AtresError, InputError, one_line
@@ -112,3 +114,10 @@ def writing(path: Path) -> Iterator[Path]:
             scratch.replace(path)
     except OSError as error:
         raise InputError(f"{path}: cannot write: {one_line(error)}") from error
+
+
+def write_arrays(path: Path, arrays: dict[str, Any], compressed: bool) -> None:
+    packed = io.BytesIO()  # on a full disk, numpy 1 leaves its archive open and prints a traceback
+    (np.savez_compressed if compressed else np.savez)(packed, **arrays)
+    with writing(path) as scratch:
+        scratch.write_bytes(packed.getbuffer())

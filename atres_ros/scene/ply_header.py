@@ -18,8 +18,11 @@ class Element:
     name: str
     count: int
     columns: list[tuple[str, str]] = field(default_factory=list)  # names and numpy types, up to the first list
-    has_list: bool = False
     list_bytes: int = 0  # the least that a row's lists take
+
+    @property
+    def has_list(self) -> bool:
+        return self.list_bytes > 0
 
     def layout(self, order: str) -> np.dtype:
         return np.dtype([(name, order + kind) for name, kind in self.columns])
@@ -40,7 +43,6 @@ def read_ply_header(file: BinaryIO) -> tuple[str, list[Element]]:
                 elements.append(Element(name, int(count)))
             case ["property", "list", length, kind, name] if elements and {length, kind} <= TYPES.keys():
                 corners = 3 if elements[-1].name == "face" and name.startswith("vertex_ind") else 0
-                elements[-1].has_list = True
                 elements[-1].list_bytes += np.dtype(TYPES[length]).itemsize + corners * np.dtype(TYPES[kind]).itemsize
             case ["property", kind, name] if elements and kind in TYPES:
                 if not elements[-1].has_list:

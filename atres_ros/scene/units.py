@@ -48,7 +48,7 @@ def check_metres(points: np.ndarray, unit: Unit) -> None:
     if unit != "auto" or not len(points):
         return
     if (width := width_of(points)) > MAX_WIDTH_M:
-        raise InputError(f"it is {width:.6g} m across; {IF_MILLIMETRES}")
+        raise InputError(f"it is {width:.6g} m across; {ADVICE}")
     # A small thing in millimetres is no wider than a building, but far more sparse.
     if width > 30 and 1000 < len(points) < 2e6 and len(voxel_ids(points, MAX_GAP_M)[0]) > 0.8 * len(points):
         raise InputError(f"it is {width:.0f} m across, with about {MAX_GAP_M} m or more between points; {ADVICE}")

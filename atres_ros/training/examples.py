@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from scipy.spatial.transform import Rotation
 
 from atres_ros.network.room import Room
-from atres_ros.scene.files import reading, writing
+from atres_ros.scene.files import reading, write_arrays, writing
 
 INDEX = "examples.json"
 
@@ -28,8 +28,7 @@ class Index(BaseModel):
 
 
 def save_room(folder: Path, number: int, room: Room) -> None:
-    with writing(folder / f"room_{number}.npz") as scratch:
-        np.savez(scratch, **asdict(room))
+    write_arrays(folder / f"room_{number}.npz", asdict(room), compressed=False)
 
 
 def save_index(folder: Path, index: Index) -> None:
