@@ -75,7 +75,9 @@ def test_a_full_disk_or_a_kill_during_any_save_leaves_the_earlier_file(tmp_path,
 
     done = run(sys.executable, "-Bc", SAVER, json.dumps(list(SAVES.values())))  # -B, or it would leave cut .pyc files
     assert [Path(name).read_text() for name in SAVES] == [earlier] * len(SAVES)
-    assert done.stderr.splitlines() == [f"atres: {name}: cannot write: File too large" for name in SAVES]
+    # LLVM's OpenMP, which conda's torch has, warns that the cap stops its own scratch file.
+    said = [line for line in done.stderr.splitlines() if not line.startswith("OMP: ")]
+    assert said == [f"atres: {name}: cannot write: File too large" for name in SAVES]
     # Only a kill leaves its scratch folder behind, which shows that it came in the midst of the save.
     assert done.stdout.splitlines() == [line for n in range(len(SAVES)) for line in (f"2 {n}", f"-9 {n + 1}")]
 
