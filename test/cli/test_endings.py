@@ -26,7 +26,8 @@ SAVES = {
     "plots.png": "eval one.jsonl --plots plots.png",
     "one.verdicts.json": "",
 }
-# In a fork for each save and fault, no file may pass 64 bytes. The write that does fails, or is killed.
+# In a fork for each save and fault, no file may pass 64 bytes once the save has begun; OpenMP may write one
+# before that. The write that does fails, or is killed.
 SAVER = """
 import json, os, resource, signal, sys
 from pathlib import Path
@@ -35,11 +36,12 @@ from atres_ros.cli.ending import exit_code
 from atres_ros.cli.main import main
 from atres_ros.web.verdicts import Audit
 
+cap = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (64, 64))
 for command in json.loads(sys.argv[1]):
     for fault in (signal.SIG_IGN, lambda *_: os.kill(os.getpid(), signal.SIGKILL)):
         if not os.fork():
             signal.signal(signal.SIGXFSZ, fault)
-            resource.setrlimit(resource.RLIMIT_FSIZE, (64, 64))
+            sys.addaudithook(lambda event, _: event == "tempfile.mkdtemp" and cap())
             os._exit(main(command.split()) if command else exit_code(lambda: Audit(Path("one.jsonl")).judge(0, 1, 1)))
         print(os.waitstatus_to_exitcode(os.wait()[1]), len(list(Path().rglob(".atres-*"))), flush=True)
 """
@@ -75,9 +77,7 @@ def test_a_full_disk_or_a_kill_during_any_save_leaves_the_earlier_file(tmp_path,
 
     done = run(sys.executable, "-Bc", SAVER, json.dumps(list(SAVES.values())))  # -B, or it would leave cut .pyc files
     assert [Path(name).read_text() for name in SAVES] == [earlier] * len(SAVES)
-    # LLVM's OpenMP, which conda's torch has, warns that the cap stops its own scratch file.
-    said = [line for line in done.stderr.splitlines() if not line.startswith("OMP: ")]
-    assert said == [f"atres: {name}: cannot write: File too large" for name in SAVES]
+    assert done.stderr.splitlines() == [f"atres: {name}: cannot write: File too large" for name in SAVES]
     # Only a kill leaves its scratch folder behind, which shows that it came in the midst of the save.
     assert done.stdout.splitlines() == [line for n in range(len(SAVES)) for line in (f"2 {n}", f"-9 {n + 1}")]
 
