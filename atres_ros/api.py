@@ -1,6 +1,7 @@
 """The Python API: `scan` a scene once, then `ground` any number of sentences in it, or `ask` about it."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
@@ -36,7 +37,8 @@ def scan(source: str | Path | Bag | Cloud, config: Config = DEFAULTS) -> Scene:
     A saved scene or an object list is just loaded. A `Bag` chooses a rosbag's topic and fixed frame.
     """
     if isinstance(source, Cloud):
-        return perceiver(config).perceive(usable(source, config.perception.unit))
+        cloud = replace(source, points=Cloud.from_readings(source.points).points)
+        return perceiver(config).perceive(usable(cloud, config.perception.unit))
     if isinstance(data := read(source, config.perception), Scene):
         return data
     with naming(Path(source).expanduser()):

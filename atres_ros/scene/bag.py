@@ -20,7 +20,7 @@ from atres_ros.scene.frame import Frame
 from atres_ros.scene.messages import frame_name, seconds
 from atres_ros.scene.render import sensor_frame
 from atres_ros.scene.transforms import Transforms
-from atres_ros.scene.units import check_metres
+from atres_ros.scene.units import check_metres, check_precision
 
 log = logging.getLogger(__name__)
 MAX_SHOTS = 500  # messages used, spread over the recording
@@ -44,6 +44,7 @@ def read_bag(path: Path, topic: str = "", fixed_frame: str = "", unit: Unit = "a
         raise InputError(f"{path}: {main.topic}: the messages have no valid point")
     with naming(f"{path}: {main.topic}"):
         check_metres(cloud.points[cloud.valid], unit if main.info is None else "m")
+        check_precision(cloud.points[cloud.valid], "m")
     why = ""
     if len(shots) > 1 and not (fixed_frame or is_world(fixed) or transforms.moves(main.frame)):
         shots = [fullest]

@@ -8,6 +8,7 @@ import numpy as np
 from atres_ros.scene.limits import within_reach
 
 UNCOLORED = (170, 170, 170)
+UNIT_TOP = 2  # colours that stay under it are of 0 to 1, which interpolation may overshoot
 CHANNELS = (("r", "g", "b"), ("red", "green", "blue"), ("diffuse_red", "diffuse_green", "diffuse_blue"))
 
 
@@ -79,5 +80,5 @@ def to_bytes(colors: np.ndarray) -> np.ndarray:
     """Colours of 0 to 1, 0 to 255 or 16 bits, as 0 to 255."""
     colors = np.nan_to_num(colors, posinf=0, neginf=0).clip(0)
     top = colors.max(initial=0)
-    scale = 255 if colors.dtype.kind == "f" and top <= 1 else 1 if top <= 255 else 1 / 257
+    scale = 255 if colors.dtype.kind == "f" and top < UNIT_TOP else 1 if top < 256 else 1 / 257
     return np.clip(np.round(colors * float(scale)), 0, 255).astype(np.uint8)

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import struct
 import tempfile
 from collections import deque
@@ -44,7 +45,7 @@ def read_ply(path: Path) -> Cloud:
                 file.seek(element.count * element.layout(order).itemsize, os.SEEK_CUR)
             else:
                 deque(text_rows(file, element.count), 0)
-        if not order:
+        if not (order and any(e.has_list and e.count for e in elements)):  # binary lists were not measured
             check_ended(file)
         return cloud_from_fields(records, (1, len(records)))
 
@@ -128,6 +129,8 @@ def _pcd_header(file: BinaryIO) -> Any:
         if key.upper() == "DATA":
             break
     lines.pop("VERSION", None)  # the older ones only have fewer lines
+    if "FIELDS" in lines:  # pypcd4 stops at a name such as CloudCompare's `Return(s)`
+        lines["FIELDS"] = [re.sub(r"[^\w.-]", "_", name) for name in lines["FIELDS"]]
     lines.setdefault("COUNT", ["1"] * len(lines.get("FIELDS", ())))
     header = MetaData.parse_header([" ".join([key, *values]) for key, values in lines.items()])
     check_limit(max(header.points, header.width * header.height), MAX_POINTS, "points")

@@ -54,14 +54,14 @@ def text_table(file: BinaryIO, names: list[str], count: int, more_columns: bool 
 
 
 def check_ended(file: BinaryIO) -> None:
-    """Of a text file."""
     if any(line.partition(b"#")[0].strip(b" \t\r\n\0") for line in file):
         raise ValueError("it has more rows than its header says")
 
 
 def _packed(colors: np.ndarray) -> np.ndarray:
     """PCL prints a packed colour as a whole number, and others as the float with those bits."""
-    if ((colors >= -(2**31)) & (colors < 2**32) & (colors == np.round(colors))).all():
-        return colors.astype(np.int64).astype(np.uint32)
+    known = np.nan_to_num(colors, posinf=0, neginf=0)  # a row with no reading may have no colour either
+    if ((known >= -(2**31)) & (known < 2**32) & (known == np.round(known))).all():
+        return known.astype(np.int64).astype(np.uint32)
     with np.errstate(all="ignore"):
         return colors.astype(np.float32)

@@ -71,7 +71,7 @@ def decode_frame(depth: Any, color: Any, info: Any) -> Frame:
             return Frame(metres, None, camera, np.eye(4))
         picture = Image.fromarray(decode_color(color)).resize((width, height), Image.Resampling.BILINEAR)
         return Frame(metres, np.asarray(picture), camera, np.eye(4))
-    except (ValueError, ZeroDivisionError) as error:
+    except (ValueError, ArithmeticError) as error:
         raise InputError(f"not a valid depth and colour pair: {one_line(error)}") from error
 
 

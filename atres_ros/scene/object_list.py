@@ -12,6 +12,7 @@ import numpy as np
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator
 
 from atres_ros.config import Up
+from atres_ros.scene.cloud import UNIT_TOP
 from atres_ros.scene.files import known_version, read_text, reading
 from atres_ros.scene.geometry import AXES, look_along, make_pose, unit
 from atres_ros.scene.limits import MAX_OBJECTS, MAX_REACH_M, check_limit
@@ -114,13 +115,13 @@ def _scene(listed: _ObjectList) -> Scene:
     if np.linalg.norm(listed.up) < 1e-9:
         raise ValueError("up must not be zero")
     colors = [entry.color for entry in listed.objects if entry.color]
-    scale = 255 if colors and np.max(colors) <= 1 else 1
+    scale = 255 if colors and np.max(colors) < UNIT_TOP else 1
     objects = tuple(
         SceneObject(
             **entry.model_dump(exclude={"center", "size", "color"}),
             center=np.array(entry.center),
             size=np.array(entry.size),
-            color=entry.color and tuple(round(level * scale) for level in entry.color),  # type: ignore[arg-type]
+            color=entry.color and tuple(min(round(level * scale), 255) for level in entry.color),  # type: ignore[arg-type]
         )
         for entry in listed.objects
     )

@@ -44,9 +44,9 @@ def read_ply_header(file: BinaryIO) -> tuple[str, list[Element]]:
             case ["property", "list", length, kind, name] if elements and {length, kind} <= TYPES.keys():
                 corners = 3 if elements[-1].name == "face" and name.startswith("vertex_ind") else 0
                 elements[-1].list_bytes += np.dtype(TYPES[length]).itemsize + corners * np.dtype(TYPES[kind]).itemsize
-            case ["property", kind, name] if elements and kind in TYPES:
+            case ["property", kind, *parts] if elements and parts and kind in TYPES:
                 if not elements[-1].has_list:
-                    columns = elements[-1].columns
+                    name, columns = " ".join(parts), elements[-1].columns
                     columns.append((f"{name} {len(columns)}" if name in dict(columns) else name, TYPES[kind]))
             case ["comment" | "obj_info", *_]:
                 pass

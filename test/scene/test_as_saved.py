@@ -166,3 +166,23 @@ def test_sentences_replies_and_questions_in_any_letter_case(office, case):
     assert plain.selected == (WINDOW_CHAIR,)
     for question in ("how many chairs are there?", "what's on the desk?", "what colour is the door?"):
         assert api.ask(office, case(question)).text == api.ask(office, question).text
+
+
+def test_a_row_with_no_colour_leaves_the_others_theirs(tmp_path):
+    data = pcd(table(rgb=OPAQUE)).replace(b"nan 1.0 1.0 %d" % OPAQUE[1], b"nan nan nan nan")
+    check(tmp_path / "a.pcd", data, COLORS * (np.arange(6) != 1)[:, None])
+
+
+def test_colours_from_0_to_1_may_overshoot(tmp_path):
+    check(tmp_path / "a.ply", ply(table(**channels((COLORS / 255 * 1.0001).astype("f4")))))
+    (path := tmp_path / "a.json").write_text(
+        json.dumps({"objects": [OFFICE["objects"][0] | {"color": [1.01, 0.2, 0]}]})
+    )
+    assert read(path).objects[0].color == (255, 51, 0)
+
+
+def test_extra_fields_with_odd_names(tmp_path):
+    records = table(**{"Return(s)": EXTRA["ring"]}, rgb=PACKED)
+    for form in PCD_FORMS:
+        check(tmp_path / "a.pcd", pcd(records, form))
+    check(tmp_path / "a.ply", ply(table(**{"Scalar field": EXTRA["ring"]} | channels())))

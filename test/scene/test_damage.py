@@ -207,3 +207,13 @@ def test_the_limits_hold_in_python_too(office):
         api.scan(Cloud(np.broadcast_to(1.0, (MAX_POINTS + 1, 3))))
     result = api.ground(office, "the chair " * 101)
     assert result.status == "not_found" and "the limit is 1000" in result.message
+
+
+def test_a_binary_ply_that_holds_more_than_its_header_says(tmp_path, refusal):
+    (path := tmp_path / "a.ply").write_bytes(WHOLE["binary.ply"].replace(b"vertex %d" % len(RECORDS), b"vertex 200"))
+    assert "more rows than its header says" in refusal("scan", path)
+
+
+def test_a_cloud_made_in_python_has_its_missing_readings_found():
+    with pytest.raises(InputError, match="has 1 valid points"):
+        api.scan(Cloud(np.array([[1, 2, np.nan], [0, 0, 0], [1, np.inf, 1], [1, 2, 3]])))
