@@ -3,8 +3,8 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
-from typing import TYPE_CHECKING
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -99,11 +99,17 @@ class Perceiver:
         device, folder = self._device, models.locate(self.config.models.segmenter, self.config.models)
         from atres_ros.perception.segmenter import Segmenter
 
-        return Segmenter(folder, device)
+        return _loaded(Segmenter, folder, device)
 
     @cached_property
     def _embedder(self) -> "Embedder":
         device, folder = self._device, models.locate(self.config.models.embedder, self.config.models)
         from atres_ros.perception.embedder import Embedder
 
-        return Embedder(folder, device)
+        return _loaded(Embedder, folder, device)
+
+
+@cache
+def _loaded(model: Any, folder: Any, device: str) -> Any:
+    """Perceivers that differ only in their settings share one copy."""
+    return model(folder, device)

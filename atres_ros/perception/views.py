@@ -81,7 +81,8 @@ def _thinned(cloud: Cloud) -> Cloud:
 def _photographed(cloud: Cloud, frames: list[Frame], viewpoint: np.ndarray, config: PerceptionConfig) -> Capture:
     if sum(np.isfinite(frame.depth).sum() for frame in frames) < MIN_POINTS:
         raise InputError(
-            f"the sensor saw nothing within {config.max_range_m:g} m (perception.max_range_m); {IF_MILLIMETRES}"
+            f"the sensor saw nothing within {config.max_range_m:g} m (perception.max_range_m); "
+            f"floating-point depth must be in metres, and for a cloud, {IF_MILLIMETRES}"
         )
     up = up_from_cameras(cloud.points[cloud.valid], frames) if config.up == "auto" else AXES[config.up]
     return Capture(cloud, frames, up, viewpoint, "shaded" if cloud.colors is None else "camera")
