@@ -49,7 +49,10 @@ def exit_code(command: Callable[[], int]) -> int:
 
 def _explained(error: Exception) -> tuple[int, str] | None:
     """None for a bug, which keeps its traceback."""
-    from atres_ros.errors import AtresError, InputError, is_out_of_memory, one_line
+    try:
+        from atres_ros.errors import AtresError, InputError, is_out_of_memory, one_line
+    except ImportError as cause:
+        return FAILED, f"a library does not load: {cause}; install the package again"
 
     if is_out_of_memory(error) and not isinstance(error, InputError):
         advice = "free some, or try a thinner cloud, --preset speed or, for a GPU's, --device cpu"

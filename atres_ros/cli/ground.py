@@ -67,7 +67,7 @@ def _heard(path: Path, speech: list[np.ndarray], scene: Scene, config: Config) -
 
 def _prompt(result: Result) -> str | None:
     print(result.message, *_listing(result), f"{result.question} ", sep="\n", end="", file=sys.stderr, flush=True)
-    line = sys.stdin.readline()
+    line = sys.stdin.readline() if sys.stdin else ""
     if not line or not sys.stdin.isatty():
         print(line.strip(), file=sys.stderr)
     return line or None

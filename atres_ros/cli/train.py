@@ -6,13 +6,10 @@ from argparse import Namespace
 from atres_ros.config import Config
 from atres_ros.errors import InputError
 from atres_ros.learning.train_config import load_train_config
-from atres_ros.scene.files import read_yaml, reading
 from atres_ros.training.config import is_for_network, load_config
 
 
 def run(args: Namespace, config: Config) -> int:
-    with reading(args.config.expanduser(), "training config"):
-        read_yaml(args.config.expanduser())  # refuses a repeated key
     # The trainers are imported late, so that a bad config is refused before torch loads.
     if is_for_network(args.config):
         network = load_config(args.config).with_data(args.data)
