@@ -1,5 +1,5 @@
 SHELL := /bin/bash
-# The build runs in the venv, and so does everything that uses it. Nothing leaves this machine.
+# The build runs in the venv, and so does everything that uses it. ROS traffic stays on localhost.
 IN_VENV := source .venv/bin/activate && export AMENT_PREFIX_PATH=$${AMENT_PREFIX_PATH:-$$VIRTUAL_ENV}
 IN_ROS := $(IN_VENV) && source .colcon/install/local_setup.bash && export ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST
 # The install compiles nothing, so without this every process would compile torch again.

@@ -114,7 +114,9 @@ def approach(client: GroundingClient, base: Base, args: argparse.Namespace) -> N
     item = obstacle = the_object(
         client.ground(args.sentence, lambda f: input(f"{f.question} "), target_frame=args.frame)
     )
-    while obstacle.support_id != item.NO_SUPPORT and obstacle.pose.pose.position.z - obstacle.size.z / 2 > RAISED_M:
+    passed = {item.NO_SUPPORT, item.id}
+    while obstacle.support_id not in passed and obstacle.pose.pose.position.z - obstacle.size.z / 2 > RAISED_M:
+        passed.add(obstacle.support_id)
         obstacle = the_object(client.ground(object_id=obstacle.support_id, target_frame=args.frame))
 
     goal = PoseStamped(pose=in_front_of(item, obstacle, base.where()[0], args.standoff))

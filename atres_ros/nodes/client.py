@@ -1,5 +1,6 @@
 """The Ground action as one blocking call."""
 
+import math
 import queue
 import threading
 import time
@@ -60,7 +61,8 @@ class GroundingClient:
         """Act on the result's `objects` only when its `error_code` is `NONE`.
 
         `ask` is given each question and returns the reply. Without it, or when it returns None, the question is left
-        to the operator's interface. Ctrl-C cancels the goal.
+        to the operator's interface. Ctrl-C cancels the goal. Raises `TimeoutError` when the node goes away, or is
+        silent for `wait_s` longer than a `timeout_s` that was given.
         """
         goal = Ground.Goal(
             sentence=sentence, object_id=object_id, target_frame=target_frame, max_questions=max_questions
@@ -71,9 +73,10 @@ class GroundingClient:
             sent = self._action.send_goal_async(goal, lambda message: feedback.put(message.feedback), goal_id)
             self._spin_until(sent.done, self._wait_s)
             answer = sent.result().get_result_async()
+            limit_s = timeout_s + self._wait_s if timeout_s else math.inf
             try:
                 while not answer.done():
-                    self._spin_until(lambda: answer.done() or not feedback.empty(), None)
+                    self._spin_until(lambda: answer.done() or not feedback.empty(), limit_s, while_there=True)
                     latest = None if answer.done() else feedback.get()
                     if ask and latest and latest.question and (text := ask(latest)) is not None:
                         self._replies.publish(Reply(goal_id=goal_id, question_id=latest.question_id, text=text))
@@ -94,10 +97,9 @@ class GroundingClient:
     def __exit__(self, *_: Any) -> None:
         self.close()
 
-    def _spin_until(self, done: Callable[[], Any], limit_s: float | None) -> None:
-        """With no limit, wait for as long as the node is there."""
+    def _spin_until(self, done: Callable[[], Any], limit_s: float, while_there: bool = False) -> None:
         start = time.monotonic()
         while not done():
             self._executor.spin_once(POLL_S)
-            if not self._action.server_is_ready() if limit_s is None else time.monotonic() - start > limit_s:
+            if time.monotonic() - start > limit_s or (while_there and not self._action.server_is_ready()):
                 raise TimeoutError(f"no grounding node answers at {self._node.resolve_topic_name('atres/ground')}")

@@ -10,13 +10,16 @@ from rclpy.exceptions import InvalidTopicNameException
 from rclpy.expand_topic_name import expand_topic_name
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from sensor_msgs import msg
 
 from atres_ros.errors import InputError
+from atres_ros.nodes.detection_messages import array_type
 from atres_ros.nodes.process import now_s
 from atres_ros.nodes.sensor_messages import seconds
 from atres_ros.nodes.settings import InputConfig
 
 log = logging.getLogger(__name__)
+IMAGES_KEPT = 8
 
 
 def check_topic(node: Node, topic: str, parameter: str) -> None:
@@ -24,6 +27,27 @@ def check_topic(node: Node, topic: str, parameter: str) -> None:
         expand_topic_name(topic, node.get_name(), node.get_namespace())
     except (InvalidTopicNameException, ValueError) as error:
         raise InputError(f"bad setting {parameter}: {topic!r} is not a topic name") from error
+
+
+def inputs(config: InputConfig) -> dict[str, str]:
+    """The topic parameters that are in use, the main one first, and the type of each."""
+    if config.detections_topic:
+        return {"detections_topic": "Detection3DArray"}
+    if not config.depth_topic:
+        return {"cloud_topic": "PointCloud2"}
+    if not config.info_topic:
+        raise InputError("bad setting input.info_topic: a depth topic needs its camera info topic")
+    color = {"color_topic": "Image"} if config.color_topic else {}
+    return {"depth_topic": "Image", "info_topic": "CameraInfo"} | color
+
+
+def feeds_for(node: Node, config: InputConfig, keep: int = 1) -> dict[str, "Feed"]:
+    """By their parameters. Each keeps its last `keep` messages, and one of images enough to pair them."""
+    feeds = {}
+    for parameter, kind in inputs(config).items():
+        kept = max(keep, IMAGES_KEPT) if kind == "Image" else keep
+        feeds[parameter] = Feed(node, getattr(msg, kind, None) or array_type(), config, parameter, kept)
+    return feeds
 
 
 class Feed:

@@ -16,7 +16,7 @@ from unique_identifier_msgs.msg import UUID
 from atres_ros.action import Ground
 from atres_ros.msg import Reply
 from atres_ros.nodes.goal import Goal, Parts
-from atres_ros.nodes.outcome import Code, GoalError
+from atres_ros.nodes.outcome import Code, GoalError, as_goal_error
 from atres_ros.nodes.outputs import Outputs
 from atres_ros.nodes.process import on_worker
 
@@ -69,7 +69,11 @@ class GoalServer:
             self.interrupt(GoalError(Code.PREEMPTED, "A newer request took over."))
             self._goal = goal = Goal(handle, self._parts, self._outputs)
             self.running += 1
-            result = await on_worker(self._node, self._worker, goal.run)
+            try:
+                result = await on_worker(self._node, self._worker, goal.run)
+            except Exception as cause:  # rclpy would send an empty result, whose code means success
+                error = as_goal_error(cause)
+                result = Ground.Result(error_code=error.code, error_msg=str(error), message=str(error))
             self.running -= 1
             if self._goal is goal:
                 self._goal = None

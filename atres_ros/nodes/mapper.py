@@ -158,8 +158,9 @@ class Mapper:
                 continue
             try:
                 # Data that failed through no fault of its own is tried again, since a latched map comes only once.
+                asked_s = time.monotonic()  # time may go back while the data is being decoded
                 if newest := self._sensor.take():
-                    observation, taken_s = newest, time.monotonic()
+                    observation, taken_s = newest, asked_s
                 if observation and taken_s >= self._sensor.started_s:
                     due_s = time.monotonic() + self._config.input.period_s
                     if self._observe(observation):

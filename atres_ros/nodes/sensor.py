@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from rclpy.node import Node
-from sensor_msgs.msg import CameraInfo, Image, PointCloud2
+from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
 
 from atres_ros.config import Unit
 from atres_ros.errors import InputError
-from atres_ros.nodes.detection_messages import array_type, decode_detections, header_of, read_labels
-from atres_ros.nodes.feed import Feed
+from atres_ros.nodes.detection_messages import decode_detections, header_of, read_labels
+from atres_ros.nodes.feed import feeds_for
 from atres_ros.nodes.outcome import Code, GoalError
 from atres_ros.nodes.process import every, now_s
 from atres_ros.nodes.sensor_messages import decode_cloud, decode_frame, seconds
@@ -24,6 +24,7 @@ from atres_ros.scene.bag import PAIRED_S
 from atres_ros.scene.bag_sensor import is_world
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.frame import Frame
+from atres_ros.scene.read import usable
 from atres_ros.scene.render import SENSOR_AXES, sensor_frame
 from atres_ros.scene.units import cloud_in_metres
 
@@ -46,23 +47,13 @@ class Sensor:
 
     def __init__(self, node: Node, config: InputConfig, fixed_frame: str = "", unit: Unit = "auto") -> None:
         self._node, self._config, self._fixed_frame, self._unit = node, config, fixed_frame, unit
-        self._color = self._info = None
+        feeds = feeds_for(node, config)
+        self._feeds, self._info, self._color = list(feeds.values()), feeds.get("info_topic"), feeds.get("color_topic")
+        self.main = self._feeds[0]
         if config.detections_topic:
-            self.main = Feed(node, array_type(), config, "detections_topic", 1)
             if self.main.topic == node.resolve_topic_name("atres/detections"):
                 raise InputError("bad setting input.detections_topic: that is the node's own output")
             self._labels = read_labels(Path(config.labels_file).expanduser()) if config.labels_file else []
-        elif config.depth_topic:
-            if not config.info_topic:
-                raise InputError("bad setting input.info_topic: a depth topic needs its camera info topic")
-            self.main, self._info = (
-                Feed(node, Image, config, "depth_topic", 8),
-                Feed(node, CameraInfo, config, "info_topic", 1),
-            )
-            self._color = Feed(node, Image, config, "color_topic", 8) if config.color_topic else None
-        else:
-            self.main = Feed(node, PointCloud2, config, "cloud_topic", 1)
-        self._feeds = [feed for feed in (self.main, self._info, self._color) if feed]
         self._is_sensor = False  # whether the cloud topic has shown itself to be a camera's or a lidar's
         self._frame = fixed_frame  # of the last detections
         self._taken: Any = None
@@ -85,9 +76,9 @@ class Sensor:
     def rewind(self) -> None:
         """Time has gone back, so start again as if just activated. What is sent only once still holds."""
         if not self.main.latched:
-            self.started_s = self._paired_s = time.monotonic()
             for feed in filter(None, (self.main, self._color)):
                 feed.messages.clear()
+            self.started_s = self._paired_s = time.monotonic()
 
     def take(self) -> Observation | None:
         """The newest data, unless it has been taken before."""
@@ -135,7 +126,7 @@ class Sensor:
         return Observation(header, Detections(decode_detections(message, self._labels), viewpoint))
 
     def _of_cloud(self, message: PointCloud2) -> Observation:
-        cloud = cloud_in_metres(decode_cloud(message), self._unit)
+        cloud = cloud_in_metres(sent := decode_cloud(message), self._unit)
         header, kind = message.header, self._config.cloud_kind
         if kind == "auto":
             if frame := sensor_frame(cloud):
@@ -145,7 +136,9 @@ class Sensor:
             is_map = self._is_fixed(header) or self.main.latched
             self._is_sensor = not is_map and (self._is_sensor or is_sweep(cloud))
             kind = "lidar" if self._is_sensor else "map"
-        return Observation(header, Sweep(cloud), cloud) if kind == "lidar" else Observation(header, cloud)
+        if kind == "lidar":
+            return Observation(header, Sweep(cloud), cloud)
+        return Observation(header, usable(sent, self._unit))
 
     def _is_fixed(self, header: Header) -> bool:
         return header.frame_id == self._fixed_frame or is_world(header.frame_id)

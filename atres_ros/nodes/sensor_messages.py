@@ -28,7 +28,7 @@ FLOAT32_REACH_M = 8192  # farther out, float32 is coarser than a millimetre
 
 def to_stamp(time_s: float) -> Time:
     sec, microsec = divmod(round(time_s * 1e6), 10**6)
-    return Time(sec=sec, nanosec=microsec * 1000)
+    return Time(sec=min(sec, 2**31 - 1), nanosec=microsec * 1000)
 
 
 def encode_cloud(cloud: Cloud, header: Header) -> PointCloud2:

@@ -15,6 +15,7 @@ from atres_ros.msg import Question, SceneObjectArray
 from atres_ros.nodes.feed import check_topic
 from atres_ros.nodes.interface import Interface
 from atres_ros.nodes.process import LATCHED, every, run
+from atres_ros.nodes.settings import ROS_OWN, NodeConfig
 from atres_ros.nodes.speech_audio import AudioTopic
 from atres_ros.speech.audio import PcmStream
 from atres_ros.speech.detector import Detector, Utterance
@@ -82,8 +83,9 @@ class SpeechInterface(Interface):
         for name, default in flatten(SpeechNodeConfig().model_dump(include=set(SHARED))).items():
             if not self.has_parameter(name):
                 self.declare_parameter(name, default)
-        given = {name: p.value for name, p in self.get_parameters_by_prefix("").items() if name.startswith(SHARED)}
-        config = SpeechNodeConfig.checked(nest(given))
+        given = {name: p.value for name, p in self.get_parameters_by_prefix("").items() if not name.startswith(ROS_OWN)}
+        others = NodeConfig.model_fields.keys() - SHARED
+        config = SpeechNodeConfig.checked({group: value for group, value in nest(given).items() if group not in others})
         for name in ("audio_topic", "transcript_topic", "say_topic"):
             check_topic(self, getattr(config.speech, name), f"speech.{name}")
         self.add_on_set_parameters_callback(lambda _: SetParametersResult(reason="parameters are read at the start"))

@@ -20,6 +20,7 @@ from std_msgs.msg import Header
 
 from atres_ros import api
 from atres_ros.config import ModelsConfig
+from atres_ros.nodes.client import GroundingClient
 from atres_ros.nodes.outcome import Code
 from atres_ros.nodes.sensor_messages import seconds, to_stamp
 from atres_ros.perception.models import locate
@@ -54,6 +55,19 @@ def test_whoever_asked_is_killed_while_the_question_is_open(serving, asker):
     ros.kill(process)
     ros.until(lambda: goals_ended(ros, "NO_ANSWER") == before + 1 and not questions[-1].text)
     assert ros.ground("the desk").objects[0].id == DESK
+
+
+def test_the_client_gives_up_on_a_node_that_freezes(serving):
+    def freeze(_):
+        serving.process.send_signal(signal.SIGSTOP)
+
+    try:
+        with GroundingClient(serving.namespace) as client, pytest.raises(TimeoutError):
+            client._wait_s = 2
+            client.ground("the chair", freeze, timeout_s=1)
+    finally:
+        serving.process.send_signal(signal.SIGCONT)
+    assert serving.ground_until(Code.NONE, object_id=DESK)
 
 
 def test_a_full_disk_leaves_the_earlier_map_whole(serving, tmp_path):

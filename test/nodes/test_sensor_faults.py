@@ -8,7 +8,7 @@ import pytest
 from ros_graph import Graph
 
 # isort: split
-from geometry_msgs.msg import TransformStamped
+from geometry_msgs.msg import Transform, TransformStamped, Vector3
 from robots import Camera
 from rosgraph_msgs.msg import Clock
 from stage import BLUE
@@ -24,17 +24,22 @@ SPARE_BYTES = 15_000_000  # enough for messages, and not for a model
 class Simulator(Camera):
     """It keeps simulated time, and each pose comes a tick after its picture."""
 
-    def __init__(self, ros):
+    def __init__(self, ros, tf=None):
+        self._tf = tf
         self.start_s, self.sees, self.knows_pose, self._late = time.monotonic() - 1000, True, True, None
         self._clock = ros.node.create_publisher(Clock, "clock", 10)
-        super().__init__(ros, {"use_sim_time": True, "input.max_age_s": 2.0})
+        super().__init__(ros, {"use_sim_time": True, "input.max_age_s": 2.0, "pose.topic": "" if tf else "pose"})
 
     def now(self):
         return to_stamp(time.monotonic() - self.start_s)
 
     def send_pose(self, pose):
         self._clock.publish(Clock(clock=pose.header.stamp))
-        if self._late and self.knows_pose:
+        if self._late and self.knows_pose and self._tf:
+            at, turn = self._late.pose.position, self._late.pose.orientation
+            moved = Transform(translation=Vector3(x=at.x, y=at.y, z=at.z), rotation=turn)
+            self._tf.sendTransform(TransformStamped(header=self._late.header, child_frame_id="sensor", transform=moved))
+        elif self._late and self.knows_pose:
             super().send_pose(self._late)
         self._late = pose
 
@@ -47,11 +52,12 @@ class Simulator(Camera):
         return self.ros.ground_until(code, object_id=self.blue, **fields)
 
 
-@pytest.fixture(scope="module")
-def robot():
+@pytest.fixture(scope="module", params=["topic", "tf2"])
+def robot(request):
+    tf2_ros = request.param == "tf2" and pytest.importorskip("tf2_ros", reason="tf2_ros is not installed")
     with Graph() as ros, pytest.MonkeyPatch.context() as patch:
         patch.setenv("MALLOC_MMAP_THRESHOLD_", "1000000")  # large blocks go back at once, so that a cap can refuse them
-        robot = Simulator(ros)
+        robot = Simulator(ros, tf2_ros and tf2_ros.TransformBroadcaster(ros.node))
         robot.blue = ros.until(lambda: robot.at(BLUE))[0].id
         yield robot
 

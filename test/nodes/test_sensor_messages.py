@@ -95,3 +95,21 @@ def test_depth_in_millimetres_with_bgr_colour():
     assert (np.array_equal(decoded.color, frame.color), decoded.camera) == (True, frame.camera)
     with pytest.raises(InputError, match="'bgr8', not one of 16UC1"):
         decode_frame(color, None, info)
+
+
+@given(st.data())
+def test_any_pair_of_images_gives_a_frame_or_a_cause(data):
+    frame, numbers = bumpy_frame(), st.sampled_from([0, 1, 3, 63, 65, 4096, 2**31, 2**32 - 1])
+    depth, color = encode_image(frame.depth, "32FC1", Header()), encode_image(frame.color, "rgb8", Header())
+    info = encode_camera(frame.camera, Header())
+    for image in (depth, color):
+        for name in data.draw(st.sets(st.sampled_from(["width", "height", "step"]))):
+            setattr(image, name, data.draw(numbers))
+        image.encoding = data.draw(st.sampled_from([image.encoding] * 4 + ["16UC1", "mono8", "bgra8", "yuv422"]))
+    info.width = data.draw(st.just(info.width) | numbers)
+    try:
+        decoded = decode_frame(depth, color, info)
+    except InputError as error:
+        assert "not a valid depth and colour pair" in str(error)
+    else:
+        assert decoded.color.shape == (depth.height, depth.width, 3) == (*decoded.depth.shape, 3)

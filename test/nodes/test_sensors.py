@@ -15,6 +15,7 @@ from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 from stage import BACK, BLUE, FRONT, GREEN, RED, SIDE, picture, sweep
 from std_msgs.msg import Header
 
+from atres_ros.errors import InputError
 from atres_ros.nodes.client import GroundingClient
 from atres_ros.nodes.outcome import Code, GoalError
 from atres_ros.nodes.poses import Poses
@@ -115,6 +116,15 @@ def test_a_fused_cloud_in_any_frame_is_a_whole_map_and_not_a_sweep(ros):
 
     assert list(kinds([fused, bare, turn, bare])) == [Cloud, Cloud, Sweep, Sweep], "a lidar stays a lidar"
     assert [*kinds([turn], cloud_kind="map"), *kinds([fused], cloud_kind="lidar")] == [Cloud, Sweep]
+
+
+@pytest.mark.parametrize(("times", "shift", "said"), [(100, 0, "--unit"), (1, 5.4e6, "float32 is good to only")])
+def test_a_map_in_centimetres_or_past_float32_is_refused_as_a_file_would_be(ros, times, shift, said):
+    points = np.random.default_rng(0).random((5000, 3)) * 2
+    repeat(ros, Cloud((points * times + shift).astype(np.float32).astype(float)))
+    (sensor := Sensor(ros.node, InputConfig(cloud_kind="map"))).start()
+    with pytest.raises(InputError, match=said):
+        ros.until(sensor.take)
 
 
 @pytest.mark.parametrize(("unit", "times"), [("auto", 1), ("mm", 1000)])

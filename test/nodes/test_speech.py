@@ -98,3 +98,10 @@ def test_a_missing_microphone_ends_it_with_a_message():
         assert node.wait(400) == 2
         log = node.log.read_text()
     assert "The microphones here are:" in log or "libportaudio2" in log
+
+
+def test_an_unknown_parameter_is_refused_by_name():
+    with Graph() as ros:
+        node = ros.start("speech_interface", {"wake_phrase": "robot", "input.period_s": 1.0})
+        assert node.wait(400) == 2
+        assert "wake_phrase: there is no such name" in node.log.read_text()

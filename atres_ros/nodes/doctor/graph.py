@@ -45,7 +45,7 @@ def _check_input(probe: Probe, setup: Setup, request: Request) -> Iterator[Findi
     for parameter, feed in feeds.items():
         yield from check_feed(node, parameter, feed, config.input, probe.wait_s)
     if all(feed.messages for feed in feeds.values()):
-        yield from check_data(feeds, config.input)
+        yield from check_data(feeds, config.input, config.perception.unit)
     if (main := next(iter(feeds.values()))).messages:
         if clock.level != "FAULT" and not main.latched:
             yield check_stamps(node, main, setup.use_sim_time)

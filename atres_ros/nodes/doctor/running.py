@@ -15,8 +15,8 @@ from atres_ros.config import nest
 from atres_ros.doctor.findings import Finding
 from atres_ros.doctor.request import Request
 from atres_ros.nodes.doctor.probe import Probe
-from atres_ros.nodes.doctor.topics import inputs, topics_of
-from atres_ros.nodes.feed import check_topic
+from atres_ros.nodes.doctor.topics import topics_of
+from atres_ros.nodes.feed import check_topic, inputs
 from atres_ros.nodes.settings import ROS_OWN, NodeConfig
 
 START = {"unconfigured": ("configure", "activate"), "inactive": ("activate",)}

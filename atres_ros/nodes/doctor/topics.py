@@ -8,31 +8,21 @@ from rclpy.node import Node
 from rclpy.qos import ReliabilityPolicy
 from sensor_msgs import msg
 
+from atres_ros.config import Unit
 from atres_ros.doctor.findings import Finding
 from atres_ros.errors import InputError
-from atres_ros.nodes.detection_messages import array_type, decode_detections, read_labels
+from atres_ros.nodes.detection_messages import decode_detections, read_labels
 from atres_ros.nodes.doctor.probe import Probe
-from atres_ros.nodes.feed import Feed
+from atres_ros.nodes.feed import Feed, feeds_for, inputs
 from atres_ros.nodes.process import every
 from atres_ros.nodes.sensor_messages import decode_cloud, decode_frame, seconds
 from atres_ros.nodes.settings import InputConfig
 from atres_ros.scene.bag import PAIRED_S
+from atres_ros.scene.units import check_metres
 
 KEPT, ENOUGH = 8, 4  # messages
 LARGE_BYTES = 512 * 1024  # Fast DDS's shared-memory segment, unless a profile sets another
 RELIABLE = "make the publisher reliable, or give it a Fast DDS profile with a 64 MB shared-memory segment"
-
-
-def inputs(config: InputConfig) -> dict[str, str]:
-    """The topic parameters that are in use, the main one first, and the type of each."""
-    if config.detections_topic:
-        return {"detections_topic": "Detection3DArray"}
-    if not config.depth_topic:
-        return {"cloud_topic": "PointCloud2"}
-    if not config.info_topic:
-        raise InputError("bad setting input.info_topic: a depth topic needs its camera info topic")
-    color = {"color_topic": "Image"} if config.color_topic else {}
-    return {"depth_topic": "Image", "info_topic": "CameraInfo"} | color
 
 
 def topics_of(node: Node, kind: str) -> list[str]:
@@ -49,10 +39,7 @@ def sensors_seen(node: Node) -> str:
 
 
 def listen(probe: Probe, node: Node, config: InputConfig) -> dict[str, Feed]:
-    feeds = {
-        parameter: Feed(node, getattr(msg, kind, None) or array_type(), config, parameter, KEPT)
-        for parameter, kind in inputs(config).items()
-    }
+    feeds = feeds_for(node, config, KEPT)
     for feed in feeds.values():
         every(node, 0.1, feed.connect)
     probe.until(lambda: all(len(feed.messages) >= (1 if feed.latched else ENOUGH) for feed in feeds.values()))
@@ -93,7 +80,7 @@ def check_feed(node: Node, parameter: str, feed: Feed, config: InputConfig, wait
         yield Finding("ok", "qos", f"{feed.topic}: {'best effort' if is_lossy else 'reliable'}")
 
 
-def check_data(feeds: dict[str, Feed], config: InputConfig) -> Iterator[Finding]:
+def check_data(feeds: dict[str, Feed], config: InputConfig, unit: Unit) -> Iterator[Finding]:
     held = {parameter: list(feed.messages) for parameter, feed in feeds.items()}
     main, colors = next(iter(held.values())), held.get("color_topic", [])
     try:
@@ -107,6 +94,12 @@ def check_data(feeds: dict[str, Feed], config: InputConfig) -> Iterator[Finding]
             cloud = decode_cloud(main[-1])
     except InputError as error:
         yield Finding("FAULT", "data", str(error), "choose another topic, or mend its publisher")
+        return
+    try:
+        check_metres(cloud.points[cloud.valid], "m" if config.depth_topic else unit)
+    except InputError as error:
+        cause, _, fix = str(error).partition("; ")
+        yield Finding("FAULT", "data", cause, fix)
         return
     if not len(cloud.valid):
         yield Finding("FAULT", "data", "no valid reading", "uncover the sensor, and aim it at something in its range")
