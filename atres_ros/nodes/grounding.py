@@ -23,7 +23,7 @@ from atres_ros.nodes.process import every, log_through, run
 from atres_ros.nodes.rewinds import Rewinds
 from atres_ros.nodes.sensor import Sensor
 from atres_ros.nodes.services import Services
-from atres_ros.nodes.settings import ROS_OWN, declare_settings, read_settings
+from atres_ros.nodes.settings import ROS_OWN, NodeConfig, declare_settings, read_settings
 
 log = logging.getLogger(__name__)
 
@@ -56,7 +56,7 @@ class GroundingNode(LifecycleNode):
     def on_configure(self, state: Any) -> TransitionCallbackReturn:
         poses = None
         try:
-            config = read_settings(self)
+            config: NodeConfig = read_settings(self)
             api.configured_policy(config, reload=True)  # a bad checkpoint fails here, and not at the first goal
             self._sensor = None
             if not config.scene:
