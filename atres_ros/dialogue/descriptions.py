@@ -8,7 +8,7 @@ from atres_ros.dialogue.policy import State
 from atres_ros.dialogue.questions import Question
 from atres_ros.dialogue.traits import Trait
 from atres_ros.grounding.naming import Named
-from atres_ros.language.nouns import kinship, may_name
+from atres_ros.language.nouns import is_name_of, kinship, may_name
 from atres_ros.language.triples import Constraint, Mention, Reading
 
 MISNAMED = np.log(0.04)
@@ -100,6 +100,26 @@ def _by_name(state: State, said: Mention) -> np.ndarray:
     named = state.grounder.score(Reading(Mention(said.noun))).named
     odds = dict(zip(named.rows, named.log_odds, strict=True))
     return np.maximum([odds.get(row, -np.inf) for row in rows], MISNAMED)
+
+
+def reaches_kin(state: State, reading: Reading) -> Mention | None:
+    """A new target, when the reply to a bare name fits no candidate but does fit an object with a related label.
+
+    Beside plain chairs, "the chair" leaves out an office chair, which "the black one" may yet mean.
+    """
+    sought, said, grounder = state.reading.target, reading.target, state.grounder
+    if sought.constraints or not sought.noun or grounder.scene.embedder:
+        return None
+    labels, rows = grounder.layout.labels, state.prior.rows
+    kin = np.array([n for n, label in enumerate(labels) if n not in rows and is_name_of(sought.noun, label)], int)
+    target = replace(sought, constraints=said.constraints)
+    if said.noun and any(kinship(said.noun, labels[n]) == "same" for n in kin):
+        return replace(target, noun=said.noun)
+
+    def fails(among: np.ndarray) -> bool:
+        return bool(grounder.score(reading, Named(among, np.zeros(len(among)), 0)).failures())
+
+    return target if len(kin) and fails(rows) and not fails(kin) else None
 
 
 def corrected(sought: Mention, said: Mention, outright: bool) -> Mention | None:

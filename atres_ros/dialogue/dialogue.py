@@ -7,7 +7,7 @@ import numpy as np
 
 from atres_ros.config import Config
 from atres_ros.dialogue.answers import Answers, picked
-from atres_ros.dialogue.descriptions import as_landmark, corrected, described, is_nearby, is_other_thing
+from atres_ros.dialogue.descriptions import as_landmark, corrected, described, is_nearby, is_other_thing, reaches_kin
 from atres_ros.dialogue.policy import Policy, State, Turn
 from atres_ros.dialogue.questions import Question, confirmation, last_resorts
 from atres_ros.dialogue.replies import Reply, only_cancels, read_reply
@@ -91,6 +91,8 @@ class Dialogue:
             self._must_confirm |= not reply.restates and self._may_be_a_place(question, reading.target)
             return self._restart(reply.rest, reading)
         elif target := corrected(state.reading.target, reading.target, reply.corrects and not state.turns):
+            return self._restart(f"{state.sentence}. {reply.rest}", replace(state.reading, target=target))
+        elif not is_other and (target := reaches_kin(state, reading)):
             return self._restart(f"{state.sentence}. {reply.rest}", replace(state.reading, target=target))
         return self._add_turn(answers, reply, None, described(state, question, reading))
 

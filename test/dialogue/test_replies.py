@@ -197,3 +197,17 @@ def test_a_number_confirms_the_marked_object(office):
     config = Config().changed({"dialogue.confirm": True})
     result = api.ground(office, "the desk", ["number 1"], config=config)
     assert (result.status, result.rounds) == ("found", 1)
+
+
+@pytest.mark.parametrize("replies", [["the one by the desk"], ["black"], ["the office chair"], ["no", "the black one"]])
+def test_a_reply_reaches_an_object_with_a_related_label(replies):
+    blue, size = [40, 70, 170], [0.5, 0.5, 0.9]
+    scene = r.room(
+        r.thing(1, "chair", [3, 4.4, 0.45], size, blue),
+        r.thing(2, "chair", [5.4, 1.9, 0.45], size, blue),
+        r.thing(3, "office chair", [1, 1.8, 0.45], size, [20, 20, 20]),
+        *(item for item in r.OFFICE["objects"] if item["id"] in (r.DESK, r.WINDOW, r.DOOR)),
+    )
+    assert {candidate.object.id for candidate in api.ground(scene, "the chair").candidates} == {1, 2}
+    assert api.ground(scene, "the chair", replies).selected == (3,)
+    assert api.ground(scene, "the chair", ["by the window"]).selected == (1,)
