@@ -69,6 +69,8 @@ def nodes(context):
         return Node(
             package="atres_ros",
             executable=executable,
+            # With a name, these values outrank a node's own section of the parameter file.
+            name="atres" if executable == "grounding" else f"atres_{executable}",
             namespace=given["namespace"],
             parameters=parameters,
             output="screen",

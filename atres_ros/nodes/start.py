@@ -1,12 +1,14 @@
 """What each of `scripts/` runs. It needs only the standard library, so that it can say what else is missing."""
 
+import os
 import signal
 import sys
 from importlib import import_module
 
 
 def start(name: str) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # no traceback if it is stopped while it imports
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: os._exit(0))  # until there is a node to destroy
     try:
         node = import_module(f"atres_ros.nodes.{name}")
     except ImportError as error:

@@ -94,9 +94,12 @@ def test_rviz_shows_topics_that_the_node_has(ros):
     ros.until(lambda: ros.node.count_subscribers(f"{ros.namespace}/{view['Tools'][1]['Topic']['Value']}"))
 
 
-def test_ros2_launch_starts_it_in_a_namespace(ros, office_file):
+def test_ros2_launch_starts_it_in_a_namespace_and_overrides_the_file(ros, office_file, tmp_path):
     pytest.importorskip("launch_ros", reason="launch_ros is not installed")
+    sections = "/**: {ros__parameters: {device: cpu}}\n/**/atres: {ros__parameters: {pose: {fixed_frame: file}}}"
+    (file := tmp_path / "mine.yaml").write_text(sections)
     arguments = [f"namespace:={ros.namespace}", f"scene:={office_file}", "fixed_frame:=1", "rviz:=false"]
+    arguments.append(f"params_file:={file}")
     launch = ros.run("ros2", "launch", "atres_ros", "grounding.launch.py", *arguments)
     assert ros.ground("the desk").objects[0].pose.header.frame_id == "1"
     assert ros.stop(launch) == 0

@@ -51,5 +51,5 @@ def _check_tf(header: Header, poses: Poses, fixed: str, error: GoalError) -> Fin
         fix = "start the localisation and robot_state_publisher, or set fixed_frame to a frame of the sensor's tree"
         return Finding("FAULT", "frames", str(error), fix)
     when = f"{abs(late_s):.1f} s {'before' if late_s > 0 else 'after'} the data's stamp"
-    fix = "put tf and the sensor on one clock; if tf is only slow, raise pose.timeout_s"
+    fix = "put tf and the sensor on one clock; if tf is only slow, or stalls on a busy computer, raise pose.timeout_s"
     return Finding("FAULT", "frames", f"the last transform from {header.frame_id!r} to {fixed!r} is {when}", fix)
