@@ -55,7 +55,7 @@
       max_range_m: 8.0       # readings and detections farther than this from the sensor are ignored
 
     language:
-      llm_url: ""            # an OpenAI-compatible endpoint, such as http://localhost:8080/v1; empty reads locally
+      llm_url: ""            # an OpenAI-compatible endpoint, such as http://localhost:8000/v1; empty reads locally
       llm_model: ""
       llm_timeout_s: 10.0    # after this the endpoint has failed
       llm_fallback: true     # the local reader then takes over; false ends the goal with LLM_FAILED

@@ -90,10 +90,10 @@ class Dialogue:
         elif is_other and (reply.restates or self._is_there(reading)):
             self._must_confirm |= not reply.restates and self._may_be_a_place(question, reading.target)
             return self._restart(reply.rest, reading)
-        elif target := corrected(state.reading.target, reading.target, reply.corrects and not state.turns):
-            return self._restart(f"{state.sentence}. {reply.rest}", replace(state.reading, target=target))
-        elif not is_other and (target := reaches_kin(state, reading)):
-            return self._restart(f"{state.sentence}. {reply.rest}", replace(state.reading, target=target))
+        else:
+            target = corrected(state.reading.target, reading.target, reply.corrects and not state.turns)
+            if target := target or reaches_kin(state, reading):
+                return self._restart(f"{state.sentence}. {reply.rest}", replace(state.reading, target=target))
         return self._add_turn(answers, reply, None, described(state, question, reading))
 
     def _is_there(self, reading: Reading) -> bool:
