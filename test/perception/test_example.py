@@ -72,7 +72,7 @@ def test_a_fused_cloud_is_seen_through_rendered_views(example):
 
 
 def test_a_cloud_in_millimetres_is_refused(example):
-    with pytest.raises(InputError, match="millimetres"):
+    with pytest.raises(InputError, match="--unit"):
         api.scan(Cloud(example.cloud.points * 1000))
 
 
