@@ -10,7 +10,8 @@ from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
-from huggingface_hub import snapshot_download
+from atres_ros.config import ModelsConfig
+from atres_ros.perception.models import locate
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -58,7 +59,7 @@ def scripted_server():
 @contextmanager
 def real_server(log):
     """`transformers serve` on one thread. Yields its URL and the model's name there."""
-    model = snapshot_download(MODEL, allow_patterns=["*.json", "model.safetensors"], ignore_patterns=["*/*"])
+    model = str(locate(MODEL, ModelsConfig()))
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     command = [sys.executable, "-m", "transformers.cli.transformers", "serve", model]

@@ -1,5 +1,6 @@
 """Where the pretrained models' files are, and which device runs them."""
 
+import fnmatch
 import json
 import logging
 import os
@@ -11,7 +12,8 @@ from atres_ros.config import Device, ModelsConfig
 from atres_ros.errors import SetupError, one_line
 
 log = logging.getLogger(__name__)
-SMALL_FILES, WEIGHTS = ["*.json", "*.model", "merges.txt"], "*.safetensors"  # never a pickled checkpoint
+WEIGHTS = "*.safetensors"  # never a pickled checkpoint
+FILES = ("*.json", "*.model", "merges.txt", WEIGHTS)  # the weights come last, so that having them means having it all
 # Read when torch loads. Its threads otherwise spin while they wait, which is several times slower on a busy computer.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
@@ -39,13 +41,15 @@ def precision(device: str) -> Any:
 
 def download(name: str, folder: Path | None = None, retries: int = 2) -> Path:
     """Fetch a model from the Hugging Face hub, with a progress bar, into its cache or under `folder`."""
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import hf_hub_download, model_info
 
     log.info("downloading %s", name)
     try:
-        # The weights come last, so that having them means having it all.
-        snapshot_download(name, allow_patterns=SMALL_FILES, local_dir=folder and folder / name)
-        return Path(snapshot_download(name, allow_patterns=WEIGHTS, local_dir=folder and folder / name))
+        # Not `snapshot_download`: it needs the tree listing, which a mirror may lack.
+        files = [file.rfilename for file in model_info(name).siblings or () if "/" not in file.rfilename]
+        for file in dict.fromkeys(["config.json", *(file for kind in FILES for file in fnmatch.filter(files, kind))]):
+            path = hf_hub_download(name, file, local_dir=folder and folder / name)
+        return Path(path).parent
     except Exception as error:  # the hub's, the network's and the disk's errors share no base
         if retries and getattr(getattr(error, "response", None), "status_code", 404) not in (401, 404):
             time.sleep(5)  # the hub answered, and may only be busy

@@ -1,0 +1,62 @@
+"""Downloading a model, from a mirror on 127.0.0.1 that has only the model's record and its files."""
+
+import hashlib
+import json
+import subprocess
+import sys
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
+
+import pytest
+
+NAME, COMMIT = "lab/model", "a" * 40
+FILES = ["model.safetensors", "pytorch_model.bin", "spiece.model", "onnx/config.json", "config.json", "tokenizer.json"]
+PAGES = {f"/{NAME}/resolve/main/{file}": file for file in FILES}
+PAGES[f"/api/models/{NAME}"] = json.dumps({"id": NAME, "sha": COMMIT, "siblings": [{"rfilename": f} for f in FILES]})
+
+
+class Mirror(BaseHTTPRequestHandler):
+    def do_HEAD(self):
+        body = PAGES.get(self.path, "").encode()
+        self.send_response(200 if body else 404)
+        self.send_header("Content-Length", len(body))
+        self.send_header("ETag", hashlib.sha256(body).hexdigest())
+        self.send_header("X-Repo-Commit", COMMIT)
+        self.end_headers()
+        return body
+
+    def do_GET(self):
+        if "/lab/" in self.path:  # the client also asks for things of its own
+            self.server.sent.append(self.path.rpartition("/")[2])
+        self.wfile.write(self.do_HEAD())
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def sent(monkeypatch):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Mirror) as server:
+        server.sent = []
+        Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
+        yield server.sent
+        server.shutdown()
+
+
+def fetch(name, folder):
+    """In a process of its own, since the hub's client reads its endpoint once."""
+    code = "import sys, pathlib; from atres_ros.perception.models import download as d; "
+    code += "print(d(sys.argv[1], pathlib.Path(sys.argv[2])))"
+    return subprocess.run([sys.executable, "-c", code, name, folder], capture_output=True, text=True, check=False)
+
+
+def test_a_model_comes_with_its_weights_last_and_no_pickle(sent, tmp_path):
+    assert fetch(NAME, tmp_path).stdout.strip() == str(tmp_path / NAME)
+    assert sent[1:] == ["config.json", "tokenizer.json", "spiece.model", "model.safetensors"]
+    assert (tmp_path / NAME / "model.safetensors").read_text() == "model.safetensors"
+
+
+def test_an_unknown_model_is_named_and_not_asked_for_again(sent, tmp_path):
+    assert "cannot download lab/other" in fetch("lab/other", tmp_path).stderr
+    assert sent == ["other"]
