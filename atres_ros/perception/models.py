@@ -13,7 +13,8 @@ from atres_ros.errors import SetupError, one_line
 
 log = logging.getLogger(__name__)
 WEIGHTS = "*.safetensors"  # never a pickled checkpoint
-FILES = ("*.json", "*.model", "merges.txt", WEIGHTS)  # the weights come last, so that having them means having it all
+TOKENIZER = ("*token*.json", "*.model", "vocab.*", "merges.txt", "normalizer.json")
+FILES = ("*config.json", *TOKENIZER, f"{WEIGHTS}.index.json", WEIGHTS)  # weights last: having them means having it all
 # Read when torch loads. Its threads otherwise spin while they wait, which is several times slower on a busy computer.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 

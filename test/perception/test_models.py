@@ -10,7 +10,8 @@ from threading import Thread
 import pytest
 
 NAME, COMMIT = "lab/model", "a" * 40
-FILES = ["model.safetensors", "pytorch_model.bin", "spiece.model", "onnx/config.json", "config.json", "tokenizer.json"]
+NEEDED = ["config.json", "tokenizer.json", "spiece.model", "model.safetensors"]
+FILES = [*reversed(NEEDED), "pytorch_model.bin", "onnx/config.json", "trainer_state.json"]
 PAGES = {f"/{NAME}/resolve/main/{file}": file for file in FILES}
 PAGES[f"/api/models/{NAME}"] = json.dumps({"id": NAME, "sha": COMMIT, "siblings": [{"rfilename": f} for f in FILES]})
 
@@ -53,7 +54,7 @@ def fetch(name, folder):
 
 def test_a_model_comes_with_its_weights_last_and_no_pickle(sent, tmp_path):
     assert fetch(NAME, tmp_path).stdout.strip() == str(tmp_path / NAME)
-    assert sent[1:] == ["config.json", "tokenizer.json", "spiece.model", "model.safetensors"]
+    assert sent[1:] == NEEDED
     assert (tmp_path / NAME / "model.safetensors").read_text() == "model.safetensors"
 
 
