@@ -56,7 +56,7 @@ def refuse_unknown(context):
 
 def nodes(context):
     given = context.launch_configurations
-    shared = {"use_sim_time": given["use_sim_time"].lower() == "true"}
+    shared = {"use_sim_time": given["use_sim_time"].lower() == "true"} if given["use_sim_time"] else {}
     values, speech = (
         {name: given[argument] for argument, (name, _) in table.items() if given[argument]}
         for table in (PARAMETERS, SPEECH_PARAMETERS)
@@ -129,7 +129,7 @@ def generate_launch_description():
             DeclareLaunchArgument(
                 "params_file", default_value=str(CONFIG / "grounding.yaml"), description="the node's parameters"
             ),
-            DeclareLaunchArgument("use_sim_time", default_value="false", choices=SWITCH),
+            DeclareLaunchArgument("use_sim_time", default_value="", choices=["", *SWITCH]),
             DeclareLaunchArgument(
                 "interface",
                 default_value="text",

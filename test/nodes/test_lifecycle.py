@@ -5,7 +5,7 @@ import yaml
 from ros_graph import PREFIX
 
 # isort: split
-from rcl_interfaces.srv import SetParameters
+from rcl_interfaces.srv import GetParameters, SetParameters
 from rclpy.parameter import Parameter
 from rooms import DESK
 
@@ -102,6 +102,16 @@ def test_ros2_launch_starts_it_in_a_namespace_and_overrides_the_file(ros, office
     arguments.append(f"params_file:={file}")
     launch = ros.run("ros2", "launch", "atres_ros", "grounding.launch.py", *arguments)
     assert ros.ground("the desk").objects[0].pose.header.frame_id == "1"
+    assert ros.stop(launch) == 0
+
+
+@pytest.mark.parametrize(("given", "expected"), [([], True), (["use_sim_time:=false"], False)])
+def test_ros2_launch_leaves_the_files_clock_unless_told(ros, tmp_path, given, expected):
+    pytest.importorskip("launch_ros", reason="launch_ros is not installed")
+    (file := tmp_path / "mine.yaml").write_text("/**/atres: {ros__parameters: {use_sim_time: true}}")
+    arguments = [f"namespace:={ros.namespace}", f"params_file:={file}", "rviz:=false", *given]
+    launch = ros.run("ros2", "launch", "atres_ros", "grounding.launch.py", *arguments)
+    assert ros.call(GetParameters, "atres/get_parameters", names=["use_sim_time"]).values[0].bool_value == expected
     assert ros.stop(launch) == 0
 
 
