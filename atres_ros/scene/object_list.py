@@ -97,6 +97,8 @@ def _parsed(text: str) -> _ObjectList:
     # Parsing takes 25 times the text's size in memory. Extra fields may have centres too, hence the margin.
     if (centers := text.count('"center"')) > 3 * MAX_OBJECTS:
         check_limit(centers, MAX_OBJECTS, "objects")
+    if not centers and text.count("{") > MAX_OBJECTS:
+        raise ValueError('no object in it has a "center"')
     return _ObjectList.model_validate_json(text)
 
 

@@ -184,6 +184,7 @@ def test_what_is_past_a_limit_or_only_claimed_is_refused_in_little_memory(tmp_pa
     add("zip.atres", zipped, "bytes unpacked")
     add("many.json", json.dumps({"objects": OFFICE["objects"][:1] * (MAX_OBJECTS + 1)}).encode(), "the limit is 10,000")
     add("most.json", b'{"objects": [%s{}]}' % (b'{"center": [0, 0, 0]},' * 2_000_000), "the limit is 10,000")
+    add("other.json", b'{"objects": [%s{}]}' % (b'{"centre": [0, 0, 0]},' * 2_000_000), 'has a "center"')
     add("long.json", b"{", "bytes, and the limit")
     os.truncate(tmp_path / "long.json", MAX_TEXT_BYTES + 1)
     for side in (8000, 10_000, 60_000):  # Pillow would take, warn of and refuse these
