@@ -9,6 +9,7 @@ import numpy as np
 from atres_ros.grounding.layout import Layout
 from atres_ros.language.nouns import forms, is_name_of, kinship, singular, vocabulary
 from atres_ros.language.triples import Mention
+from atres_ros.scene.scene import Scene
 
 # From an asked name to some names that include it, and each object's distribution over them.
 NameScores = Callable[[str], tuple[list[str], np.ndarray]]
@@ -29,7 +30,8 @@ OUTRANKED = 0.07  # the factor on those odds when an object has the very name
 RESPELT = 0.25  # the factor for a synonym or a plural of the name, when another label is the name as it was said
 LEAST_CHANCE = 0.03  # that a perceived object has the name, for it to be a candidate
 WHOLENESS, LARGENESS = 0.45, 0.15  # powers of a perceived object's objectness and size, in its chance
-SOUND = 0.2  # objectness
+SOUND, WHOLE = 0.2, 0.6  # objectness
+MEMBER_SHARE, MEMBER_LOOKS = 0.15, 0.3  # the least that a member has of its group's points, and of its likeness
 LEAST_REFERENT = 0.1  # of the best one's chance
 MISTAKEN = 0.02  # the odds that an operator describes something that is not there, against a sure match
 UNSEEN = 0.35  # the odds that the list lacks it, when it is sure of nothing by that name
@@ -67,11 +69,26 @@ def _by_appearance(noun: str, layout: Layout, names: NameScores, is_referent: bo
         best = max(chance.max(), LEAST_CHANCE)
         return _named(chance / np.sqrt(best), chance > max(LEAST_CHANCE, LEAST_REFERENT * best))
     # Of a thing and its parts that all look like a chair, the whole is the chair.
-    kept = layout.scene.distinct((chance > LEAST_CHANCE) * chance * layout.bulk**0.3, layout.boxed)
+    possible = chance > LEAST_CHANCE
+    possible &= ~_is_group(layout.scene, possible * looks, objectness)
+    kept = layout.scene.distinct(possible * chance * layout.bulk**0.3, layout.boxed)
     # A poor mask may be the answer when it looks the part best, but is a weak rival to a sound one that does.
     chance *= np.sqrt(np.minimum((objectness + 1e-6) / (min(objectness[(looks * kept).argmax()], SOUND) + 1e-6), 1))
     found = _named(chance * layout.bulk**LARGENESS, kept, sharpness=1.5)
     return replace(found, none=found.none + np.log(SEEN_DOUBT))
+
+
+def _is_group(scene: Scene, looks: np.ndarray, objectness: np.ndarray) -> np.ndarray:
+    """Which masks hold several whole things that also look the part, as a row of desks holds desks.
+
+    A motorcycle's parts look like a motorcycle too, but not like whole things.
+    """
+    groups = np.zeros(len(looks), bool)
+    for n in np.flatnonzero(looks):
+        held = (scene.overlap[:, n] > 0.6) & (scene.overlap[n] > MEMBER_SHARE)
+        members = held & (objectness > max(objectness[n], WHOLE)) & (looks > MEMBER_LOOKS * looks[n])
+        groups[n] = members.sum() > 1 and scene.distinct(members * objectness).sum() > 1
+    return groups
 
 
 @lru_cache(1024)

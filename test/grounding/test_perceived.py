@@ -43,6 +43,12 @@ def test_a_group_does_not_hide_the_referent_in_it():
     assert ground("the box next to the trash can", group, can, near, far).selected == (2,)
 
 
+@pytest.mark.parametrize(("objectness", "candidates"), [(0.75, {1, 2}), (0.5, {0})])
+def test_a_row_of_chairs_is_no_chair_but_a_chair_of_two_halves_is(objectness, candidates):
+    both, halves = ([0, 0.45], {"chair": 0.9}, 0.35), [([x], {"chair": 0.5}, objectness) for x in (0, 0.45)]
+    assert {candidate.object.id for candidate in ground("the chair", both, *halves).candidates} == candidates
+
+
 def test_a_poor_mask_is_an_answer_alone_but_no_rival_to_a_sound_one():
     poor, sound = ([0], {"chair": 0.8}, 0.05), ([2], {"chair": 0.9}, 0.5)
     assert ground("the chair", poor).selected == (0,)
