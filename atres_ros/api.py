@@ -20,6 +20,7 @@ from atres_ros.grounding.relations import RELATIONS
 from atres_ros.language.reader import reading_of
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.files import naming
+from atres_ros.scene.limits import MAX_POINTS, check_limit
 from atres_ros.scene.read import Bag, read, usable
 from atres_ros.scene.scene import Scene
 
@@ -37,6 +38,7 @@ def scan(source: str | Path | Bag | Cloud, config: Config = DEFAULTS) -> Scene:
     A saved scene or an object list is just loaded. A `Bag` chooses a rosbag's topic and fixed frame.
     """
     if isinstance(source, Cloud):
+        check_limit(len(source.points), MAX_POINTS, "points")  # before it is copied
         cloud = replace(source, points=Cloud.from_readings(source.points).points)
         return perceiver(config).perceive(usable(cloud, config.perception.unit))
     if isinstance(data := read(source, config.perception), Scene):

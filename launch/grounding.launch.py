@@ -8,7 +8,7 @@ from pathlib import Path
 from ament_index_python.packages import PackageNotFoundError, get_package_share_directory
 from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
-from launch_ros.parameter_descriptions import ParameterValue
+from launch_ros.parameter_descriptions import Parameter, ParameterValue
 
 from launch import LaunchDescription
 
@@ -56,7 +56,7 @@ def refuse_unknown(context):
 
 def nodes(context):
     given = context.launch_configurations
-    shared = {"use_sim_time": given["use_sim_time"].lower() == "true"} if given["use_sim_time"] else {}
+    shared = {"use_sim_time": given["use_sim_time"].lower() == "true"}
     values, speech = (
         {name: given[argument] for argument, (name, _) in table.items() if given[argument]}
         for table in (PARAMETERS, SPEECH_PARAMETERS)
@@ -65,7 +65,9 @@ def nodes(context):
     def node(executable, texts, files=(), **options):
         # As typed values, so that a frame named "1" or "no" stays text.
         texts = {name: ParameterValue(value, value_type=str) for name, value in texts.items()}
-        parameters = [*files, shared | texts | options.pop("more", {})]
+        own = texts | options.pop("more", {})
+        # As a `Parameter` it goes under `/**`, so that its default leaves a node's own section alone.
+        parameters = [*files, Parameter("use_sim_time", shared["use_sim_time"]), *([own] if own else [])]
         return Node(
             package="atres_ros",
             executable=executable,
@@ -77,7 +79,8 @@ def nodes(context):
             **options,
         )
 
-    actions, patience, on_exit = [], {}, [Shutdown()] if given["required"].lower() == "true" else []
+    actions, patience = [], {}
+    on_exit = [Shutdown()] if given["required"].lower() == "true" else None  # launch raises on an empty list
     if given["play"]:
         images = bool(given["depth_topic"])
         values = {"pose.fixed_frame": "map", "input.cloud_topic": "points", "pose.topic": "pose"} | values
@@ -129,7 +132,7 @@ def generate_launch_description():
             DeclareLaunchArgument(
                 "params_file", default_value=str(CONFIG / "grounding.yaml"), description="the node's parameters"
             ),
-            DeclareLaunchArgument("use_sim_time", default_value="", choices=["", *SWITCH]),
+            DeclareLaunchArgument("use_sim_time", default_value="false", choices=SWITCH),
             DeclareLaunchArgument(
                 "interface",
                 default_value="text",

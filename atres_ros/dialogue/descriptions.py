@@ -6,6 +6,7 @@ import numpy as np
 
 from atres_ros.dialogue.policy import State
 from atres_ros.dialogue.questions import Question
+from atres_ros.dialogue.replies import Reply
 from atres_ros.dialogue.traits import Trait
 from atres_ros.grounding.naming import Named
 from atres_ros.language.nouns import is_name_of, kinship, may_name
@@ -102,19 +103,22 @@ def _by_name(state: State, said: Mention) -> np.ndarray:
     return np.maximum([odds.get(row, -np.inf) for row in rows], MISNAMED)
 
 
-def reaches_kin(state: State, reading: Reading) -> Mention | None:
-    """A new target, when the reply to a bare name fits no candidate but does fit an object with a related label.
+def reaches_kin(state: State, reply: Reply, reading: Reading) -> Mention | None:
+    """A new target, when the first reply to a bare name fits no candidate but does fit an object with a related label.
 
     Beside plain chairs, "the chair" leaves out an office chair, which "the black one" may yet mean.
     """
     sought, said, grounder = state.reading.target, reading.target, state.grounder
     if sought.constraints or not sought.noun or grounder.scene.embedder or is_other_thing(state, said):
         return None
+    if reply.denied or any(turn.log_likelihood is not None for turn in state.turns):
+        return None  # starting again would forget those
     labels, rows = grounder.layout.labels, state.prior.rows
     kin = np.array([n for n, label in enumerate(labels) if n not in rows and is_name_of(sought.noun, label)], int)
     target = replace(sought, constraints=said.constraints)
     if said.noun and any(kinship(said.noun, labels[n]) == "same" for n in kin):
-        return replace(target, noun=said.noun)
+        # "The office chair is next to it" names a landmark.
+        return replace(target, noun=said.noun) if reply.rest.rstrip(" .!").endswith(said.noun) else None
 
     def fails(among: np.ndarray) -> bool:
         return bool(grounder.score(reading, Named(among, np.zeros(len(among)), 0)).failures())

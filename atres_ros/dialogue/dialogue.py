@@ -92,7 +92,7 @@ class Dialogue:
             return self._restart(reply.rest, reading)
         else:
             target = corrected(state.reading.target, reading.target, reply.corrects and not state.turns)
-            if target := target or reaches_kin(state, reading):
+            if target := target or reaches_kin(state, reply, reading):
                 return self._restart(f"{state.sentence}. {reply.rest}", replace(state.reading, target=target))
         return self._add_turn(answers, reply, None, described(state, question, reading))
 

@@ -4,6 +4,7 @@ import logging
 import queue
 import time
 from concurrent.futures import ThreadPoolExecutor
+from difflib import get_close_matches
 from typing import NoReturn
 
 from rcl_interfaces.msg import SetParametersResult
@@ -27,6 +28,7 @@ from atres_ros.speech.voice import Voice
 
 log = logging.getLogger(__name__)
 SHARED = ("device", "models", "speech")  # the rest of a parameter file is the grounding node's
+OWN_NAMES = (*SHARED, *SpeechConfig.model_fields)
 STALLED_S = 1.5  # with no audio for this long, the utterance is over
 STALE_S = 60  # an utterance that has waited this long for the recogniser is dropped
 
@@ -84,8 +86,12 @@ class SpeechInterface(Interface):
             if not self.has_parameter(name):
                 self.declare_parameter(name, default)
         given = {name: p.value for name, p in self.get_parameters_by_prefix("").items() if not name.startswith(ROS_OWN)}
-        others = NodeConfig.model_fields.keys() - SHARED
-        config = SpeechNodeConfig.checked({group: value for group, value in nest(given).items() if group not in others})
+        groups, others = nest(given), NodeConfig.model_fields.keys() - SHARED
+        # A misspelt or misplaced name of this node's is refused. Any other may be from a file for the whole robot.
+        own = {name for name in groups.keys() - others if get_close_matches(name, OWN_NAMES, cutoff=0.8)}
+        if foreign := sorted(groups.keys() - others - own):
+            log.warning("ignoring the unknown parameters %s", ", ".join(foreign))
+        config = SpeechNodeConfig.checked({name: groups[name] for name in own})
         for name in ("audio_topic", "transcript_topic", "say_topic"):
             check_topic(self, getattr(config.speech, name), f"speech.{name}")
         self.add_on_set_parameters_callback(lambda _: SetParametersResult(reason="parameters are read at the start"))

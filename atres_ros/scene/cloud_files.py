@@ -46,6 +46,7 @@ def read_ply(path: Path) -> Cloud:
             else:
                 deque(text_rows(file, element.count), 0)
         if not (order and any(e.has_list and e.count for e in elements)):  # binary lists were not measured
+            file.seek(records.itemsize - 1 if order else 0, os.SEEK_CUR)  # less than a row is no row
             check_ended(file)
         return cloud_from_fields(records, (1, len(records)))
 

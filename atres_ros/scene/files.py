@@ -106,16 +106,15 @@ def _check_writable(path: Path) -> None:
 def writing(path: Path) -> Iterator[Path]:
     """Yield a scratch path that replaces `path` only once the block has finished."""
     _check_writable(path)
-    target = Path(os.path.realpath(path))  # a link stays a link
     try:
-        with tempfile.TemporaryDirectory(prefix=".atres-", dir=target.parent) as folder:
+        with tempfile.TemporaryDirectory(prefix=".atres-", dir=path.parent) as folder:
             scratch = Path(folder, path.name)
             yield scratch
             with scratch.open("rb") as file:
                 os.fsync(file.fileno())
-            if target.exists():
-                shutil.copymode(target, scratch)
-            scratch.replace(target)
+            if path.exists() and not path.is_symlink():
+                shutil.copymode(path, scratch)
+            scratch.replace(path)
     except OSError as error:
         raise InputError(f"{path}: cannot write: {one_line(error)}") from error
 

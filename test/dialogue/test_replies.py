@@ -199,8 +199,20 @@ def test_a_number_confirms_the_marked_object(office):
     assert (result.status, result.rounds) == ("found", 1)
 
 
-@pytest.mark.parametrize("replies", [["the one by the desk"], ["black"], ["the office chair"], ["no", "the black one"]])
-def test_a_reply_reaches_an_object_with_a_related_label(replies):
+@pytest.mark.parametrize(
+    ("replies", "is_reached"),
+    [
+        (["the one by the desk"], True),
+        (["black"], True),
+        (["It is the Office Chair."], True),
+        (["I don't know", "the black one"], True),
+        (["blue", "near the desk"], False),
+        (["near the desk, not the office chair"], False),
+        (["near the desk but not black"], False),
+        (["the office chair is next to it"], False),
+    ],
+)
+def test_a_reply_reaches_an_object_with_a_related_label(replies, is_reached):
     blue, size = [40, 70, 170], [0.5, 0.5, 0.9]
     scene = r.room(
         r.thing(1, "chair", [3, 4.4, 0.45], size, blue),
@@ -209,5 +221,5 @@ def test_a_reply_reaches_an_object_with_a_related_label(replies):
         *(item for item in r.OFFICE["objects"] if item["id"] in (r.DESK, r.WINDOW, r.DOOR)),
     )
     assert {candidate.object.id for candidate in api.ground(scene, "the chair").candidates} == {1, 2}
-    assert api.ground(scene, "the chair", replies).selected == (3,)
+    assert api.ground(scene, "the chair", replies).selected.count(3) == is_reached
     assert api.ground(scene, "the chair", ["by the window"]).selected == (1,)

@@ -105,14 +105,27 @@ def test_ros2_launch_starts_it_in_a_namespace_and_overrides_the_file(ros, office
     assert ros.stop(launch) == 0
 
 
-@pytest.mark.parametrize(("given", "expected"), [([], True), (["use_sim_time:=false"], False)])
-def test_ros2_launch_leaves_the_files_clock_unless_told(ros, tmp_path, given, expected):
+@pytest.mark.parametrize(
+    ("section", "given", "expected"), [("/**/atres", "false", True), ("/**", "false", False), ("/other", "true", True)]
+)
+def test_ros2_launch_sets_the_clock_unless_the_nodes_own_section_does(ros, tmp_path, section, given, expected):
     pytest.importorskip("launch_ros", reason="launch_ros is not installed")
-    (file := tmp_path / "mine.yaml").write_text("/**/atres: {ros__parameters: {use_sim_time: true}}")
-    arguments = [f"namespace:={ros.namespace}", f"params_file:={file}", "rviz:=false", *given]
+    sections = {"/**": {"device": "cpu"}, section: {"use_sim_time": True}}
+    (file := tmp_path / "mine.yaml").write_text(yaml.dump({k: {"ros__parameters": v} for k, v in sections.items()}))
+    arguments = [f"namespace:={ros.namespace}", f"params_file:={file}", "rviz:=false", f"use_sim_time:={given}"]
     launch = ros.run("ros2", "launch", "atres_ros", "grounding.launch.py", *arguments)
     assert ros.call(GetParameters, "atres/get_parameters", names=["use_sim_time"]).values[0].bool_value == expected
     assert ros.stop(launch) == 0
+
+
+def test_ros2_launch_outlives_a_node_that_is_not_required(ros):
+    pytest.importorskip("launch_ros", reason="launch_ros is not installed")
+    arguments = [f"namespace:={ros.namespace}", "device:=gpu", "rviz:=false", "required:=false"]
+    launch = ros.run("ros2", "launch", "atres_ros", "grounding.launch.py", *arguments)
+    ros.until(lambda: "process has died" in launch.log.read_text())
+    ros.until(lambda: ros.node.count_subscribers(f"{ros.namespace}/atres/query"))
+    assert launch.poll() is None
+    assert (ros.stop(launch), "Caught exception" in launch.log.read_text()) == (0, False)
 
 
 def test_ros2_launch_refuses_an_unknown_argument(ros):

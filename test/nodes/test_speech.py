@@ -102,6 +102,7 @@ def test_a_missing_microphone_ends_it_with_a_message():
 
 def test_an_unknown_parameter_is_refused_by_name():
     with Graph() as ros:
-        node = ros.start("speech_interface", {"wake_phrase": "robot", "input.period_s": 1.0})
+        node = ros.start("speech_interface", {"wake_phrase": "robot", "input.period_s": 1.0, "robot_name": "r1"})
         assert node.wait(400) == 2
         assert "wake_phrase: there is no such name" in node.log.read_text()
+        assert "ignoring the unknown parameters robot_name\n" in node.log.read_text()

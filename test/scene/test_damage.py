@@ -19,6 +19,7 @@ from atres_ros.cli.main import main
 from atres_ros.errors import InputError
 from atres_ros.scene.archive import save_scene
 from atres_ros.scene.cloud import Cloud
+from atres_ros.scene.cloud_files import read_ply
 from atres_ros.scene.limits import MAX_OBJECTS, MAX_POINTS, MAX_TEXT_BYTES
 
 RECORDS = table(bumpy_frame().cloud().points)
@@ -213,6 +214,11 @@ def test_the_limits_hold_in_python_too(office):
 def test_a_binary_ply_that_holds_more_than_its_header_says(tmp_path, refusal):
     (path := tmp_path / "a.ply").write_bytes(WHOLE["binary.ply"].replace(b"vertex %d" % len(RECORDS), b"vertex 200"))
     assert "more rows than its header says" in refusal("scan", path)
+
+
+def test_a_few_bytes_after_a_binary_ply_are_no_row(tmp_path):
+    (path := tmp_path / "a.ply").write_bytes(WHOLE["binary.ply"] + b"end\n")
+    assert len(read_ply(path).points) == len(RECORDS)
 
 
 def test_a_cloud_made_in_python_has_its_missing_readings_found():

@@ -84,9 +84,10 @@ def test_a_failed_write_leaves_the_earlier_file_and_nothing_else(tmp_path):
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("a.ply", "earlier")]
 
 
-def test_a_save_goes_through_a_link_and_keeps_the_mode(tmp_path):
+def test_a_save_keeps_the_mode_and_leaves_a_links_target(tmp_path):
     (target := tmp_path / "monday.ply").touch(0o600)
     (link := tmp_path / "latest.ply").symlink_to(target)
-    with writing(link) as scratch:
-        scratch.write_text("new")
-    assert (link.is_symlink(), target.read_text(), target.stat().st_mode & 0o777) == (True, "new", 0o600)
+    for path in (target, link):
+        with writing(path) as scratch:
+            scratch.write_text(path.stem)
+    assert (link.read_text(), target.read_text(), target.stat().st_mode & 0o777) == ("latest", "monday", 0o600)
