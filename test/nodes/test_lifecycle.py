@@ -123,7 +123,7 @@ def test_ros2_launch_outlives_a_node_that_is_not_required(ros):
     arguments = [f"namespace:={ros.namespace}", "device:=gpu", "rviz:=false", "required:=false"]
     launch = ros.run("ros2", "launch", "atres_ros", "grounding.launch.py", *arguments)
     ros.until(lambda: "process has died" in launch.log.read_text())
-    ros.until(lambda: ros.node.count_subscribers(f"{ros.namespace}/atres/query"))
+    ros.until(lambda: ros.node.count_publishers(f"{ros.namespace}/atres/query"))
     assert launch.poll() is None
     assert (ros.stop(launch), "Caught exception" in launch.log.read_text()) == (0, False)
 
