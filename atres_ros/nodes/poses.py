@@ -21,6 +21,7 @@ from atres_ros.nodes.outcome import Code, GoalError
 from atres_ros.nodes.process import now_s
 from atres_ros.nodes.sensor_messages import decode_pose, seconds, to_stamp
 from atres_ros.nodes.settings import PoseConfig
+from atres_ros.scene.messages import frame_name
 from atres_ros.scene.transforms import MAX_GAP_S, between
 
 NO_TF2 = "tf2_ros is not installed; run rosdep install"
@@ -81,7 +82,7 @@ class Poses:
     def of_sensor(self, header: Header) -> np.ndarray:
         """The pose of a message's frame in the fixed frame, at the message's stamp."""
         fixed = self._config.fixed_frame or header.frame_id
-        if self._config.topic and header.frame_id != fixed:
+        if self._config.topic and frame_name(header.frame_id) != frame_name(fixed):
             return self._wait(fixed, header, lambda: self._from_topic(seconds(header.stamp)))
         return self.between(fixed, header)[0]
 
@@ -106,7 +107,7 @@ class Poses:
 
     def between(self, target: str, source: Header) -> tuple[np.ndarray, Time]:
         """The source frame's pose in the target frame, and the time that it holds at. A zero stamp is the latest."""
-        if target == source.frame_id:
+        if frame_name(target) == frame_name(source.frame_id):
             return np.eye(4), source.stamp
         found = self._wait(target, source, lambda: self._from_tf(target, source))
         return decode_pose(found.transform.translation, found.transform.rotation), found.header.stamp
@@ -132,8 +133,9 @@ class Poses:
             raise SetupError(NO_TF2)
         from tf2_ros import TransformException
 
+        frames = frame_name(target), frame_name(source.frame_id)
         try:
-            return self._buffer.lookup_transform(target, source.frame_id, RosTime.from_msg(source.stamp))
+            return self._buffer.lookup_transform(*frames, RosTime.from_msg(source.stamp))
         except TransformException as error:
             raise LookupError(error) from error
 
@@ -143,7 +145,7 @@ class Poses:
         after = min((entry for entry in history if entry[0] >= 0), key=lambda entry: entry[0], default=None)
         if before is None or after is None or after[0] - before[0] > MAX_GAP_S:
             raise LookupError(f"{self._node.resolve_topic_name(self._config.topic)} has no valid pose at that time")
-        if (frame := after[1].header.frame_id) != self._config.fixed_frame:
+        if (frame := frame_name(after[1].header.frame_id)) != frame_name(self._config.fixed_frame):
             raise LookupError(f"the poses on {self._config.topic} are in {frame!r}")
         a, b = (decode_pose(message.pose.position, message.pose.orientation) for _, message in (before, after))
         return between(a, b, before[0] / (before[0] - after[0]) if before[0] else 0.0)

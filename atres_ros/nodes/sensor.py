@@ -24,6 +24,7 @@ from atres_ros.scene.bag import PAIRED_S
 from atres_ros.scene.bag_sensor import is_world
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.frame import Frame
+from atres_ros.scene.messages import frame_name
 from atres_ros.scene.read import usable
 from atres_ros.scene.render import SENSOR_AXES, sensor_frame
 from atres_ros.scene.units import cloud_in_metres
@@ -141,7 +142,8 @@ class Sensor:
         return Observation(header, usable(sent, self._unit))
 
     def _is_fixed(self, header: Header) -> bool:
-        return header.frame_id == self._fixed_frame or is_world(header.frame_id)
+        frame = frame_name(header.frame_id)
+        return frame == frame_name(self._fixed_frame) or is_world(frame)
 
     def _connect(self) -> None:
         for feed in self._feeds:

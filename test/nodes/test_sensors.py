@@ -7,7 +7,7 @@ from ros_graph import LATCHED
 # isort: split
 from atres_ros.action import Ground
 from atres_ros.msg import SceneObjectArray
-from geometry_msgs.msg import PoseStamped
+from geometry_msgs.msg import PoseStamped, TransformStamped
 from rclpy.duration import Duration
 from rclpy.qos import qos_profile_sensor_data
 from rooms import bumpy_frame
@@ -229,6 +229,27 @@ def test_a_lost_trackers_poses_are_passed_over(ros):
     path = ros.until(lambda: (path := poses.path(Header(stamp=to_stamp(2)), 0)) and path[-1][0] > 1.5 and path)
     assert [stamp_s for stamp_s, _ in path] == pytest.approx([1, 1.6])
     assert poses.of_sensor(Header(frame_id="lens", stamp=to_stamp(1.2)))[0, 3] == pytest.approx(0.2)
+
+
+@pytest.mark.parametrize(("fixed", "sent"), [("map", "/map"), ("/map", "map")])
+def test_a_leading_slash_in_a_poses_frame_means_nothing(ros, fixed, sent):
+    poses = Poses(ros.node, PoseConfig(fixed_frame=fixed, topic="pose", timeout_s=0))
+    message = PoseStamped(header=Header(frame_id=sent, stamp=to_stamp(1)))
+    message.pose.position.x = 2.0
+    ros.publisher(PoseStamped, "pose").publish(message)
+    ros.until(lambda: poses.path(message.header, 0))
+    for frame, x in (("/lens", 2), (sent, 0)):
+        assert poses.of_sensor(Header(frame_id=frame, stamp=to_stamp(1)))[0, 3] == x
+
+
+def test_a_leading_slash_means_nothing_to_tf2(ros):
+    tf2_ros = pytest.importorskip("tf2_ros", reason="tf2_ros is not installed")
+    poses, lens = Poses(ros.node, PoseConfig(fixed_frame="/site", timeout_s=0)), f"{ros.namespace}_lens"
+    link = TransformStamped(header=Header(frame_id="/site", stamp=to_stamp(1)), child_frame_id=lens)
+    link.transform.translation.x, cloud = 2.0, Header(frame_id=lens, stamp=to_stamp(1))
+    tf2_ros.StaticTransformBroadcaster(ros.node).sendTransform(link)
+    ros.until(lambda: poses.path(cloud, 0.95))
+    assert poses.of_sensor(cloud)[0, 3] == 2
 
 
 def test_a_damaged_cloud_fails_goals_with_its_cause(ros):
