@@ -85,7 +85,7 @@ def _is_group(scene: Scene, looks: np.ndarray, objectness: np.ndarray) -> np.nda
     """
     groups = np.zeros(len(looks), bool)
     for n in np.flatnonzero(looks):
-        held = (scene.overlap[:, n] > 0.6) & (scene.overlap[n] > MEMBER_SHARE)
+        held = scene.inside[:, n] & (scene.overlap[n] > MEMBER_SHARE)
         members = held & (objectness > max(objectness[n], WHOLE)) & (looks > MEMBER_LOOKS * looks[n])
         groups[n] = members.sum() > 1 and scene.distinct(members * objectness).sum() > 1
     return groups

@@ -119,7 +119,7 @@ class LiveMap:
         """Drop an object, with those of its parts that have its name. A later look may find it again."""
         scene = self.scene or Scene(())
         item = scene.object(object_id)
-        inside = scene.overlap[:, scene.objects.index(item)] > 0.6
+        inside = scene.inside[:, scene.objects.index(item)]
         ids = {
             other.id for other, part in zip(scene.objects, inside, strict=True) if part and other.label == item.label
         }

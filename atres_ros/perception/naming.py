@@ -90,7 +90,7 @@ class Namer:
 
 def _named_whole(scene: Scene, chances: np.ndarray) -> np.ndarray:
     """(K, names): the chance that each object is a small part of something of that name, and so only looks like one."""
-    parts, wholes = np.nonzero((scene.overlap > 0.6) & (scene.overlap.T < 0.3))
+    parts, wholes = np.nonzero(scene.inside & (scene.overlap.T < 0.3))
     named = np.zeros_like(chances)
     np.maximum.at(named, parts, chances[wholes])
     return named

@@ -102,12 +102,17 @@ class Scene:
         rows = sparse.csr_array((np.ones(sizes.sum(), np.float32), np.concatenate(masks), np.r_[0, sizes.cumsum()]))
         return (rows @ rows.T).toarray() / sizes[:, None]
 
+    @cached_property
+    def inside(self) -> np.ndarray:
+        """(K, K): whether most of object i's mask lies in object j's."""
+        return self.overlap > 0.6
+
     def distinct(self, scores: np.ndarray, boxed: np.ndarray | bool = False) -> np.ndarray:
         """Which objects remain once each gives way to a better-scoring part or whole of itself.
 
         `boxed` is (K, K), and marks more pairs as part and whole.
         """
-        nested = (np.maximum(self.overlap, self.overlap.T) > 0.6) | boxed
+        nested = self.inside | self.inside.T | boxed
         kept = np.zeros(len(scores), bool)
         for n in np.argsort(-scores, kind="stable"):
             kept[n] = scores[n] > 0 and not (nested[n] & kept).any()

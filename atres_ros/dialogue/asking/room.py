@@ -68,7 +68,7 @@ class Room:
         alike = np.array(self.names(rows), str)
         rows = self._wholes(rows, alike[:, None] == alike)
         # The mask of a shelf or a table may take in the boxes or the chairs.
-        nested = np.maximum(self.scene.overlap, self.scene.overlap.T) > 0.6
+        nested = self.scene.inside | self.scene.inside.T
         held = [
             n
             for n in np.flatnonzero(self.is_perceived & self._is_named & ~layout.is_structure)
