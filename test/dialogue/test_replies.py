@@ -221,5 +221,6 @@ def test_a_reply_reaches_an_object_with_a_related_label(replies, is_reached):
         *(item for item in r.OFFICE["objects"] if item["id"] in (r.DESK, r.WINDOW, r.DOOR)),
     )
     assert {candidate.object.id for candidate in api.ground(scene, "the chair").candidates} == {1, 2}
-    assert api.ground(scene, "the chair", replies).selected.count(3) == is_reached
+    selected = api.ground(scene, "the chair", replies).selected
+    assert selected == (3,) if is_reached else 3 not in selected
     assert api.ground(scene, "the chair", ["by the window"]).selected == (1,)

@@ -106,13 +106,14 @@ def test_ros2_launch_starts_it_in_a_namespace_and_overrides_the_file(ros, office
 
 
 @pytest.mark.parametrize(
-    ("section", "given", "expected"), [("/**/atres", "false", True), ("/**", "false", False), ("/other", "true", True)]
+    ("section", "given", "expected"),
+    [("/**/atres", [], True), ("/**", ["use_sim_time:=false"], False), ("/other", ["use_sim_time:=true"], True)],
 )
 def test_ros2_launch_sets_the_clock_unless_the_nodes_own_section_does(ros, tmp_path, section, given, expected):
     pytest.importorskip("launch_ros", reason="launch_ros is not installed")
     sections = {"/**": {"device": "cpu"}, section: {"use_sim_time": True}}
     (file := tmp_path / "mine.yaml").write_text(yaml.dump({k: {"ros__parameters": v} for k, v in sections.items()}))
-    arguments = [f"namespace:={ros.namespace}", f"params_file:={file}", "rviz:=false", f"use_sim_time:={given}"]
+    arguments = [f"namespace:={ros.namespace}", f"params_file:={file}", "rviz:=false", *given]
     launch = ros.run("ros2", "launch", "atres_ros", "grounding.launch.py", *arguments)
     assert ros.call(GetParameters, "atres/get_parameters", names=["use_sim_time"]).values[0].bool_value == expected
     assert ros.stop(launch) == 0
