@@ -1,6 +1,7 @@
 """What a reply in the operator's own words says about the candidates."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from atres_ros.dialogue.replies import Reply
 from atres_ros.dialogue.traits import Trait
 from atres_ros.grounding.naming import Named
 from atres_ros.language.nouns import is_name_of, kinship, may_name
+from atres_ros.language.tagger import tag
 from atres_ros.language.triples import Constraint, Mention, Reading
 
 MISNAMED = np.log(0.04)
@@ -104,26 +106,38 @@ def _by_name(state: State, said: Mention) -> np.ndarray:
 
 
 def reaches_kin(state: State, reply: Reply, reading: Reading) -> Mention | None:
-    """A new target, when the first reply to a bare name fits no candidate but does fit an object with a related label.
+    """A new target, when the reply to a bare name fits no candidate but does fit an object with a related label.
 
     Beside plain chairs, "the chair" leaves out an office chair, which "the black one" may yet mean.
     """
     sought, said, grounder = state.reading.target, reading.target, state.grounder
     if sought.constraints or not sought.noun or grounder.scene.embedder or is_other_thing(state, said):
         return None
-    if reply.denied or any(turn.log_likelihood is not None for turn in state.turns):
-        return None  # starting again would forget those
     labels, rows = grounder.layout.labels, state.prior.rows
     kin = np.array([n for n, label in enumerate(labels) if n not in rows and is_name_of(sought.noun, label)], int)
-    target = replace(sought, constraints=said.constraints)
-    if said.noun and any(kinship(said.noun, labels[n]) == "same" for n in kin):
-        # "The office chair is next to it" names a landmark.
-        return replace(target, noun=said.noun) if reply.rest.rstrip(" .!").endswith(said.noun) else None
 
-    def fails(among: np.ndarray) -> bool:
-        return bool(grounder.score(reading, Named(among, np.zeros(len(among)), 0)).failures())
+    def names_kin(words: Reading) -> bool:
+        noun = words.target.noun
+        return noun is not None and any(kinship(noun, labels[n]) == "same" for n in kin)
 
-    return target if len(kin) and fails(rows) and not fails(kin) else None
+    def fails(words: Reading, among: np.ndarray) -> bool:
+        return bool(grounder.score(words, Named(among, np.zeros(len(among)), 0)).failures())
+
+    def means_kin(words: Reading | None) -> bool:
+        return words is not None and (names_kin(words) or (fails(words, rows) and not fails(words, kin)))
+
+    if not len(kin) or not means_kin(reading) or _is_placed_by_it(reply.rest, said):
+        return None
+    if names_kin(reading):
+        return replace(sought, noun=said.noun, constraints=said.constraints)
+    is_denied = any(means_kin(state.parse(text)) for text in reply.denied)
+    return None if is_denied else replace(sought, constraints=said.constraints)
+
+
+def _is_placed_by_it(text: str, said: Mention) -> bool:
+    """ "The office chair is next to it" names a landmark. "The office chair with a bag on it" does not."""
+    refers_to_it = any(a.kind in ("relation", "of") and b.kind == "pronoun" for a, b in pairwise(tag(text)))
+    return refers_to_it and not any(constraint.referents for constraint in said.constraints)
 
 
 def corrected(sought: Mention, said: Mention, outright: bool) -> Mention | None:

@@ -92,7 +92,11 @@ class Dialogue:
             return self._restart(reply.rest, reading)
         else:
             target = corrected(state.reading.target, reading.target, reply.corrects and not state.turns)
-            if target := target or reaches_kin(state, reply, reading):
+            if target is None and (target := reaches_kin(state, reply, reading)):
+                # Starting again forgets the earlier replies, which a guess at another label may go against.
+                is_guess = target.noun == state.reading.target.noun
+                self._must_confirm |= is_guess and any(turn.log_likelihood is not None for turn in state.turns)
+            if target:
                 return self._restart(f"{state.sentence}. {reply.rest}", replace(state.reading, target=target))
         return self._add_turn(answers, reply, None, described(state, question, reading))
 

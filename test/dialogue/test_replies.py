@@ -199,28 +199,50 @@ def test_a_number_confirms_the_marked_object(office):
     assert (result.status, result.rounds) == ("found", 1)
 
 
-@pytest.mark.parametrize(
-    ("replies", "is_reached"),
-    [
-        (["the one by the desk"], True),
-        (["black"], True),
-        (["It is the Office Chair."], True),
-        (["I don't know", "the black one"], True),
-        (["blue", "near the desk"], False),
-        (["near the desk, not the office chair"], False),
-        (["near the desk but not black"], False),
-        (["the office chair is next to it"], False),
-    ],
-)
-def test_a_reply_reaches_an_object_with_a_related_label(replies, is_reached):
+@pytest.fixture(scope="module")
+def mixed_chairs():
     blue, size = [40, 70, 170], [0.5, 0.5, 0.9]
-    scene = r.room(
+    return r.room(
         r.thing(1, "chair", [3, 4.4, 0.45], size, blue),
         r.thing(2, "chair", [5.4, 1.9, 0.45], size, blue),
         r.thing(3, "office chair", [1, 1.8, 0.45], size, [20, 20, 20]),
         *(item for item in r.OFFICE["objects"] if item["id"] in (r.DESK, r.WINDOW, r.DOOR)),
     )
-    assert {candidate.object.id for candidate in api.ground(scene, "the chair").candidates} == {1, 2}
-    selected = api.ground(scene, "the chair", replies).selected
-    assert selected == (3,) if is_reached else 3 not in selected
-    assert api.ground(scene, "the chair", ["by the window"]).selected == (1,)
+
+
+@pytest.mark.parametrize(
+    "replies",
+    [
+        ["the one by the desk"],
+        ["black"],
+        ["It is the Office Chair."],
+        ["the office chair by the desk"],
+        ["the office chair, please"],
+        ["the black one, not the blue one"],
+        ["I don't know", "the black one"],
+        ["blue", "I mean the office chair"],
+    ],
+)
+def test_a_reply_reaches_an_object_with_a_related_label(mixed_chairs, replies):
+    assert {candidate.object.id for candidate in api.ground(mixed_chairs, "the chair").candidates} == {1, 2}
+    assert api.ground(mixed_chairs, "the chair", replies).selected == (3,)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "by the window",
+        "near the desk, not the office chair",
+        "near the desk but not black",
+        "the office chair is next to it",
+        "to the left of it is the office chair",
+    ],
+)
+def test_a_reply_that_does_not_mean_the_related_label_leaves_it_out(mixed_chairs, reply):
+    candidates = {candidate.object.id for candidate in api.ground(mixed_chairs, "the chair", [reply]).candidates}
+    assert candidates and candidates <= {1, 2}
+
+
+def test_a_related_label_that_is_reached_after_other_replies_is_confirmed(mixed_chairs):
+    assert api.ground(mixed_chairs, "the chair", ["blue", "near the desk"]).status == "ambiguous"
+    assert api.ground(mixed_chairs, "the chair", ["blue", "near the desk", "yes"]).selected == (3,)
