@@ -55,6 +55,9 @@ def download(name: str, folder: Path | None = None, retries: int = 2) -> Path:
         if retries and getattr(getattr(error, "response", None), "status_code", 404) not in (401, 404):
             time.sleep(5)  # the hub answered, and may only be busy
             return download(name, folder, retries - 1)
+        if folder and any((folder / name).glob(WEIGHTS)):
+            log.warning("keeping %s as it is: %s", folder / name, one_line(error))
+            return folder / name
         hint = "with no network, run `atres fetch FOLDER` elsewhere and give that folder as the models folder"
         raise SetupError(f"cannot download {name}: {one_line(error)}; {hint}") from error
 

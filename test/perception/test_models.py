@@ -58,6 +58,13 @@ def test_a_model_comes_with_its_weights_last_and_no_pickle(sent, tmp_path):
     assert (tmp_path / NAME / "model.safetensors").read_text() == "model.safetensors"
 
 
+def test_a_model_that_was_fetched_is_kept_when_offline(sent, tmp_path, monkeypatch):
+    fetch(NAME, tmp_path)
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    assert fetch(NAME, tmp_path).stdout.strip() == str(tmp_path / NAME)
+    assert f"cannot download {NAME}" in fetch(NAME, tmp_path / "empty").stderr
+
+
 def test_an_unknown_model_is_named_and_not_asked_for_again(sent, tmp_path):
     assert "cannot download lab/other" in fetch("lab/other", tmp_path).stderr
     assert sent == ["other"]
