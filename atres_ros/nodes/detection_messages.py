@@ -13,6 +13,7 @@ from atres_ros.nodes.sensor_messages import decode_pose
 from atres_ros.perception.mapping.inputs import Detection
 from atres_ros.scene.files import reading
 from atres_ros.scene.limits import MAX_OBJECTS, check_limit
+from atres_ros.scene.messages import frame_name
 
 
 def array_type() -> Any:
@@ -50,10 +51,10 @@ def header_of(message: Any) -> Header:
 
 def decode_detections(message: Any, labels: Sequence[str]) -> tuple[Detection, ...]:
     check_limit(len(message.detections), MAX_OBJECTS, "detections")
-    frame, boxes = header_of(message).frame_id, []
+    frame, boxes = frame_name(header_of(message).frame_id), []
     for n, detection in enumerate(message.detections):
         try:
-            if detection.header.frame_id not in ("", frame):
+            if frame_name(detection.header.frame_id) not in ("", frame):
                 raise ValueError(f"it is in the frame {detection.header.frame_id!r}, and the array in {frame!r}")
             boxes.append(_decoded(detection, labels))
         except ValueError as error:

@@ -71,6 +71,15 @@ def test_a_numbered_class_needs_its_name(vision):
         decode_detections(detections(vision, Header(frame_id="map"), ("chair", 0.0), ("7", 1.0)), ["chair"])
 
 
+def test_a_detection_must_be_in_its_arrays_frame_but_for_a_leading_slash(vision):
+    message = detections(vision, Header(frame_id="/camera"), ("chair", 0.0))
+    message.detections[0].header = Header(frame_id="camera")
+    assert len(decode_detections(message, [])) == 1
+    message.detections[0].header = Header(frame_id="map")
+    with pytest.raises(InputError, match="it is in the frame 'map', and the array in 'camera'"):
+        decode_detections(message, [])
+
+
 def test_labels_as_an_editor_saves_them(tmp_path):
     (path := tmp_path / "labels.txt").write_bytes(b"\xef\xbb\xbfchair \r\n\r\ncoffee table\r\n")
     assert read_labels(path) == ["chair", "", "coffee table"]

@@ -18,6 +18,7 @@ from atres_ros.nodes.process import every
 from atres_ros.nodes.sensor_messages import decode_cloud, decode_frame, seconds
 from atres_ros.nodes.settings import InputConfig
 from atres_ros.scene.bag import PAIRED_S
+from atres_ros.scene.messages import frame_name
 from atres_ros.scene.units import check_metres
 
 KEPT, ENOUGH = 8, 4  # messages
@@ -117,6 +118,6 @@ def _check_pairs(depths: list[msg.Image], colors: list[msg.Image]) -> Iterator[F
     if (apart_s := np.abs(np.subtract.outer(*stamps)).min()) > PAIRED_S:
         text = f"depth and colour are stamped {apart_s:.2f} s apart, and must be within {PAIRED_S} s"
         yield Finding("FAULT", "data", text, "turn on the driver's synchronisation")
-    if (frame := depths[-1].header.frame_id) != (other := colors[-1].header.frame_id):
+    if (frame := frame_name(depths[-1].header.frame_id)) != (other := frame_name(colors[-1].header.frame_id)):
         fix = "use the depth topic that is aligned to the colour image"
         yield Finding("warn", "data", f"depth is in {frame!r}, and colour in {other!r}", fix)
