@@ -43,7 +43,7 @@ def test_any_rate_and_channel_count_gives_the_same_sound(tmp_path, name, rate, g
     speech = spoken(SENTENCE)
     soundfile.write(tmp_path / name, np.outer(resampled(speech, RATE, rate), gains), rate, subtype)
     samples = read_audio(tmp_path / name)
-    assert np.corrcoef(samples[: len(speech) - 2], speech[:-2])[0, 1] > 0.9
+    assert abs(np.corrcoef(samples[: len(speech) - 2], speech[:-2])[0, 1]) > 0.9  # either of two opposite channels
 
 
 def test_an_offset_and_a_humming_channel_do_not_hide_a_quiet_voice(tmp_path):
