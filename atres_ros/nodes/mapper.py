@@ -18,6 +18,7 @@ from atres_ros.msg import MapStatus
 from atres_ros.nodes.map_outputs import MapOutputs
 from atres_ros.nodes.outcome import Code, GoalError, as_goal_error
 from atres_ros.nodes.poses import Poses
+from atres_ros.nodes.process import release_freed_memory
 from atres_ros.nodes.sensor import Observation, Sensor
 from atres_ros.nodes.sensor_messages import seconds
 from atres_ros.nodes.settings import NodeConfig
@@ -204,6 +205,8 @@ class Mapper:
                 self._fail(GoalError(Code.POSE_JUMPED, f"{self._jump}{advice}"), self._config.input.max_age_s)
             else:
                 self._problem = None
+        if looked and not self._config.input.detections_topic:
+            release_freed_memory()
         return True
 
     def _leap(self, observation: Observation) -> np.ndarray | None:

@@ -1,5 +1,6 @@
-"""What the nodes share: QoS, time, logging, and a clean start and end."""
+"""What the nodes share: QoS, time, logging, memory, and a clean start and end."""
 
+import ctypes
 import logging
 import os
 import signal
@@ -70,6 +71,11 @@ def now_s(node: Node) -> float:
 def every(node: Node, period_s: float, callback: Callable[[], None]) -> Timer:
     """On the steady clock, since simulated time may stand still."""
     return node.create_timer(period_s, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+
+def release_freed_memory() -> None:
+    """glibc keeps freed blocks that lie between live ones, so a process that makes large arrays would only grow."""
+    ctypes.CDLL(None).malloc_trim(0)
 
 
 def run(
