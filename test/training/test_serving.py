@@ -50,6 +50,7 @@ def test_smoke_learns_to_find_things_in_other_rooms_and_to_doubt_wrong_labels(sh
     assert np.mean(right) > 0.3
     more = {"optimizer.start_from": config.checkpoint, "optimizer.steps": 2, "data.corrupt": 0.3}
     more["optimizer.trains"] = ["pooling", "language"]
+    more |= {"data.rooms": 8, "data.generate": 60}  # an AUROC over a few sentences is mostly luck
     figures = train(tiny.changed(more), tmp_path / "more", Config(device="cpu"))
     assert figures["aap_auroc"] > 0.6 and figures["aap_weight_clean"] > figures["aap_weight_corrupted"]
 
