@@ -16,7 +16,7 @@ setup: .venv/installed
 	touch $@
 
 demo: setup
-	$(IN_ROS) && python tools/demo.py output/demo.png
+	$(IN_ROS) && python -m tools.demo output/demo.png
 
 test: setup
 	$(IN_ROS) && python -m pytest -n 2 --dist loadgroup -m 'not slow' $(ARGS)

@@ -9,8 +9,6 @@ from typing import TYPE_CHECKING, cast
 import numpy as np
 
 from atres_ros.config import Config, Device, ModelsConfig
-from atres_ros.dialogue.asking.answer import Answer
-from atres_ros.dialogue.asking.answerer import answer
 from atres_ros.dialogue.dialogue import Dialogue
 from atres_ros.dialogue.policy import Policy
 from atres_ros.dialogue.result import Result
@@ -18,10 +16,12 @@ from atres_ros.errors import InputError
 from atres_ros.grounding.grounder import Grounder
 from atres_ros.grounding.relations import RELATIONS
 from atres_ros.language.reader import reading_of
+from atres_ros.readers.read import Bag, read, usable
+from atres_ros.room_qa.answer import Answer
+from atres_ros.room_qa.answerer import answer
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.files import naming
 from atres_ros.scene.limits import MAX_POINTS, check_limit
-from atres_ros.scene.read import Bag, read, usable
 from atres_ros.scene.scene import Scene
 
 if TYPE_CHECKING:
@@ -131,9 +131,9 @@ def _learned_policy(folder: str, device: Device) -> Policy:
 
 @lru_cache(2)
 def _network(name: str, models: ModelsConfig, device: Device) -> "Network | None":
-    from atres_ros.learning.checkpoint import read_config
+    from atres_ros.models.checkpoint import read_config
+    from atres_ros.models.device import choose_device
     from atres_ros.network.model import MODEL, load_network
-    from atres_ros.perception.models import choose_device
 
     folder = Path(name).expanduser()
     return load_network(folder, models, choose_device(device))[1] if read_config(folder)[0].model == MODEL else None

@@ -8,9 +8,9 @@ from hypothesis import settings
 from rooms import OFFICE
 
 from atres_ros import api
+from atres_ros.readers.cloud_files import write_ply
 from atres_ros.scene.archive import save_scene
 from atres_ros.scene.cloud import Cloud
-from atres_ros.scene.cloud_files import write_ply
 from atres_ros.scene.geometry import make_pose, transform
 
 GRID = np.stack(np.meshgrid(*[[-0.5, -0.25, 0.25, 0.5]] * 3, indexing="ij"), -1).reshape(-1, 3)

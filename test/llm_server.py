@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
 from atres_ros.config import ModelsConfig
-from atres_ros.perception.models import locate
+from atres_ros.models.hub import locate
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 

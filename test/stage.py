@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from atres_ros.perception.mapping.inputs import Sweep
+from atres_ros.mapping.inputs import Sweep
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.frame import Camera, Frame
 from atres_ros.scene.geometry import AXES, look_along, make_pose, transform, unit

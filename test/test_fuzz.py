@@ -10,18 +10,18 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
+from readers.samples import OPAQUE, channels, one_frame, pcd, ply, repack, scanned_office, table
 from rooms import OFFICE
-from scene.samples import OPAQUE, channels, one_frame, pcd, ply, repack, scanned_office, table
 
 from atres_ros import api
 from atres_ros.cli.main import main
 from atres_ros.config import Config, flatten
 from atres_ros.errors import InputError
+from atres_ros.readers.frame_folder import FrameFolder
+from atres_ros.readers.messages import decode_cloud
+from atres_ros.readers.read import read
 from atres_ros.scene.archive import save_scene
-from atres_ros.scene.frame_folder import FrameFolder
-from atres_ros.scene.messages import decode_cloud
 from atres_ros.scene.object_list import object_list
-from atres_ros.scene.read import read
 from atres_ros.scene.scene import Scene
 
 FILES = {

@@ -8,8 +8,8 @@ import json
 from functools import cache
 from pathlib import Path
 
+from atres_ros.datasets.referring import read_queries
 from atres_ros.errors import AtresError
-from atres_ros.evaluation.datasets import read_queries
 from atres_ros.scene.files import check_output, reading, writing
 from atres_ros.scene.object_list import read_object_list
 

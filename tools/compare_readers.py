@@ -15,8 +15,8 @@ from tqdm import tqdm
 
 from atres_ros import api
 from atres_ros.config import Config
+from atres_ros.datasets.referring import read_queries
 from atres_ros.errors import InputError
-from atres_ros.evaluation.datasets import read_queries
 from atres_ros.language.reader import FALLBACK
 from atres_ros.scene.scene import Scene
 

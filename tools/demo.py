@@ -1,12 +1,12 @@
 """Play the example through real nodes, ask for the cardboard box, answer the question, and draw the mask.
 
-Usage: python tools/demo.py PICTURE.png
+Usage: python -m tools.demo PICTURE.png
 """
 
 import sys
 from pathlib import Path
 
-from local_ros import NAMESPACE, running
+from tools.local_ros import NAMESPACE, running
 
 # isort: split
 import numpy as np
@@ -15,7 +15,7 @@ from scipy.spatial import KDTree
 
 from atres_ros.nodes.client import GroundingClient
 from atres_ros.nodes.sensor_messages import decode_cloud, decode_pose
-from atres_ros.scene.example import read_example
+from atres_ros.readers.example import read_example
 from atres_ros.scene.picture import save_picture
 from atres_ros.scene.scene import Scene, SceneObject
 

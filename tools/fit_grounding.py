@@ -19,8 +19,8 @@ from torch import Tensor
 from tqdm import tqdm
 
 import atres_ros.grounding
+from atres_ros.datasets.referring import read_queries
 from atres_ros.errors import NotUnderstoodError
-from atres_ros.evaluation.datasets import read_queries
 from atres_ros.grounding.cues import QUALITY_CUES, RELATION_CUES
 from atres_ros.grounding.evidence import Weights
 from atres_ros.grounding.grounder import Grounder, Scored

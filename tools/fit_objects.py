@@ -18,7 +18,7 @@ from scipy.special import expit
 
 import atres_ros.perception
 from atres_ros.config import Config
-from atres_ros.evaluation.datasets import read_queries
+from atres_ros.datasets.referring import read_queries
 from atres_ros.perception.fusion import proposals
 from atres_ros.perception.linear import Quadratic
 from atres_ros.perception.merging import rounds
@@ -29,8 +29,8 @@ from atres_ros.perception.sightings import Sightings, View
 from atres_ros.perception.superpoints import summing, superpoints
 from atres_ros.perception.surface import Surface
 from atres_ros.perception.views import capture_cloud
+from atres_ros.readers.cloud_files import read_ply
 from atres_ros.scene.cloud import Cloud
-from atres_ros.scene.cloud_files import read_ply
 from atres_ros.scene.files import writing
 from atres_ros.scene.object_list import read_object_list
 

@@ -15,7 +15,7 @@ import numpy as np
 from scipy.special import softmax
 
 import atres_ros.perception
-from atres_ros.evaluation.datasets import read_queries
+from atres_ros.datasets.referring import read_queries
 from atres_ros.language.nouns import UNNAMED, forms
 from atres_ros.perception.naming import everyday_names
 from atres_ros.perception.priors import TRAITS, shape_traits, traits

@@ -42,4 +42,4 @@ def _examine(parts: set[str], config: Config, request: Request) -> Iterator[Find
         yield Finding("skip", "graph", "topics, QoS, frames and clocks are not checked until that is mended")
     elif "graph" in parts:
         fix = "mend the install's faults, and check RMW_IMPLEMENTATION and ROS_DOMAIN_ID"
-        yield from from_module("graph", fix, "atres_ros.nodes.doctor", request.model_dump_json())
+        yield from from_module("graph", fix, "atres_ros.nodes.graph_checks", request.model_dump_json())

@@ -5,8 +5,8 @@ from argparse import Namespace
 from pathlib import Path
 
 from atres_ros.config import Config
+from atres_ros.models.hub import download
 from atres_ros.network.settings import MODEL, NetworkModel
-from atres_ros.perception.models import download
 from atres_ros.speech.voice import DEFAULT_VOICE, download_voice
 
 log = logging.getLogger(__name__)
@@ -23,7 +23,7 @@ def run(args: Namespace, config: Config) -> int:
 
 
 def _fetch_language_model(checkpoint: Path, folder: Path) -> None:
-    from atres_ros.learning.checkpoint import load_settings, read_config  # late: it needs torch
+    from atres_ros.models.checkpoint import load_settings, read_config  # late: it needs torch
 
     if read_config(checkpoint)[0].model == MODEL:
         name = load_settings(checkpoint, MODEL, NetworkModel).network.language_model

@@ -13,7 +13,7 @@ from atres_ros.config import Config
 from atres_ros.dialogue.questions import MAX_NUMBERED
 from atres_ros.dialogue.result import Result
 from atres_ros.errors import InputError
-from atres_ros.scene.cloud_files import write_ply
+from atres_ros.readers.cloud_files import write_ply
 from atres_ros.scene.files import check_output
 from atres_ros.scene.scene import Scene
 from atres_ros.speech.recognizer import Recognizer

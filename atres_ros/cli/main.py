@@ -160,7 +160,7 @@ def choose_in_bag(args: argparse.Namespace) -> None:
     """Put `--topic` and `--fixed-frame` into the SCENE, so that a command has only that to pass on."""
     if "scene" in args and (args.topic or args.fixed_frame):
         from atres_ros.errors import InputError
-        from atres_ros.scene.read import Bag
+        from atres_ros.readers.read import Bag
 
         if args.scene is None:
             raise InputError("--topic and --fixed-frame need a rosbag as the SCENE")

@@ -11,8 +11,8 @@ from tqdm import tqdm
 from atres_ros import api
 from atres_ros.config import Config
 from atres_ros.errors import InputError, one_line
+from atres_ros.readers.read import Bag
 from atres_ros.scene.files import read_text, reading
-from atres_ros.scene.read import Bag
 
 
 class Row(BaseModel):

@@ -10,8 +10,8 @@ from typing import Literal
 import numpy as np
 from scipy.special import entr, softmax
 
-from atres_ros.dialogue.asking.wording import joined
 from atres_ros.dialogue.traits import Candidates, Trait, relation_to
+from atres_ros.dialogue.wording import joined
 from atres_ros.grounding.belief import Belief
 from atres_ros.grounding.colors import color_name
 from atres_ros.language.nouns import plural as plural_of

@@ -13,7 +13,7 @@ from atres_ros.config import Config
 from atres_ros.doctor.findings import Finding, send
 from atres_ros.doctor.install import TORCH
 from atres_ros.errors import AtresError, SetupError, is_out_of_memory, one_line
-from atres_ros.perception.models import locate
+from atres_ros.models.hub import locate
 
 PICTURE = np.zeros((64, 64, 3), np.uint8)
 FETCH = "`atres fetch FOLDER` where there is a network, then give that folder: --models here, models:= to the launch"

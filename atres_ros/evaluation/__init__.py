@@ -1,1 +1,1 @@
-"""The public data sets, simulated dialogues, and their metrics."""
+"""Simulated dialogues, and the metrics of the public benchmarks."""

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from atres_ros import api
+from atres_ros.datasets.scannet import MESH, Truth, read_scan
 from atres_ros.errors import InputError
-from atres_ros.evaluation.scannet import MESH, Truth, read_scan
-from atres_ros.scene.bag_file import is_bag
+from atres_ros.readers.bags.storage import is_bag
 from atres_ros.scene.files import reading
 
 

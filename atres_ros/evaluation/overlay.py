@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial import KDTree
 
+from atres_ros.datasets.scannet import Truth
 from atres_ros.errors import InputError
-from atres_ros.evaluation.scannet import Truth
 from atres_ros.scene.geometry import transform
 from atres_ros.scene.scene import Scene
 

@@ -10,13 +10,13 @@ from tqdm import tqdm
 
 from atres_ros import api
 from atres_ros.config import Config
+from atres_ros.datasets.referring import Query, read_dataset
+from atres_ros.datasets.scannet import Truth, scanrefer_classes
 from atres_ros.errors import InputError
-from atres_ros.evaluation.datasets import Query, read_dataset
 from atres_ros.evaluation.folders import read_truth, scene_paths, truth_paths
 from atres_ros.evaluation.metrics import THRESHOLDS, box_f1, mask_iou
 from atres_ros.evaluation.overlay import Overlay
 from atres_ros.evaluation.report import Report, Scores, split_means
-from atres_ros.evaluation.scannet import Truth, scanrefer_classes
 from atres_ros.evaluation.scanqa import Guesses, score_answer
 
 if TYPE_CHECKING:

@@ -2,10 +2,10 @@
 
 from collections import Counter
 
-from atres_ros.dialogue.asking.answer import Answer
-from atres_ros.evaluation.datasets import Query
+from atres_ros.datasets.referring import Query
 from atres_ros.evaluation.report import Scores
 from atres_ros.language.tagger import words_of
+from atres_ros.room_qa.answer import Answer
 
 
 def score_answer(answer: Answer, query: Query) -> Scores:

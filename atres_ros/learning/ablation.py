@@ -6,8 +6,8 @@ from itertools import product
 
 import numpy as np
 
+from atres_ros.datasets.scene_graph import Fact, ObjectClass
 from atres_ros.learning.dialogue_data import Ambiguity
-from atres_ros.learning.scene_graph import Fact, ObjectClass
 
 
 @dataclass(frozen=True)

@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
+from atres_ros.datasets.rooms import make_room
+from atres_ros.datasets.scene_graph import repeated_classes
 from atres_ros.errors import InputError, one_line
 from atres_ros.learning.ablation import Description, describe
 from atres_ros.learning.clarifications import clarify
 from atres_ros.learning.dialogue_data import Clarification, DialogueRow, write_dialogues
 from atres_ros.learning.listener import SUFFIXES, Listener, positions
 from atres_ros.learning.rewording import Reworder
-from atres_ros.learning.rooms import make_room
-from atres_ros.learning.scene_graph import repeated_classes
 from atres_ros.scene.files import writing
 from atres_ros.scene.object_list import object_list
 

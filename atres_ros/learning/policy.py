@@ -14,12 +14,12 @@ from atres_ros.dialogue.policy import Policy, State
 from atres_ros.dialogue.questions import Question
 from atres_ros.dialogue.traits import Trait
 from atres_ros.learning.batch import collate
-from atres_ros.learning.checkpoint import load_checkpoint
 from atres_ros.learning.dialogue_network import DialogueNetwork, Encoded
 from atres_ros.learning.features import Features, features, tokens
 from atres_ros.learning.rounds import Round, filtered
 from atres_ros.learning.train_config import LossConfig, NetworkConfig
-from atres_ros.perception.models import choose_device
+from atres_ros.models.checkpoint import load_checkpoint
+from atres_ros.models.device import choose_device
 
 
 class DialogueModel(BaseModel):

@@ -15,7 +15,6 @@ from tqdm import tqdm
 from atres_ros.config import Device
 from atres_ros.errors import InputError
 from atres_ros.learning.batch import Batch, Labels, collate, label
-from atres_ros.learning.checkpoint import check_destination, save_checkpoint
 from atres_ros.learning.dialogue_data import read_dialogues
 from atres_ros.learning.dialogue_network import DialogueNetwork
 from atres_ros.learning.generator import generate
@@ -23,7 +22,8 @@ from atres_ros.learning.losses import hits, predict, total_loss
 from atres_ros.learning.policy import DialogueModel
 from atres_ros.learning.rounds import LabelledRound, rounds_by_room
 from atres_ros.learning.train_config import DataConfig, TrainConfig
-from atres_ros.perception.models import choose_device
+from atres_ros.models.checkpoint import check_destination, save_checkpoint
+from atres_ros.models.device import choose_device
 
 LEAST_USES = 5  # of a word, for it to be in the vocabulary
 WARM_UP = 0.05  # of the steps

@@ -11,10 +11,10 @@ from torch import Tensor, nn
 from atres_ros.config import ModelsConfig
 from atres_ros.errors import SetupError
 from atres_ros.language.triples import Reading
+from atres_ros.models.hub import WEIGHTS, load, locate
 from atres_ros.network.encoder import mlp
 from atres_ros.network.libraries import library
 from atres_ros.network.settings import NetworkConfig, Prompt
-from atres_ros.perception.models import WEIGHTS, load, locate
 
 MAX_PROMPT_TOKENS = 192
 SAMPLED_BYTES = 2**16

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from atres_ros.config import ModelsConfig
 from atres_ros.errors import InputError
-from atres_ros.learning.checkpoint import load_checkpoint
+from atres_ros.models.checkpoint import load_checkpoint
 from atres_ros.network.decoder import Decoded, Decoder
 from atres_ros.network.encoder import INPUTS, Encoded, Pooling
 from atres_ros.network.language_model import LanguageModel, find

@@ -8,12 +8,12 @@ import numpy as np
 from std_msgs.msg import Header
 
 from atres_ros.errors import InputError, SetupError, one_line
+from atres_ros.mapping.inputs import Detection
 from atres_ros.msg import SceneObject
 from atres_ros.nodes.sensor_messages import decode_pose
-from atres_ros.perception.mapping.inputs import Detection
+from atres_ros.readers.messages import frame_name
 from atres_ros.scene.files import reading
 from atres_ros.scene.limits import MAX_OBJECTS, check_limit
-from atres_ros.scene.messages import frame_name
 
 
 def array_type() -> Any:

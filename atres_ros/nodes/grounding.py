@@ -12,16 +12,16 @@ from rclpy.parameter import Parameter
 
 from atres_ros import api
 from atres_ros.errors import AtresError, InputError
-from atres_ros.nodes.diagnostics import Diagnostics
-from atres_ros.nodes.goal import Parts
-from atres_ros.nodes.goal_server import GoalServer
-from atres_ros.nodes.mapper import Mapper
-from atres_ros.nodes.outcome import Code, GoalError
-from atres_ros.nodes.outputs import Outputs
-from atres_ros.nodes.poses import Poses
+from atres_ros.nodes.goals.goal import Parts
+from atres_ros.nodes.goals.outcome import Code, GoalError
+from atres_ros.nodes.goals.server import GoalServer
+from atres_ros.nodes.inputs.poses import Poses
+from atres_ros.nodes.inputs.rewinds import Rewinds
+from atres_ros.nodes.inputs.sensor import Sensor
+from atres_ros.nodes.map_worker import Mapper
+from atres_ros.nodes.outputs.answers import Outputs
+from atres_ros.nodes.outputs.diagnostics import Diagnostics
 from atres_ros.nodes.process import every, log_through, run
-from atres_ros.nodes.rewinds import Rewinds
-from atres_ros.nodes.sensor import Sensor
 from atres_ros.nodes.services import Services
 from atres_ros.nodes.settings import ROS_OWN, NodeConfig, declare_settings, read_settings
 

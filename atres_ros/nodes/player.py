@@ -19,10 +19,10 @@ from atres_ros.nodes.process import LATCHED, log_through, run
 from atres_ros.nodes.sensor_messages import encode_camera, encode_cloud, encode_image, encode_pose, xyz
 from atres_ros.nodes.settings import declare_settings, read_settings
 from atres_ros.perception.up import up_from_cameras
+from atres_ros.readers.read import read
 from atres_ros.scene.cloud import UNCOLORED, Cloud
 from atres_ros.scene.frame import Frame
 from atres_ros.scene.geometry import level, make_pose
-from atres_ros.scene.read import read
 from atres_ros.scene.render import sensor_frame
 from atres_ros.scene.scene import Scene
 

@@ -22,6 +22,7 @@ from rclpy.timer import Timer
 from atres_ros.errors import AtresError, is_out_of_memory, one_line
 
 log = logging.getLogger(__name__)
+WARN_ONCE = ("atres_ros.perception", "atres_ros.mapping", "atres_ros.models")
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 TICK_S, WIND_DOWN_S = 0.2, 3
 T = TypeVar("T")
@@ -35,7 +36,7 @@ class _RosHandler(logging.Handler):
         self._warned: set[str] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
-        if record.levelno == logging.WARNING and record.name.startswith("atres_ros.perception"):
+        if record.levelno == logging.WARNING and record.name.startswith(WARN_ONCE):
             if record.getMessage() in self._warned:  # what it says of one look, it says of them all
                 return
             self._warned.add(record.getMessage())

@@ -12,15 +12,15 @@ from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2, PointField
 from std_msgs.msg import Header
 
+from atres_ros.readers.messages import COLOR_LAYOUTS as COLOR_LAYOUTS
+from atres_ros.readers.messages import DEPTH_TYPES as DEPTH_TYPES
+from atres_ros.readers.messages import FIELD_TYPES
+from atres_ros.readers.messages import decode_cloud as decode_cloud
+from atres_ros.readers.messages import decode_frame as decode_frame
+from atres_ros.readers.messages import decode_pose as decode_pose
+from atres_ros.readers.messages import seconds as seconds
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.frame import Camera
-from atres_ros.scene.messages import COLOR_LAYOUTS as COLOR_LAYOUTS
-from atres_ros.scene.messages import DEPTH_TYPES as DEPTH_TYPES
-from atres_ros.scene.messages import FIELD_TYPES
-from atres_ros.scene.messages import decode_cloud as decode_cloud
-from atres_ros.scene.messages import decode_frame as decode_frame
-from atres_ros.scene.messages import decode_pose as decode_pose
-from atres_ros.scene.messages import seconds as seconds
 
 NOTHING = Cloud(np.empty((0, 3)))
 FLOAT32_REACH_M = 8192  # farther out, float32 is coarser than a millimetre

@@ -12,10 +12,10 @@ from std_srvs.srv import SetBool, Trigger
 
 from atres_ros import api
 from atres_ros.errors import AtresError, InputError, one_line
-from atres_ros.nodes.goal import Parts
-from atres_ros.nodes.object_messages import Placed
-from atres_ros.nodes.outcome import GoalError
-from atres_ros.nodes.outputs import Outputs
+from atres_ros.nodes.goals.goal import Parts
+from atres_ros.nodes.goals.outcome import GoalError
+from atres_ros.nodes.outputs.answers import Outputs
+from atres_ros.nodes.outputs.object_messages import Placed
 from atres_ros.nodes.process import on_worker
 from atres_ros.scene.archive import save_scene
 from atres_ros.scene.files import check_output

@@ -7,7 +7,7 @@ from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
 
 from atres_ros.config import Config, G, Group, flatten, nest
-from atres_ros.perception.mapping.settings import MapConfig
+from atres_ros.mapping.settings import MapConfig
 
 ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides.")
 

@@ -6,9 +6,9 @@ import numpy as np
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
-from atres_ros.nodes.sensor import Observation
+from atres_ros.mapping.readings import readings_on
+from atres_ros.nodes.inputs.sensor import Observation
 from atres_ros.nodes.sensor_messages import encode_image, seconds
-from atres_ros.perception.mapping.readings import readings_on
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.geometry import transform
 from atres_ros.scene.scene import Scene

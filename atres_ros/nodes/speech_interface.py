@@ -13,7 +13,7 @@ from std_msgs.msg import Bool, String
 
 from atres_ros.config import Config, flatten, nest
 from atres_ros.msg import Question, SceneObjectArray
-from atres_ros.nodes.feed import check_topic
+from atres_ros.nodes.inputs.feed import check_topic
 from atres_ros.nodes.interface import Interface
 from atres_ros.nodes.process import LATCHED, every, run
 from atres_ros.nodes.settings import ROS_OWN, NodeConfig

@@ -10,7 +10,8 @@ import torch
 from PIL import Image
 from transformers import AutoTokenizer, SiglipTextModel, SiglipVisionModel
 
-from atres_ros.perception.models import load, precision
+from atres_ros.models.device import precision
+from atres_ros.models.hub import load
 
 
 class Embedder:

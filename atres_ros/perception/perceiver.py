@@ -10,7 +10,8 @@ import numpy as np
 
 from atres_ros.config import Config
 from atres_ros.errors import InputError
-from atres_ros.perception import models
+from atres_ros.models.device import choose_device
+from atres_ros.models.hub import locate
 from atres_ros.perception.fusion import fuse
 from atres_ros.perception.looks import appearances
 from atres_ros.perception.naming import Namer
@@ -92,18 +93,18 @@ class Perceiver:
 
     @cached_property
     def _device(self) -> str:
-        return models.choose_device(self.config.device)
+        return choose_device(self.config.device)
 
     @cached_property
     def _segmenter(self) -> "Segmenter":
-        device, folder = self._device, models.locate(self.config.models.segmenter, self.config.models)
+        device, folder = self._device, locate(self.config.models.segmenter, self.config.models)
         from atres_ros.perception.segmenter import Segmenter
 
         return _loaded(Segmenter, folder, device)
 
     @cached_property
     def _embedder(self) -> "Embedder":
-        device, folder = self._device, models.locate(self.config.models.embedder, self.config.models)
+        device, folder = self._device, locate(self.config.models.embedder, self.config.models)
         from atres_ros.perception.embedder import Embedder
 
         return _loaded(Embedder, folder, device)

@@ -9,7 +9,8 @@ import torch
 from torch.nn.functional import interpolate, one_hot
 from transformers import Sam2Config, Sam2Model
 
-from atres_ros.perception.models import load, precision
+from atres_ros.models.device import precision
+from atres_ros.models.hub import load
 from atres_ros.perception.prompts import SIDE_PX, Patches, patches
 
 SIZE_PX = 4 * SIDE_PX  # half of what SAM was trained at: a quarter of the cost, for about the same recall

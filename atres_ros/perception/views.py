@@ -12,12 +12,12 @@ from atres_ros.perception.presets import PRESETS
 from atres_ros.perception.surfels import Surfels
 from atres_ros.perception.up import up_from_cameras, up_of_bare_cloud
 from atres_ros.progress import steps
+from atres_ros.readers.units import IF_MILLIMETRES, MAX_WIDTH_M, width_of
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.frame import Camera, Frame
 from atres_ros.scene.geometry import AXES, level, look_along, voxel_ids
 from atres_ros.scene.render import render, sensor_frame
 from atres_ros.scene.scene import Imagery
-from atres_ros.scene.units import IF_MILLIMETRES, MAX_WIDTH_M, width_of
 
 log = logging.getLogger(__name__)
 VIRTUAL_CAMERA = Camera(400, 300, 300, 300, 199.5, 149.5)

@@ -1,1 +1,1 @@
-"""Clouds, frames, scenes and boxes; reading and saving them."""
+"""Clouds, frames, scenes and boxes, and the `.atres` format."""

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from atres_ros.config import Config
-from atres_ros.perception.models import choose_device, load, locate
+from atres_ros.models.device import choose_device
+from atres_ros.models.hub import load, locate
 from atres_ros.speech.audio import RATE
 from atres_ros.speech.lexicon import Lexicon
 

@@ -4,7 +4,7 @@ import io
 import json
 import math
 
-from atres_ros.learning.checkpoint import CURVES, PLOT
+from atres_ros.models.checkpoint import CURVES, PLOT
 from atres_ros.network.libraries import library
 
 COLUMNS = 4

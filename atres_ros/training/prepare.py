@@ -10,12 +10,12 @@ from tqdm import tqdm
 
 from atres_ros import api
 from atres_ros.config import Config
+from atres_ros.datasets.rooms import make_room
+from atres_ros.datasets.scannet import read_scan
 from atres_ros.errors import InputError
 from atres_ros.evaluation.folders import is_scannet
-from atres_ros.evaluation.scannet import read_scan
 from atres_ros.grounding.relations import RELATIONS
 from atres_ros.language.reader import reading_of
-from atres_ros.learning.rooms import make_room
 from atres_ros.network.language_model import prompt
 from atres_ros.network.room import Room, room_of
 from atres_ros.scene.archive import save_scene

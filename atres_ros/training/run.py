@@ -10,10 +10,10 @@ from pathlib import Path
 from atres_ros import api
 from atres_ros.config import Config
 from atres_ros.errors import AtresError, InputError, one_line
-from atres_ros.learning.checkpoint import UNFINISHED, check_destination, load_settings
+from atres_ros.models.checkpoint import UNFINISHED, check_destination, load_settings
+from atres_ros.models.device import choose_device
 from atres_ros.network.language_model import find
 from atres_ros.network.settings import MODEL, NetworkModel
-from atres_ros.perception.models import choose_device
 from atres_ros.training import processes
 from atres_ros.training.config import TrainingConfig
 from atres_ros.training.prepare import prepare

@@ -5,11 +5,11 @@ from itertools import zip_longest
 
 import numpy as np
 
+from atres_ros.datasets.rooms import SIZES
+from atres_ros.datasets.scene_graph import ObjectClass, object_classes
 from atres_ros.grounding.grounder import Grounder
 from atres_ros.language.nouns import kinship
 from atres_ros.learning.ablation import Description, true_of
-from atres_ros.learning.rooms import SIZES
-from atres_ros.learning.scene_graph import ObjectClass, object_classes
 from atres_ros.scene.scene import Scene
 
 ABSENT = 0.05  # the share that name what is not there

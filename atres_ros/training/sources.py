@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
+from atres_ros.datasets.referring import read_dataset
 from atres_ros.errors import InputError
-from atres_ros.evaluation.datasets import read_dataset
 from atres_ros.evaluation.folders import by_scan, entries, has_frames, is_scannet, kind_of
 from atres_ros.learning.dialogue_data import numbered_dialogues
 from atres_ros.training.config import DataConfig

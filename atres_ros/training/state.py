@@ -10,7 +10,7 @@ from safetensors.torch import load_file, save
 
 from atres_ros.config import flatten
 from atres_ros.errors import InputError
-from atres_ros.learning.checkpoint import own_weights
+from atres_ros.models.checkpoint import own_weights
 from atres_ros.network.model import Network
 from atres_ros.scene.files import known_version, reading, writing
 from atres_ros.training.aap import Penalty

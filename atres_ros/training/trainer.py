@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from atres_ros.config import ModelsConfig
 from atres_ros.errors import InputError
-from atres_ros.learning.checkpoint import CURVES, UNFINISHED, save_checkpoint
+from atres_ros.models.checkpoint import CURVES, UNFINISHED, save_checkpoint
 from atres_ros.network.language_model import find
 from atres_ros.network.model import Network, load_network
 from atres_ros.network.settings import MODEL, NetworkModel

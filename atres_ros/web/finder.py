@@ -11,7 +11,7 @@ from atres_ros.config import Config
 from atres_ros.dialogue.dialogue import Dialogue
 from atres_ros.dialogue.questions import MAX_NUMBERED
 from atres_ros.dialogue.result import Result
-from atres_ros.scene.cloud_files import write_ply
+from atres_ros.readers.cloud_files import write_ply
 from atres_ros.scene.picture import CANDIDATE, FOUND
 from atres_ros.web.choices import Choices
 from atres_ros.web.drawing import REFERENT, Drawing, Mark

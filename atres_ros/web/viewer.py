@@ -8,9 +8,9 @@ import viser
 
 from atres_ros import api
 from atres_ros.config import Config
+from atres_ros.readers.read import read
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.geometry import AXES
-from atres_ros.scene.read import read
 from atres_ros.scene.render import sensor_frame
 from atres_ros.scene.scene import Scene
 from atres_ros.web.chat import Chat

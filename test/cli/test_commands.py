@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 from rooms import DESK_CHAIR, WINDOW, WINDOW_CHAIR
 
-from atres_ros.scene.read import read
+from atres_ros.readers.read import read
 
 
 def atres(*args, typed=""):

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from scene.samples import LFS, scanned_office
+from readers.samples import LFS, scanned_office
 
 from atres_ros.cli.main import config_from, main, parser
 from atres_ros.config import Config

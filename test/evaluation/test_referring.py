@@ -7,10 +7,10 @@ import pytest
 from rooms import BIN, COFFEE_TABLE, DESK, DESK_CHAIR, DOOR_CHAIR, OFFICE, RED_MUG, TABLE, WHITE_MUG, WINDOW_CHAIR
 
 from atres_ros.cli.main import main
+from atres_ros.datasets.referring import read_dataset
+from atres_ros.datasets.scannet import read_scan
 from atres_ros.errors import InputError
-from atres_ros.evaluation.datasets import read_dataset
 from atres_ros.evaluation.referring import evaluate
-from atres_ros.evaluation.scannet import read_scan
 from atres_ros.scene.archive import save_scene
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.geometry import transform

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from rooms import OFFICE
 
+from atres_ros.datasets.scannet import read_scan
 from atres_ros.errors import InputError
 from atres_ros.evaluation.folders import scene_paths
-from atres_ros.evaluation.scannet import read_scan
 
 
 def test_objects_are_in_the_aligned_frame(scans):

@@ -6,8 +6,8 @@ import pytest
 import torch
 
 from atres_ros.errors import InputError
-from atres_ros.learning.checkpoint import CONFIG, WEIGHTS, load_checkpoint, save_checkpoint
 from atres_ros.learning.policy import DialogueModel
+from atres_ros.models.checkpoint import CONFIG, WEIGHTS, load_checkpoint, save_checkpoint
 
 
 @pytest.fixture
@@ -70,7 +70,7 @@ def test_where_folders_cannot_be_exchanged_a_failed_rename_leaves_the_old_one(co
             raise OSError(28, "No space left on device")
         return real(path, target)
 
-    monkeypatch.setattr("atres_ros.learning.checkpoint.RENAME_EXCHANGE", 1 << 20)  # a flag that Linux refuses
+    monkeypatch.setattr("atres_ros.models.checkpoint.RENAME_EXCHANGE", 1 << 20)  # a flag that Linux refuses
     monkeypatch.setattr(Path, "rename", failing)
     with pytest.raises(InputError, match="No space left"):
         save_checkpoint(copy, "dialogue", model, model.build())

@@ -13,13 +13,13 @@ from rooms import BLACK, BLUE, CHAIR, DESK_CHAIR, DOOR_CHAIR, WINDOW_CHAIR, thin
 
 from atres_ros import api
 from atres_ros.cli.main import main
+from atres_ros.datasets.rooms import make_room
+from atres_ros.datasets.scene_graph import repeated_classes
 from atres_ros.errors import InputError
 from atres_ros.grounding.grounder import Grounder
 from atres_ros.learning.dialogue_data import read_dialogues
 from atres_ros.learning.generator import generate
 from atres_ros.learning.rewording import PATIENCE
-from atres_ros.learning.rooms import make_room
-from atres_ros.learning.scene_graph import repeated_classes
 from atres_ros.scene.archive import save_scene
 
 seeds = st.integers(0, 2**32)

@@ -12,8 +12,8 @@ import torch
 
 from atres_ros.errors import InputError
 from atres_ros.evaluation.dialogues import play_file, save_transcripts
-from atres_ros.learning.checkpoint import exchanged, load_checkpoint, save_checkpoint
 from atres_ros.learning.generator import generate
+from atres_ros.models.checkpoint import exchanged, load_checkpoint, save_checkpoint
 from atres_ros.network.settings import Mixture
 from atres_ros.training.config import load_config
 from atres_ros.training.state import State, read_state, restore_optimizer, restore_weights, save_state

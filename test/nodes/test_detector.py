@@ -10,7 +10,7 @@ from std_msgs.msg import Header
 
 from atres_ros.errors import InputError
 from atres_ros.nodes.detection_messages import decode_detections, read_labels
-from atres_ros.nodes.outcome import Code
+from atres_ros.nodes.goals.outcome import Code
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from ros_graph import PREFIX, Graph
 
 from atres_ros.cli.main import main
 from atres_ros.doctor.request import Request
-from atres_ros.nodes.doctor.graph import check_graph
+from atres_ros.nodes.graph_checks.graph import check_graph
 
 POSED = {"pose.fixed_frame": "map", "pose.topic": "pose", "pose.timeout_s": "0.2"}
 TF = {"pose.fixed_frame": "map", "pose.timeout_s": "0.2"}

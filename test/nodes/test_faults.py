@@ -20,10 +20,10 @@ from std_msgs.msg import Header
 
 from atres_ros import api
 from atres_ros.config import ModelsConfig
+from atres_ros.models.hub import locate
 from atres_ros.nodes.client import GroundingClient
-from atres_ros.nodes.outcome import Code
+from atres_ros.nodes.goals.outcome import Code
 from atres_ros.nodes.sensor_messages import seconds, to_stamp
-from atres_ros.perception.models import locate
 
 CLIENT = """
 import sys

@@ -10,7 +10,7 @@ from rclpy.parameter import Parameter
 from rooms import DESK
 
 from atres_ros.config import flatten
-from atres_ros.nodes.outcome import Code
+from atres_ros.nodes.goals.outcome import Code
 from atres_ros.nodes.settings import NodeConfig
 
 CONFIG = PREFIX / "share/atres_ros/config"

@@ -12,13 +12,13 @@ from sensor_msgs.msg import PointCloud2
 from stage import BLUE, FRONT, RED, SIDE, shift, sweep
 from std_srvs.srv import SetBool, Trigger
 
-from atres_ros.nodes.outcome import Code
+from atres_ros.mapping.inputs import moved
+from atres_ros.nodes.goals.outcome import Code
 from atres_ros.nodes.sensor_messages import (
     decode_cloud,
     encode_cloud,
     seconds,
 )
-from atres_ros.perception.mapping.inputs import moved
 
 
 @pytest.fixture(scope="module")

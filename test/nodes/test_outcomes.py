@@ -13,7 +13,7 @@ from std_msgs.msg import Header, String
 from visualization_msgs.msg import MarkerArray
 
 from atres_ros.nodes.client import GroundingClient
-from atres_ros.nodes.outcome import Code
+from atres_ros.nodes.goals.outcome import Code
 
 
 @pytest.fixture(scope="module")

@@ -15,7 +15,7 @@ from stage import BLUE
 from std_msgs.msg import Header
 from std_srvs.srv import SetBool
 
-from atres_ros.nodes.outcome import Code
+from atres_ros.nodes.goals.outcome import Code
 from atres_ros.nodes.sensor_messages import seconds, to_stamp
 
 SPARE_BYTES = 15_000_000  # enough for messages, and not for a model

@@ -16,15 +16,15 @@ from stage import BACK, BLUE, FRONT, GREEN, RED, SIDE, picture, sweep
 from std_msgs.msg import Header
 
 from atres_ros.errors import InputError
+from atres_ros.mapping.inputs import Sweep
 from atres_ros.nodes.client import GroundingClient
-from atres_ros.nodes.outcome import Code, GoalError
-from atres_ros.nodes.poses import Poses
-from atres_ros.nodes.sensor import Sensor
+from atres_ros.nodes.goals.outcome import Code, GoalError
+from atres_ros.nodes.inputs.poses import Poses
+from atres_ros.nodes.inputs.sensor import Sensor
 from atres_ros.nodes.sensor_messages import decode_cloud, encode_camera, encode_cloud, encode_image, seconds, to_stamp
 from atres_ros.nodes.settings import InputConfig, PoseConfig
-from atres_ros.perception.mapping.inputs import Sweep
+from atres_ros.readers.example import read_example
 from atres_ros.scene.cloud import Cloud
-from atres_ros.scene.example import read_example
 
 IMPATIENT = {"input.max_age_s": 2.0, "pose.timeout_s": 0.1}
 # These tests are of the topics, and must not hang on how sure a cut-down look is.

@@ -12,7 +12,7 @@ from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
 from atres_ros import api
-from atres_ros.nodes.outcome import Code
+from atres_ros.nodes.goals.outcome import Code
 
 
 @pytest.fixture(scope="module")

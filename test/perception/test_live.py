@@ -6,8 +6,8 @@ from rooms import bumpy_frame
 
 from atres_ros import api
 from atres_ros.config import Config
-from atres_ros.perception.live import LiveMap
-from atres_ros.scene.example import read_example
+from atres_ros.mapping.live import LiveMap
+from atres_ros.readers.example import read_example
 from atres_ros.scene.geometry import make_pose
 from atres_ros.scene.render import sensor_frame
 

@@ -10,12 +10,12 @@ from stage import BACK, BLUE, FRONT, GREEN, RED, SIDE, eye, picture, shift, swee
 
 from atres_ros.config import Config
 from atres_ros.errors import InputError
-from atres_ros.perception.live import LiveMap
-from atres_ros.perception.mapping.inputs import Detection, Detections, moved
-from atres_ros.perception.mapping.placement import leap_in
-from atres_ros.perception.mapping.points import PointMap
-from atres_ros.perception.mapping.readings import readings_on
-from atres_ros.perception.mapping.settings import MapConfig
+from atres_ros.mapping.inputs import Detection, Detections, moved
+from atres_ros.mapping.live import LiveMap
+from atres_ros.mapping.placement import leap_in
+from atres_ros.mapping.points import PointMap
+from atres_ros.mapping.readings import readings_on
+from atres_ros.mapping.settings import MapConfig
 from atres_ros.perception.views import capture_cloud
 from atres_ros.scene.archive import load_scene, save_scene
 from atres_ros.scene.cloud import Cloud

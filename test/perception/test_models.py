@@ -47,7 +47,7 @@ def sent(monkeypatch):
 
 def fetch(name, folder):
     """In a process of its own, since the hub's client reads its endpoint once."""
-    code = "import sys, pathlib; from atres_ros.perception.models import download as d; "
+    code = "import sys, pathlib; from atres_ros.models.hub import download as d; "
     code += "print(d(sys.argv[1], pathlib.Path(sys.argv[2])))"
     return subprocess.run([sys.executable, "-c", code, name, folder], capture_output=True, text=True, check=False)
 

@@ -6,10 +6,10 @@ import pytest
 from rooms import DESK, DOOR_CHAIR, OFFICE, WINDOW_CHAIR
 
 from atres_ros import api
+from atres_ros.datasets.rooms import make_room
 from atres_ros.learning.generator import generate
-from atres_ros.learning.rooms import make_room
+from atres_ros.readers.cloud_files import write_ply
 from atres_ros.scene.archive import save_scene
-from atres_ros.scene.cloud_files import write_ply
 from atres_ros.training.config import load_config
 from atres_ros.training.examples import Examples
 from atres_ros.training.prepare import prepare

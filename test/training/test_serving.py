@@ -13,10 +13,10 @@ from rooms import DESK, DESK_CHAIR, DOOR_CHAIR, OFFICE, WINDOW, WINDOW_CHAIR, ro
 from atres_ros import api
 from atres_ros.cli.main import main
 from atres_ros.config import Config, DialogueConfig
+from atres_ros.datasets.rooms import make_room
+from atres_ros.datasets.scannet import read_scan
 from atres_ros.evaluation.referring import evaluate
-from atres_ros.evaluation.scannet import read_scan
 from atres_ros.evaluation.transcript import play
-from atres_ros.learning.rooms import make_room
 from atres_ros.learning.train_config import load_train_config
 from atres_ros.learning.training import train as train_dialogue
 from atres_ros.network.room import with_boxes_drawn

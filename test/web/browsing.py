@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
-from atres_ros.scene.cloud_files import read_ply
+from atres_ros.readers.cloud_files import read_ply
 from atres_ros.scene.geometry import unit
 
 ATRES = [sys.executable, "-c", "import sys; from atres_ros.cli.main import main; sys.exit(main())"]

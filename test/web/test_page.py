@@ -10,10 +10,10 @@ from rooms import DESK_CHAIR, DOOR_CHAIR, OFFICE, WINDOW, WINDOW_CHAIR, thing
 from scipy.spatial import KDTree
 from web.browsing import PATIENCE_MS, Page, View
 
+from atres_ros.readers.cloud_files import write_ply
+from atres_ros.readers.example import read_example
 from atres_ros.scene.archive import save_scene
 from atres_ros.scene.cloud import Cloud
-from atres_ros.scene.cloud_files import write_ply
-from atres_ros.scene.example import read_example
 from atres_ros.scene.picture import CANDIDATE, FOUND
 
 MOTORCYCLE = (0.17, 0.02, 2.41)  # its middle, in the example

@@ -1,0 +1,1 @@
+"""The Ground action: its server, one goal, and its questions."""

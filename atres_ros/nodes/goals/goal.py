@@ -1,0 +1,195 @@
+"""One Ground goal from start to end. It runs on a worker thread, so it may wait."""
+
+import logging
+import time
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from std_msgs.msg import Header
+
+from atres_ros import api
+from atres_ros.action import Ground
+from atres_ros.dialogue.dialogue import Dialogue
+from atres_ros.dialogue.result import Candidate, Result
+from atres_ros.msg import Reply
+from atres_ros.nodes.goals.conversation import Conversation
+from atres_ros.nodes.goals.outcome import Code, GoalError, as_goal_error
+from atres_ros.nodes.goals.patience import POLL_S, Patience
+from atres_ros.nodes.inputs.poses import Poses
+from atres_ros.nodes.map_worker import Mapper
+from atres_ros.nodes.outputs.answers import Outputs
+from atres_ros.nodes.outputs.object_messages import Placed
+from atres_ros.nodes.sensor_messages import encode_cloud, seconds
+from atres_ros.nodes.settings import NodeConfig
+from atres_ros.nodes.snapshot import Snapshot
+from atres_ros.scene.cloud import Cloud
+from atres_ros.scene.geometry import transform
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Parts:
+    """What a configured node lends to its goals."""
+
+    config: NodeConfig
+    mapper: Mapper
+    poses: Poses
+
+
+class Goal:
+    def __init__(self, handle: Any, parts: Parts, outputs: Outputs) -> None:
+        self._handle, self._request, self._outputs = handle, handle.request, outputs
+        self._config, self._mapper, self._poses = parts.config, parts.mapper, parts.poses
+        self._after_s = max(seconds(self._request.observed_after), 0) or None
+        self._look_deadline = time.monotonic() + self._config.look_timeout_s
+        self._message = Ground.Result()
+        self.patience = Patience(handle)
+        self.conversation = Conversation(handle, self.patience, outputs, self._config.reply_timeout_s)
+
+    def run(self) -> Ground.Result:
+        try:
+            self._outputs.clear()
+            self._validate()
+            self.patience.check()
+            snapshot = self._snapshot(self._after_s)
+            result = (
+                self._by_id(snapshot) if self._request.object_id != Ground.Goal.NO_OBJECT else self._converse(snapshot)
+            )
+            self._deliver(result, snapshot)
+        except Exception as cause:
+            if (error := as_goal_error(cause)) is not cause:
+                log.error("the goal failed: %s", error, exc_info=error.code == Code.INTERNAL_ERROR)
+            self._message.error_code = error.code
+            self._message.error_msg = self._message.message = str(error)
+            self._outputs.candidates(self._message.candidates if error.code == Code.AMBIGUOUS else [], "")
+        self._outputs.say(self._message.message)
+        return self._message
+
+    def _validate(self) -> None:
+        if self._request.sentence.strip() and self._request.object_id != Ground.Goal.NO_OBJECT:
+            raise GoalError(Code.INVALID_GOAL, "give a sentence or an object_id, not both")
+        if seconds(self._request.timeout) < 0:
+            raise GoalError(Code.INVALID_GOAL, "the timeout is negative")
+        if self._after_s and self._config.scene:
+            raise GoalError(Code.INVALID_GOAL, "observed_after needs a sensor, and this node serves a stored scene")
+
+    def _snapshot(self, after_s: float | None) -> Snapshot:
+        """Wait for a scene, and for one that has a look later than `after_s` if that is given."""
+        late = GoalError(Code.TIMEOUT, "the time-out passed before " + ("a new look" if after_s else "the first look"))
+        self._mapper.demand_s, told = after_s, False
+        try:
+            while True:
+                snapshot = self._mapper.snapshot
+                if snapshot and (not after_s or snapshot.look_s > after_s):
+                    self._mapper.check()
+                    return snapshot
+                if self._mapper.is_paused:
+                    raise GoalError(Code.MAP_PAUSED, "the map is paused, and the goal needs a new look")
+                if not self._mapper.is_looking:  # a busy computer may hold up messages until the look is done
+                    self._mapper.check()
+                self.patience.check(late)
+                if after_s and time.monotonic() > self._look_deadline:
+                    raise GoalError(Code.TIMEOUT, "look_timeout_s passed with no newer look at the object")
+                if not told:
+                    self._handle.publish_feedback(Ground.Feedback(state=Ground.Feedback.LOOKING))
+                    self._outputs.say("Let me look first.")
+                    told = True
+                time.sleep(POLL_S)
+        finally:
+            self._mapper.demand_s = None
+
+    def _place(self, snapshot: Snapshot) -> Placed:
+        """Things stay put in a fixed frame, so its latest transform holds; a sensor's frame needs the look's own."""
+        source, target = snapshot.header, self._request.target_frame
+        if target in ("", source.frame_id):
+            return Placed(snapshot.scene, source)
+        if self._config.pose.fixed_frame or self._config.scene:
+            due = Header(frame_id=source.frame_id) if self._mapper.is_still else source
+            pose, stamp = self._poses.latest(target, due, self._config.input.max_age_s)
+        else:
+            pose, stamp = self._poses.between(target, source)
+        stamp = stamp if seconds(stamp) else source.stamp  # a static transform has none
+        return Placed(snapshot.scene, Header(frame_id=target, stamp=stamp), pose)
+
+    def _by_id(self, snapshot: Snapshot) -> Result:
+        if self._request.object_id not in [item.id for item in snapshot.scene.objects]:
+            raise GoalError(Code.NOT_FOUND, f"I see no object with id {self._request.object_id}.")
+        item = snapshot.scene.object(self._request.object_id)
+        return Result("found", f"Found the {item.label}.", (item.id,), (Candidate(item, 1.0),))
+
+    def _converse(self, snapshot: Snapshot) -> Result:
+        start = partial(api.start, snapshot.scene, self._request.sentence, self._config)
+        late = GoalError(Code.TIMEOUT, "the time-out passed before the LLM answered")
+        dialogue = self.patience.wait_for(start, late) if self._config.language.llm_url else start()
+        while True:
+            result, placed = dialogue.result, self._place(snapshot)
+            self._message = placed.described(result)
+            if not result.question or result.rounds >= self._request.max_questions:
+                break
+            self._answer(dialogue, self.conversation.ask(result, self._message.candidates, placed.header), snapshot)
+        if result.status == "found":
+            return result
+        failures = ((result.cancelled, Code.CANCELLED), (not result.understood, Code.NOT_UNDERSTOOD))
+        plain = Code.AMBIGUOUS if result.status == "ambiguous" else Code.NOT_FOUND
+        raise GoalError(next((code for holds, code in failures if holds), plain), result.message)
+
+    def _answer(self, dialogue: Dialogue, reply: Reply, snapshot: Snapshot) -> None:
+        if not reply.point.header.frame_id:
+            dialogue.reply(reply.text)
+            return
+        try:
+            pose, _ = self._poses.between(snapshot.header.frame_id, Header(frame_id=reply.point.header.frame_id))
+        except GoalError as error:
+            log.warning("the point cannot be placed: %s", error)
+            dialogue.reply("")
+            return
+        point = reply.point.point
+        dialogue.point_at(transform(pose, np.array([point.x, point.y, point.z])))
+
+    def _deliver(self, result: Result, snapshot: Snapshot) -> None:
+        chances = {candidate.object.id: candidate.probability for candidate in result.candidates}
+        if self._request.object_id != Ground.Goal.NO_OBJECT:
+            self._message = self._place(snapshot).described(result)
+        self._look_deadline = time.monotonic() + self._config.look_timeout_s
+        if result.rounds and (self._config.pose.fixed_frame or self._config.scene):  # the map has gone on meanwhile
+            snapshot = self._newer(snapshot, result.selected, self._after_s)
+        self._mapper.check()  # the sensor may have stopped during the dialogue
+        looks = self._looks(snapshot, result.selected) if self._after_s else {}
+        objects, masks, images, placed = [], [], [], self._place(snapshot)
+        for n in result.selected:
+            mask, image = looks[n].seen(n) if looks else (snapshot.scene.mask([n]), None)
+            if looks and (look := looks[n].look):
+                # The robot reaches by its own pose, so put back the drift that the map took out.
+                placed = self._place(looks[n])
+                placed = replace(placed, pose=placed.pose @ np.linalg.inv(look.correction))
+            objects.append(placed.object(n, chances[n]))
+            masks.append((Cloud(transform(placed.pose, mask.points), mask.colors), placed.header))
+            images += [image] if image else []
+        self.patience.check()
+        self._message.objects = objects
+        joined = encode_cloud(Cloud.joined([mask for mask, _ in masks]), placed.header)
+        if not self._request.omit_masks:
+            self._message.masks = [joined] if len(masks) == 1 else [encode_cloud(*mask) for mask in masks]
+            self._message.mask_images = images
+        self._outputs.found(objects, joined)
+
+    def _looks(self, snapshot: Snapshot, object_ids: tuple[int, ...]) -> dict[int, Snapshot]:
+        """Wait until each object has been in a look: this snapshot's or a later one's."""
+        looks: dict[int, Snapshot] = {}
+        while True:
+            looks |= {n: snapshot for n in object_ids if snapshot.scene.object(n).last_seen_s == snapshot.look_s}
+            if len(looks) == len(object_ids):
+                return looks
+            snapshot = self._newer(snapshot, object_ids, snapshot.look_s)
+
+    def _newer(self, old: Snapshot, object_ids: tuple[int, ...], after_s: float | None) -> Snapshot:
+        """The current snapshot, which must still hold these objects."""
+        snapshot = self._snapshot(after_s)
+        if snapshot.edition != old.edition:
+            raise GoalError(Code.NOT_FOUND, "Another map has been loaded.")
+        if gone := set(object_ids) - {item.id for item in snapshot.scene.objects}:
+            raise GoalError(Code.NOT_FOUND, f"The {old.scene.object(min(gone)).label} is no longer there.")
+        return snapshot

@@ -1,0 +1,101 @@
+"""The Ground action, and the plain topics that lead to it."""
+
+import logging
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+from uuid import uuid4
+
+from geometry_msgs.msg import PointStamped
+from rclpy.action import ActionServer, CancelResponse
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.node import Node
+from std_msgs.msg import String
+from unique_identifier_msgs.msg import UUID
+
+from atres_ros.action import Ground
+from atres_ros.msg import Reply
+from atres_ros.nodes.goals.goal import Goal, Parts
+from atres_ros.nodes.goals.outcome import Code, GoalError, as_goal_error
+from atres_ros.nodes.outputs.answers import Outputs
+from atres_ros.nodes.process import on_worker
+
+log = logging.getLogger(__name__)
+INACTIVE = "the node is not active"
+RESULT_KEPT_S = 60  # for a client that asks late; a result holds whole masks
+
+
+class GoalServer:
+    """Serves one goal at a time, while it has `parts`."""
+
+    def __init__(self, node: Node, outputs: Outputs) -> None:
+        self._node, self._outputs = node, outputs
+        self._parts: Parts | None = None
+        self._goal: Goal | None = None
+        self.running = 0
+        self.ended: Counter[int] = Counter()  # by error code
+        self._worker = ThreadPoolExecutor(1)
+        self._server = ActionServer(
+            node,
+            Ground,
+            "atres/ground",
+            self._execute,
+            callback_group=ReentrantCallbackGroup(),
+            cancel_callback=lambda _: CancelResponse.ACCEPT,
+            result_timeout=RESULT_KEPT_S,
+        )
+        # An ActionClient would also decode the status of every recent goal, three times for each new one.
+        self._client = node.create_client(Ground.Impl.SendGoalService, "atres/ground/_action/send_goal")
+        node.create_subscription(String, "atres/query", self._on_query, 10)
+        node.create_subscription(Reply, "atres/reply", self._on_reply, 10)
+        node.create_subscription(String, "atres/reply_text", lambda text: self._answer_open(text=text.data), 10)
+        node.create_subscription(PointStamped, "atres/reply_point", lambda point: self._answer_open(point=point), 10)
+
+    def serve(self, parts: Parts | None) -> None:
+        """With None, end the running goal and refuse new ones."""
+        self._parts = parts
+        if parts is None:
+            self.interrupt(GoalError(Code.NOT_ACTIVE, INACTIVE))
+
+    def interrupt(self, error: GoalError) -> None:
+        if self._goal:
+            self._goal.patience.interrupt(error)
+
+    async def _execute(self, handle: Any) -> Ground.Result:
+        if self._parts is None:
+            self._outputs.say(INACTIVE)
+            result = Ground.Result(error_code=Code.NOT_ACTIVE, error_msg=INACTIVE, message=INACTIVE)
+        else:
+            self.interrupt(GoalError(Code.PREEMPTED, "A newer request took over."))
+            self._goal = goal = Goal(handle, self._parts, self._outputs)
+            self.running += 1
+            try:
+                result = await on_worker(self._node, self._worker, goal.run)
+            except Exception as cause:  # rclpy would send an empty result, whose code means success
+                error = as_goal_error(cause)
+                result = Ground.Result(error_code=error.code, error_msg=str(error), message=str(error))
+            self.running -= 1
+            if self._goal is goal:
+                self._goal = None
+        self.ended[result.error_code] += 1
+        if result.error_code == Code.NONE:
+            handle.succeed()
+        elif result.error_code == Code.CANCELLED and handle.is_cancel_requested:
+            handle.canceled()
+        else:
+            handle.abort()
+        return result
+
+    def _on_query(self, sentence: String) -> None:
+        goal, goal_id = Ground.Goal(sentence=sentence.data, omit_masks=True), UUID(uuid=list(uuid4().bytes))
+        self._client.call_async(Ground.Impl.SendGoalService.Request(goal_id=goal_id, goal=goal))
+
+    def _on_reply(self, reply: Reply) -> None:
+        if self._goal:
+            self._goal.conversation.offer(reply)
+
+    def _answer_open(self, **content: Any) -> None:
+        if question := self._goal and self._goal.conversation.question:
+            self._on_reply(Reply(goal_id=question.goal_id, question_id=question.question_id, **content))
+        else:
+            log.warning("a reply came, but no question is open")

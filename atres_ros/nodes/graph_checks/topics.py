@@ -1,0 +1,123 @@
+"""A sensor's topics: their types, their QoS, their rates, and what their messages hold."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from rclpy.node import Node
+from rclpy.qos import ReliabilityPolicy
+from sensor_msgs import msg
+
+from atres_ros.config import Unit
+from atres_ros.doctor.findings import Finding
+from atres_ros.errors import InputError
+from atres_ros.nodes.detection_messages import decode_detections, read_labels
+from atres_ros.nodes.graph_checks.probe import Probe
+from atres_ros.nodes.inputs.feed import Feed, feeds_for, inputs
+from atres_ros.nodes.process import every
+from atres_ros.nodes.sensor_messages import decode_cloud, decode_frame, seconds
+from atres_ros.nodes.settings import InputConfig
+from atres_ros.readers.bags.bag import PAIRED_S
+from atres_ros.readers.messages import frame_name
+from atres_ros.readers.units import check_metres
+
+KEPT, ENOUGH = 8, 4  # messages
+LARGE_BYTES = 512 * 1024  # Fast DDS's shared-memory segment, unless a profile sets another
+RELIABLE = "make the publisher reliable, or give it a Fast DDS profile with a 64 MB shared-memory segment"
+
+
+def topics_of(node: Node, kind: str) -> list[str]:
+    """Those that something publishes."""
+    named = [topic for topic, kinds in node.get_topic_names_and_types() if any(k.endswith(f"/{kind}") for k in kinds)]
+    return sorted(topic for topic in named if node.count_publishers(topic))
+
+
+def sensors_seen(node: Node) -> str:
+    clouds = [topic for topic in topics_of(node, "PointCloud2") if "/atres/" not in topic]
+    depths = [topic for topic in topics_of(node, "Image") if "depth" in topic]
+    seen = [f"{kind} on {', '.join(topics)}" for kind, topics in (("clouds", clouds), ("depth", depths)) if topics]
+    return f"published now: {' and '.join(seen) or 'no cloud or depth'}"
+
+
+def listen(probe: Probe, node: Node, config: InputConfig) -> dict[str, Feed]:
+    feeds = feeds_for(node, config, KEPT)
+    for feed in feeds.values():
+        every(node, 0.1, feed.connect)
+    probe.until(lambda: all(len(feed.messages) >= (1 if feed.latched else ENOUGH) for feed in feeds.values()))
+    return feeds
+
+
+def check_feed(node: Node, parameter: str, feed: Feed, config: InputConfig, wait_s: float) -> Iterator[Finding]:
+    kind, publishers = inputs(config)[parameter], node.get_publishers_info_by_topic(feed.topic)
+    offers = [p.qos_profile for p in publishers if p.topic_type.endswith(f"/{kind}")]
+    if not offers:
+        is_main = parameter in ("cloud_topic", "depth_topic")
+        seen = sensors_seen(node) if is_main else f"{kind} topics: {', '.join(topics_of(node, kind)) or 'none'}"
+        fix = f"start its driver in this ROS_DOMAIN_ID, or set {parameter} to a {kind} topic; {seen}"
+        yield Finding("FAULT", "topic", f"{feed.topic}: {feed.trouble}", fix)
+        return
+    if feed.trouble.startswith("QoS"):
+        fix = "set input.reliability and input.durability to auto"
+        yield Finding("warn" if feed.messages else "FAULT", "qos", f"{feed.topic}: {feed.trouble}", fix)
+        return
+    is_offered = all(offer.reliability == ReliabilityPolicy.RELIABLE for offer in offers)
+    is_lossy = not is_offered or config.reliability == "best_effort"
+    reliable = "set input.reliability to auto" if is_offered else RELIABLE
+    if not feed.messages:
+        fix = "see that the sensor runs and is not paused, or give a longer --wait"
+        fix += f"; large best-effort messages may all be lost, so {reliable}" if is_lossy else ""
+        yield Finding("FAULT", "topic", f"{feed.topic}: its publisher sent nothing in {wait_s:g} s", fix)
+        return
+    if feed.latched or len(feed.messages) > 1 or parameter == "info_topic":
+        yield Finding("ok", "topic", f"{feed.topic}: {kind}, {'latched' if feed.latched else f'{feed.rate_hz:.1f} Hz'}")
+    else:
+        fix = f"publish more often than input.max_age_s ({config.max_age_s:g} s), raise that, or latch a map"
+        yield Finding("warn", "topic", f"{feed.topic}: only one message in {wait_s:g} s", fix)
+    if is_lossy and (size := len(getattr(feed.messages[-1], "data", ""))) > LARGE_BYTES:
+        yield Finding(
+            "warn", "qos", f"{feed.topic}: best effort may lose most messages of {size / 1e6:.1f} MB", reliable
+        )
+    else:
+        yield Finding("ok", "qos", f"{feed.topic}: {'best effort' if is_lossy else 'reliable'}")
+
+
+def check_data(feeds: dict[str, Feed], config: InputConfig, unit: Unit) -> Iterator[Finding]:
+    held = {parameter: list(feed.messages) for parameter, feed in feeds.items()}
+    main, colors = next(iter(held.values())), held.get("color_topic", [])
+    try:
+        if config.detections_topic:
+            labels = read_labels(Path(config.labels_file).expanduser()) if config.labels_file else []
+            yield Finding("ok", "data", f"{len(decode_detections(main[-1], labels))} detections")
+            return
+        if config.depth_topic:
+            cloud = decode_frame(main[-1], colors[-1] if colors else None, held["info_topic"][-1]).cloud()
+        else:
+            cloud = decode_cloud(main[-1])
+    except InputError as error:
+        yield Finding("FAULT", "data", str(error), "choose another topic, or mend its publisher")
+        return
+    try:
+        check_metres(cloud.points[cloud.valid], "m" if config.depth_topic else unit)
+    except InputError as error:
+        cause, _, fix = str(error).partition("; ")
+        yield Finding("FAULT", "data", cause, fix)
+        return
+    if not len(cloud.valid):
+        yield Finding("FAULT", "data", "no valid reading", "uncover the sensor, and aim it at something in its range")
+    elif cloud.colors is None:
+        fix = "set color_topic" if config.depth_topic else "use a cloud with rgb, or depth_topic and color_topic"
+        yield Finding("warn", "data", f"{len(cloud.valid):,} points with no colour, so names are much weaker", fix)
+    else:
+        yield Finding("ok", "data", f"{len(cloud.valid):,} points with colour")
+    if colors:
+        yield from _check_pairs(main, colors)
+
+
+def _check_pairs(depths: list[msg.Image], colors: list[msg.Image]) -> Iterator[Finding]:
+    stamps = [[seconds(image.header.stamp) for image in images] for images in (depths, colors)]
+    if (apart_s := np.abs(np.subtract.outer(*stamps)).min()) > PAIRED_S:
+        text = f"depth and colour are stamped {apart_s:.2f} s apart, and must be within {PAIRED_S} s"
+        yield Finding("FAULT", "data", text, "turn on the driver's synchronisation")
+    if (frame := frame_name(depths[-1].header.frame_id)) != (other := frame_name(colors[-1].header.frame_id)):
+        fix = "use the depth topic that is aligned to the colour image"
+        yield Finding("warn", "data", f"depth is in {frame!r}, and colour in {other!r}", fix)

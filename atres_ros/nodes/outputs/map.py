@@ -1,0 +1,54 @@
+"""The latched topics that show the map."""
+
+import logging
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from rclpy.node import Node
+from sensor_msgs.msg import PointCloud2
+from std_msgs.msg import Header
+from visualization_msgs.msg import MarkerArray
+
+from atres_ros.msg import MapStatus, SceneObjectArray
+from atres_ros.nodes.outputs.markers import map_markers
+from atres_ros.nodes.outputs.object_messages import Placed
+from atres_ros.nodes.process import LATCHED
+from atres_ros.nodes.sensor_messages import NOTHING
+from atres_ros.nodes.snapshot import Snapshot
+from atres_ros.scene.geometry import voxel_ids
+from atres_ros.scene.scene import Scene
+
+log = logging.getLogger(__name__)
+SHOWN_SPACING_M = 0.015
+
+
+class MapOutputs:
+    def __init__(self, node: Node) -> None:
+        self._cloud = node.create_publisher(PointCloud2, "atres/scene_cloud", LATCHED)
+        self._objects = node.create_publisher(SceneObjectArray, "atres/objects", LATCHED)
+        self._markers = node.create_publisher(MarkerArray, "atres/object_markers", LATCHED)
+        self._status = node.create_publisher(MapStatus, "atres/map_status", LATCHED)
+        self.header = Header()  # of what was last shown
+        self._worker = ThreadPoolExecutor(1)
+        self._waiting: Future[None] = Future()
+
+    def show(self, snapshot: Snapshot | None) -> None:
+        """On a thread of its own, which skips to the newest: a large map must not hold up the next look."""
+        if snapshot:
+            self.header = snapshot.header
+        if self.header.frame_id:
+            self._waiting.cancel()
+            self._waiting = self._worker.submit(self._publish, snapshot.scene if snapshot else Scene(()), self.header)
+
+    def status(self, status: MapStatus) -> None:
+        self._status.publish(status)
+
+    def _publish(self, scene: Scene, header: Header) -> None:
+        try:
+            placed, cloud = Placed(scene, header), scene.cloud or NOTHING
+            objects = [placed.object(item.id) for item in scene.objects]
+            self._objects.publish(SceneObjectArray(header=header, objects=objects))
+            self._markers.publish(map_markers(objects))
+            cloud = cloud.select(cloud.valid)
+            self._cloud.publish(placed.cloud(cloud.select(voxel_ids(cloud.points, SHOWN_SPACING_M)[0])))
+        except Exception:  # the worker would swallow it
+            log.exception("the map could not be published")

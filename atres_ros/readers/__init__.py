@@ -1,0 +1,1 @@
+"""Sensor data and scenes from files: clouds, meshes, frame folders and rosbags."""

@@ -1,0 +1,1 @@
+"""Rosbags, read with no ROS."""

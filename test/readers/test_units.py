@@ -1,0 +1,118 @@
+"""Scans in millimetres, y up, tilted or at map coordinates: the same objects, or a message naming the option."""
+
+import json
+import logging
+
+import numpy as np
+import pytest
+from readers.samples import pcd, ply, table, write_frames
+from rooms import OFFICE, bumpy_frame
+from scipy.spatial.transform import Rotation
+
+from atres_ros import api
+from atres_ros.config import Config, PerceptionConfig
+from atres_ros.errors import InputError
+from atres_ros.perception.up import up_of_bare_cloud
+from atres_ros.readers.read import read
+from atres_ros.scene.geometry import make_pose
+
+FAR = np.array([1e6, 5.4e6, 300])
+Y_UP = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])
+SENTENCES = ("the chair by the window", "the mug on the desk", "the table between the chair and the door", "a chair")
+
+
+def bare_room(count=24_000):
+    """A floor and four walls, 6 m by 5 m by 2.5 m."""
+    random = np.random.default_rng(0)
+    points, side = random.random((count, 3)), random.integers(0, 7, count)
+    points[np.arange(count), np.minimum(side // 2, 2)] = np.where(side < 4, side % 2, 0)
+    return points * [6, 5, 2.5] + random.normal(0, 0.002, (count, 3))
+
+
+ROOM = bare_room()
+
+
+@pytest.fixture
+def moved_office(tmp_path):
+    def write(turn, shift=0):
+        objects = [
+            item | {"center": (turn @ item["center"] + shift).tolist(), "size": (abs(turn) @ item["size"]).tolist()}
+            for item in OFFICE["objects"]
+        ]
+        (tmp_path / "a.json").write_text(json.dumps({"objects": objects}))
+        return tmp_path / "a.json"
+
+    return write
+
+
+def assert_same_answers(scene, office):
+    for sentence in SENTENCES:
+        here, there = (
+            {c.object.id: c.probability for c in api.ground(s, sentence).candidates} for s in (scene, office)
+        )
+        assert here and here == pytest.approx(there, abs=1e-3)
+
+
+@pytest.mark.parametrize(("unit", "points", "times"), [("mm", ROOM, 1000), ("cm", ROOM, 100), ("mm", ROOM / 30, 1000)])
+def test_a_cloud_in_another_unit(tmp_path, unit, points, times):
+    (path := tmp_path / "a.ply").write_bytes(ply(table(points * times, "f8"), "binary_little_endian"))
+    with pytest.raises(InputError, match=r"a\.ply: .*--unit"):
+        api.scan(path)
+    assert np.allclose(read(path, PerceptionConfig(unit=unit)).points, points)
+    assert np.allclose(read(path, PerceptionConfig(unit="m")).points, points * times)
+
+
+def test_poses_in_millimetres(tmp_path):
+    write_frames(tmp_path, {n: bumpy_frame(pose=make_pose(np.eye(3), np.array([700 * n, 0, 0]))) for n in range(2)})
+    with pytest.raises(InputError, match=r"pose: .*--unit"):
+        read(tmp_path)
+    assert read(tmp_path, PerceptionConfig(unit="mm"))[1].pose[0, 3] == pytest.approx(0.7)
+
+
+def test_an_object_list_in_millimetres(moved_office, office):
+    with pytest.raises(InputError, match=r"a\.json: .*--unit"):
+        api.scan(path := moved_office(1000 * np.eye(3)))
+    assert_same_answers(api.scan(path, Config().changed({"perception.unit": "mm"})), office)
+
+
+def test_an_object_list_with_y_up(moved_office, office, office_file, caplog):
+    api.scan(office_file)
+    assert_same_answers(api.scan(path := moved_office(Y_UP), Config().changed({"perception.up": "y"})), office)
+    assert not caplog.text
+    api.scan(path)
+    assert "looks y up" in caplog.text and "--up" in caplog.text
+
+
+def test_an_object_list_at_map_coordinates(moved_office, office):
+    assert_same_answers(api.scan(moved_office(np.eye(3), FAR)), office)
+
+
+@pytest.mark.parametrize(("sign", "name"), [(1, "looks y up"), (-1, "looks -y up")])
+def test_a_cloud_on_its_side_names_the_option(caplog, sign, name):
+    up_of_bare_cloud(ROOM @ Y_UP.T * sign)
+    assert name in caplog.text and "--up" in caplog.text
+
+
+@pytest.mark.parametrize("degrees", [0, 8, 35])
+def test_a_tilted_cloud_is_levelled_even_at_map_coordinates(caplog, degrees):
+    caplog.set_level(logging.INFO)
+    turn = Rotation.from_euler("zx", [25, degrees], degrees=True)
+    assert np.allclose(up_of_bare_cloud(turn.apply(ROOM) + FAR), turn.apply([0, 0, 1]), atol=0.01)
+    assert (f"tilted by {degrees} degrees" in caplog.text) == bool(degrees)
+
+
+@pytest.mark.parametrize(("name", "write"), [("a.ply", ply), ("a.pcd", pcd)])
+def test_text_keeps_map_coordinates_though_its_header_says_float(tmp_path, caplog, name, write):
+    data = write(table(ROOM[:50] + FAR, "f8")).replace(b"double", b"float").replace(b"SIZE 8 8 8", b"SIZE 4 4 4")
+    (tmp_path / name).write_bytes(data)
+    assert np.array_equal(read(tmp_path / name).points, ROOM[:50] + FAR)
+    assert not caplog.text
+
+
+def test_float32_at_map_coordinates_is_named(tmp_path, caplog):
+    (tmp_path / "a.pcd").write_bytes(pcd(table(ROOM + 1e6), "binary"))
+    read(tmp_path / "a.pcd")
+    assert "float32 is good to only 0.062 m" in caplog.text
+    (tmp_path / "a.pcd").write_bytes(pcd(table(ROOM + FAR), "binary"))
+    with pytest.raises(InputError, match=r"only 0\.5 m.*save it as double"):
+        read(tmp_path / "a.pcd")
