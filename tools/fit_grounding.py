@@ -24,7 +24,7 @@ from atres_ros.errors import NotUnderstoodError
 from atres_ros.grounding.cues import QUALITY_CUES, RELATION_CUES
 from atres_ros.grounding.evidence import Weights
 from atres_ros.grounding.grounder import Grounder, Scored
-from atres_ros.grounding.naming import Named
+from atres_ros.grounding.named import Named
 from atres_ros.grounding.relations import RELATIONS
 from atres_ros.language.parser import parse
 from atres_ros.scene.files import writing

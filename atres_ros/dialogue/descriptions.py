@@ -9,7 +9,7 @@ from atres_ros.dialogue.policy import State
 from atres_ros.dialogue.questions import Question
 from atres_ros.dialogue.replies import Reply
 from atres_ros.dialogue.traits import Trait
-from atres_ros.grounding.naming import Named
+from atres_ros.grounding.named import Named
 from atres_ros.language.nouns import is_name_of, kinship, may_name
 from atres_ros.language.tagger import tag
 from atres_ros.language.triples import Constraint, Mention, Reading

@@ -7,12 +7,14 @@ from functools import cached_property
 import numpy as np
 from scipy.special import softmax
 
+from atres_ros.grounding.appearance import NameScores
 from atres_ros.grounding.belief import Belief
 from atres_ros.grounding.colors import contradicts, is_plain
 from atres_ros.grounding.cues import quality_cues, relation_cues
 from atres_ros.grounding.evidence import Evidence, Weights, fitted_weights
 from atres_ros.grounding.layout import Layout
-from atres_ros.grounding.naming import Named, NameScores, named
+from atres_ros.grounding.named import Named
+from atres_ros.grounding.naming import named
 from atres_ros.grounding.qualities import quality
 from atres_ros.grounding.relations import RELATIONS, Pairs
 from atres_ros.grounding.viewer import Viewer

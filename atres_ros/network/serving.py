@@ -6,8 +6,9 @@ import numpy as np
 import torch
 from scipy.special import expit, log_expit
 
+from atres_ros.grounding.appearance import WHOLENESS, NameScores
 from atres_ros.grounding.grounder import Grounder, Scored
-from atres_ros.grounding.naming import WHOLENESS, Named, NameScores
+from atres_ros.grounding.named import Named
 from atres_ros.language.triples import Reading
 from atres_ros.network.encoder import Encoded
 from atres_ros.network.language_model import prompt

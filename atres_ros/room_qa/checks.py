@@ -6,7 +6,7 @@ import numpy as np
 
 from atres_ros.dialogue.traits import judged
 from atres_ros.grounding.colors import NAMES, color_fit, color_fits
-from atres_ros.grounding.naming import Named
+from atres_ros.grounding.named import Named
 from atres_ros.grounding.qualities import quality
 from atres_ros.grounding.relations import Pairs
 from atres_ros.grounding.viewer import Viewer

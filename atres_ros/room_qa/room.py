@@ -8,7 +8,7 @@ import numpy as np
 from atres_ros.dialogue.wording import counted, listed, one
 from atres_ros.grounding.belief import NONE_SURE
 from atres_ros.grounding.grounder import Grounder
-from atres_ros.grounding.naming import Named
+from atres_ros.grounding.named import Named
 from atres_ros.grounding.reasons import caveats, why_none
 from atres_ros.grounding.relations import RELATIONS
 from atres_ros.language.nouns import UNNAMED, is_known, is_name_of, kinship, singular
