@@ -1,5 +1,6 @@
 import json
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.geometry import make_pose, transform
 
 GRID = np.stack(np.meshgrid(*[[-0.5, -0.25, 0.25, 0.5]] * 3, indexing="ij"), -1).reshape(-1, 3)
+POINTS = 300  # of each object in the `room`
 ALIGNMENT = make_pose(np.array([[0.8, -0.6, 0], [0.6, 0.8, 0], [0, 0, 1]]), np.array([-7.0, -9, -0.2]))
 
 # Set before ROS loads: the tests' nodes stay on this machine, in a domain that robots seldom use.
@@ -45,6 +47,18 @@ def office_file(tmp_path_factory):
 @pytest.fixture(scope="session")
 def office(office_file):
     return api.scan(office_file)
+
+
+@pytest.fixture(scope="session")
+def room(office):
+    """The office, with points in each box."""
+    random = np.random.default_rng(0)
+    clouds = [
+        Cloud(o.center + random.uniform(-0.5, 0.5, (POINTS, 3)) * o.size, np.full((POINTS, 3), o.color, np.uint8))
+        for o in office.objects
+    ]
+    objects = tuple(replace(o, indices=n * POINTS + np.arange(POINTS)) for n, o in enumerate(office.objects))
+    return replace(office, objects=objects, cloud=Cloud.joined(clouds))
 
 
 @pytest.fixture(scope="session")

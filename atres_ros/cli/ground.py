@@ -12,7 +12,7 @@ from atres_ros import api
 from atres_ros.config import Config
 from atres_ros.dialogue.questions import MAX_NUMBERED
 from atres_ros.dialogue.result import Result
-from atres_ros.errors import InputError
+from atres_ros.errors import InputError, one_line
 from atres_ros.readers.cloud_files import write_ply
 from atres_ros.scene.files import check_output
 from atres_ros.scene.scene import Scene
@@ -37,7 +37,7 @@ def run(args: Namespace, config: Config) -> int:
     if args.mask and result.status == "found":
         write_ply(args.mask, scene.mask(list(result.selected)))
     elif args.mask:
-        log.warning("%s is not written, since no object was found for sure", args.mask)
+        _remove_mask(args.mask)
     if args.picture:
         from atres_ros.scene.picture import save_picture
 
@@ -53,6 +53,18 @@ def run(args: Namespace, config: Config) -> int:
         if args.explain:
             print("\n".join(_explanation(result, scene)))
     return 0
+
+
+def _remove_mask(path: Path) -> None:
+    """A script that reads the file next must not get the mask of an earlier run."""
+    existed = path.exists()
+    try:
+        path.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"{path}: no object was found, and the earlier file cannot be removed: {one_line(error)}"
+        ) from error
+    log.warning("%s is %s, since no object was found for sure", path, "removed" if existed else "not written")
 
 
 def _heard(path: Path, speech: list[np.ndarray], scene: Scene, config: Config) -> str:

@@ -20,6 +20,7 @@ from atres_ros.scene.scene import Scene, SceneObject
 
 log = logging.getLogger(__name__)
 VERSION = 1
+ANSI_SEQUENCE = r"\x1b\[[0-?]*[ -/]*[@-~]"  # such as a colour code
 Coordinate = Annotated[float, Field(ge=-MAX_REACH_M, le=MAX_REACH_M)]
 Vector = tuple[Coordinate, Coordinate, Coordinate]
 Length = Annotated[float, Field(ge=0, le=MAX_REACH_M)]
@@ -27,7 +28,10 @@ Level = Annotated[float, Field(ge=0, le=255)]
 
 
 def _plain_label(label: str) -> str:
-    if not (plain := " ".join(re.split(r"[\s_\0]+", unicodedata.normalize("NFKC", label).lower())).strip(" .")):
+    """Lower case, with single spaces, and without the control characters that a terminal would obey."""
+    letters = unicodedata.normalize("NFKC", re.sub(ANSI_SEQUENCE, "", label)).lower()
+    shown = "".join(c if c.isprintable() else "" if unicodedata.category(c) == "Cf" else " " for c in letters)
+    if not (plain := " ".join(shown.replace("_", " ").split()).strip(" .")):
         raise ValueError("must not be blank")
     return plain
 

@@ -9,6 +9,7 @@ from PIL import Image
 from rooms import DESK_CHAIR, WINDOW, WINDOW_CHAIR
 
 from atres_ros.readers.read import read
+from atres_ros.scene.archive import save_scene
 
 
 def atres(*args, typed=""):
@@ -47,9 +48,22 @@ def test_it_saves_the_mask_and_a_picture(example, example_file, tmp_path):
     assert green > red > 20, "the red tank is tinted green"
 
 
-def test_no_mask_is_saved_for_a_guess(example_file, tmp_path):
-    done = atres("ground", example_file, "the cardboard box", "--json", "--mask", tmp_path / "m.ply")
-    assert (done.returncode, list(tmp_path.iterdir())) == (0, [])
+@pytest.mark.parametrize("sentence", ["the chair", "the piano"])
+def test_no_mask_is_left_unless_the_object_is_found(room, tmp_path, sentence):
+    save_scene(room, scene := tmp_path / "office.atres")
+    atres("ground", scene, "the desk", "--json", "--mask", mask := tmp_path / "m.ply")
+    assert mask.exists()
+    done = atres("ground", scene, sentence, "--json", "--mask", mask)
+    assert (done.returncode, mask.exists(), "m.ply is removed" in done.stderr) == (0, False, True)
+
+
+def test_a_labels_control_characters_do_not_reach_the_terminal(tmp_path):
+    labels = ["\x1b[31mred\x1b[0m mug\x07", "lamp\x1b]0;title\x9b\u202e\x08"]
+    objects = [{"id": n, "label": label, "center": [n, 0, 0], "size": [0.2] * 3} for n, label in enumerate(labels)]
+    (scene := tmp_path / "list.json").write_text(json.dumps({"objects": objects}))
+    printed = [atres("scan", scene), atres("ground", scene, "the mug", "--explain")]
+    assert "red mug (id 0)" in printed[1].stdout
+    assert all((done.stdout + done.stderr).replace("\n", "").isprintable() for done in printed)
 
 
 def test_scan_points_index_the_input(example, example_file):

@@ -1,7 +1,6 @@
 """`atres view` in a real Chromium."""
 
 import json
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,11 +12,9 @@ from web.browsing import PATIENCE_MS, Page, View
 from atres_ros.readers.cloud_files import write_ply
 from atres_ros.readers.example import read_example
 from atres_ros.scene.archive import save_scene
-from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.picture import CANDIDATE, FOUND
 
 MOTORCYCLE = (0.17, 0.02, 2.41)  # its middle, in the example
-POINTS = 300  # of each object in the office
 
 
 @pytest.mark.slow
@@ -46,18 +43,6 @@ def test_a_cloud_is_uploaded_and_scanned_and_a_dialogue_ends_in_its_mask(browser
     assert len(mask.points) > 300
     assert KDTree(garage.points[garage.valid]).query(mask.points)[0].max() < 1e-6
     assert np.linalg.norm(mask.points - MOTORCYCLE, axis=1).mean() < 0.7
-
-
-@pytest.fixture(scope="module")
-def room(office):
-    """The office, with points in each box."""
-    random = np.random.default_rng(0)
-    clouds = [
-        Cloud(o.center + random.uniform(-0.5, 0.5, (POINTS, 3)) * o.size, np.full((POINTS, 3), o.color, np.uint8))
-        for o in office.objects
-    ]
-    objects = tuple(replace(o, indices=n * POINTS + np.arange(POINTS)) for n, o in enumerate(office.objects))
-    return replace(office, objects=objects, cloud=Cloud.joined(clouds))
 
 
 @pytest.fixture(scope="module")
