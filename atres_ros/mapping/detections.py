@@ -1,13 +1,15 @@
 """A scene from the user's own detector."""
 
 import json
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from atres_ros.errors import InputError, one_line
-from atres_ros.mapping.identity import Identities, in_place
+from atres_ros.mapping.identity import Identities, in_place, moved_pairs
 from atres_ros.mapping.inputs import Detection, Detections
 from atres_ros.perception.objects import with_supports
 from atres_ros.scene.cloud import Cloud
@@ -16,41 +18,82 @@ from atres_ros.scene.object_list import parse_object_list
 from atres_ros.scene.scene import Scene, SceneObject
 
 SPACING_M, MAX_STEPS = 0.03, 60  # of the points that stand for a box
+TRACK_GAP_S = 5.0  # after a longer absence, an object is known by its place alone
+_IN_PLACE = partial(in_place, renamed=False)  # a label is all that a detection says of its appearance
 
 
 class DetectionMap:
-    """An object keeps its id while the detector's own id for it does; else while it stays put or is plausibly moved."""
+    """Follows a detector's boxes. Detectors reuse track numbers, so one counts only where the boxes bear it out."""
 
     def __init__(self, ids: Identities, keep_s: float) -> None:
         self._ids, self._keep_s = ids, keep_s
-        self._numbers: dict[str, int] = {}
+        self._numbers: dict[str, int] = {}  # the id of each track
 
     def update(self, earlier: Scene | None, detections: Detections, up: np.ndarray, stamp_s: float) -> Scene:
         old = earlier.objects if earlier else ()
         new = _objects(detections.boxes, stamp_s)
-        recent = {item.id for item in (*old, *self._ids.missing)}
-        self._numbers = {track: number for track, number in self._numbers.items() if number in recent}
-        ids: dict[int, int] = {}
-        for n, box in enumerate(detections.boxes):
-            if box.track in self._numbers and self._numbers[box.track] not in ids.values():
-                ids[n] = self._numbers[box.track]
-        loose, free = [item for item in new if item.id not in ids], [o for o in old if o.id not in ids.values()]
-        ids |= {loose[a].id: free[b].id for a, b in in_place(loose, free).items()}
-        unseen = [item for item in old if item.id not in ids.values()]
+        ids, retired = self._associate(new, [box.track for box in detections.boxes], old, stamp_s)
+        settled = {*ids.values(), *retired}
+        unseen = [item for item in old if item.id not in settled]
         kept = [item for item in unseen if abs(stamp_s - item.last_seen_s) < self._keep_s]
+        for item in [item for item in self._ids.missing if item.id in settled]:
+            self._ids.missing.remove(item)
         for item in unseen:
             if item not in kept:
                 self._ids.lose(item)
-        for item in [item for item in self._ids.missing if item.id in ids.values()]:
-            self._ids.missing.remove(item)
-        loose = [item for item in new if item.id not in ids and not detections.boxes[item.id].track]
-        ids |= {loose[n].id: number for n, number in self._ids.recover(loose).items()}
         ids |= {item.id: self._ids.new() for item in new if item.id not in ids}
 
+        waiting = {item.id for item in (*kept, *self._ids.missing)}
+        self._numbers = {track: number for track, number in self._numbers.items() if number in waiting}
         self._numbers |= {box.track: ids[n] for n, box in enumerate(detections.boxes) if box.track}
         shapes = [(replace(item, id=ids[item.id]), _faces(detections.boxes[item.id])) for item in new]
         shapes += [(item, earlier.extent(item)) for item in kept if earlier]
         return replace(_scene(shapes, up), viewpoint=detections.viewpoint)
+
+    def _associate(
+        self, new: Sequence[SceneObject], tracks: Sequence[str], old: Sequence[SceneObject], stamp_s: float
+    ) -> tuple[dict[int, int], set[int]]:
+        """The ids of the known objects among `new`, by index; and the ids that can no longer be told apart."""
+        known = [*old, *self._ids.missing]
+        recent = {item.id: item for item in known if abs(stamp_s - item.last_seen_s) <= TRACK_GAP_S}
+        placed = _matched(_IN_PLACE, new, [item for item in known if item in old or item.id in recent], {})
+        occupied = set(placed.values())
+        stayed: dict[int, int] = {}
+        moved: dict[int, int] = {}
+        retired: set[int] = set()
+        is_renumbered, counts = False, Counter(tracks)
+        for n, (item, track) in enumerate(zip(new, tracks, strict=True)):
+            tracked = recent.get(self._numbers.get(track, -1)) if counts[track] == 1 else None
+            if tracked is None or placed.get(n) == tracked.id:
+                continue
+            if n in placed or tracked.id in occupied:  # the number and the place disagree
+                is_renumbered = True
+                if item.label == tracked.label:  # like objects may as well have changed places
+                    retired |= {tracked.id, placed.get(n, tracked.id)}
+            elif in_place([item], [tracked]):  # the detector has changed its label
+                stayed[n] = tracked.id
+            elif moved_pairs([item], [tracked]):
+                moved[n] = tracked.id
+            else:
+                is_renumbered = True
+        ids = placed | stayed | ({} if is_renumbered else moved)
+        ids |= _matched(_IN_PLACE, new, known, ids)
+        # With no track, only an object that leaves one place as it shows in another has moved.
+        untracked = [item for item in new if not tracks[item.id]]
+        ids |= _matched(moved_pairs, untracked, [item for item in old if item.id in recent], ids)
+        return {n: number for n, number in ids.items() if number not in retired}, retired
+
+
+def _matched(
+    pair: Callable[[Sequence[SceneObject], Sequence[SceneObject]], dict[int, int]],
+    new: Sequence[SceneObject],
+    old: Sequence[SceneObject],
+    taken: dict[int, int],
+) -> dict[int, int]:
+    """Pair the objects that are not yet in `taken`. Both map a new object's index to an old one's id."""
+    used = set(taken.values())
+    new, old = [item for item in new if item.id not in taken], [item for item in old if item.id not in used]
+    return {new[a].id: old[b].id for a, b in pair(new, old).items()}
 
 
 def _objects(boxes: Sequence[Detection], stamp_s: float) -> tuple[SceneObject, ...]:

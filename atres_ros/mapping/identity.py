@@ -1,5 +1,6 @@
 """Which object of a new look is which of the map's."""
 
+import secrets
 from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -15,20 +16,34 @@ SAME_LOOK = 0.85  # the least cosine between two looks at one object that are na
 SAME_COLOR, SAME_SIZE = 60, 1.5  # the most that a moved object's channels differ by; the factor on its diagonal
 CARRIED_M = 3.0  # a look-alike that turns up farther off than this is another object
 REMEMBERED = 100  # objects that have gone, and as many that were overlooked, which may turn up again
+RIVAL_MARGIN = 0.05  # of `_likeness`: within it, two objects cannot be told apart
+RUN_IDS = range(100_000_000, 1_000_000_000, 1000)  # nine digits: far above a file's ids, and within an int32
+
+
+def random_first_id() -> int:
+    """For a live map, so that an id from an earlier run names nothing in this one.
+
+    It is random because neither a robot's clock nor its disk is sure to outlast a restart.
+    """
+    return secrets.choice(RUN_IDS)
 
 
 class Identities:
     """Hands out ids. One is never given to a second object."""
 
-    def __init__(self) -> None:
-        self._next = 0
+    def __init__(self, first_id: int = 0) -> None:
+        self._next = first_id
+        self._reserved: set[int] = set()
         self.missing: deque[SceneObject] = deque(maxlen=REMEMBERED)  # gone from their places
         self.overlooked: deque[SceneObject] = deque(maxlen=REMEMBERED)  # dropped, though not seen to have gone
 
     def reserve(self, objects: Iterable[SceneObject]) -> None:
-        self._next = max([self._next, *(item.id + 1 for item in objects)])
+        """Skip these ids. Counting on from the highest would repeat those given out after the map was saved."""
+        self._reserved |= {item.id for item in objects}
 
     def new(self) -> int:
+        while self._next in self._reserved:
+            self._next += 1
         self._next += 1
         return self._next - 1
 
@@ -49,9 +64,8 @@ class Identities:
         return _claim(self.overlooked, in_place(arrivals, list(self.overlooked)))
 
     def recover(self, arrivals: Sequence[SceneObject]) -> dict[int, int]:
-        """For those that look like a missing object, by their place in `arrivals`: its id."""
-        scores = np.array([[_moved(new, old) for old in self.missing] for new in arrivals])
-        return _claim(self.missing, paired(scores))
+        """For those that look like one missing object and no other, by their place in `arrivals`: its id."""
+        return _claim(self.missing, moved_pairs(arrivals, list(self.missing)))
 
     def renumbered(self, scene: Scene, earlier: Sequence[SceneObject]) -> Scene:
         """A scene that takes the place of the earlier objects, with their ids wherever it shows them again."""
@@ -66,16 +80,29 @@ class Identities:
         return replace(scene, objects=tuple(objects))
 
 
-def in_place(new: Sequence[SceneObject], old: Sequence[SceneObject]) -> dict[int, int]:
-    """Pair objects by their boxes."""
+def in_place(new: Sequence[SceneObject], old: Sequence[SceneObject], renamed: bool = True) -> dict[int, int]:
+    """Pair objects by their boxes. With `renamed`, a close fit in box and colour outweighs another name."""
     if not new or not old:
         return {}
     low, high = boxes(new, 0.02)
     iou = box_iou(low[:, None], high[:, None], *boxes(old, 0.02))
     for a, b in zip(*np.nonzero(iou > SAME_IOU), strict=True):
         if not alike(new[a], old[b]):
-            iou[a, b] *= 0.9 * (iou[a, b] > SURELY_SAME_IOU and _same_color(new[a], old[b]))
+            iou[a, b] *= 0.9 * (renamed and iou[a, b] > SURELY_SAME_IOU and _same_color(new[a], old[b]))
     return paired(np.where(iou > SAME_IOU, iou, 0))
+
+
+def moved_pairs(new: Sequence[SceneObject], old: Sequence[SceneObject]) -> dict[int, int]:
+    """Pair objects by their appearance. A pair is left out when an object elsewhere would do as well for either."""
+    scores = np.array([[_likeness(a, b) for b in old] for a in new])
+
+    def has_rival(objects: Sequence[SceneObject], likeness: np.ndarray, chosen: int) -> bool:
+        rivals = np.flatnonzero((likeness > 0) & (likeness > likeness[chosen] - RIVAL_MARGIN))
+        low, high = boxes(objects, 0.02)
+        return bool((box_iou(low[rivals], high[rivals], low[chosen], high[chosen]) == 0).any())
+
+    pairs = paired(scores).items()
+    return {a: b for a, b in pairs if not (has_rival(old, scores[a], b) or has_rival(new, scores[:, b], a))}
 
 
 def paired(scores: np.ndarray) -> dict[int, int]:
@@ -101,13 +128,13 @@ def _claim(lost: deque[SceneObject], pairs: dict[int, int]) -> dict[int, int]:
     return {new: item.id for new, item in items.items()}
 
 
-def _moved(new: SceneObject, old: SceneObject) -> float:
+def _likeness(new: SceneObject, old: SceneObject) -> float:
     """How well `new` would do as `old` in another place; 0 when it would not."""
     distance_m = np.linalg.norm(new.center - old.center)
     growth = abs(np.log((np.linalg.norm(new.size) + 0.02) / (np.linalg.norm(old.size) + 0.02)))
     if distance_m > CARRIED_M or growth > np.log(SAME_SIZE) or not (alike(new, old) and _same_color(new, old)):
         return 0.0
-    return float(2 + _cosine(new, old) - growth - 0.1 * distance_m)
+    return float(2 + _cosine(new, old) - growth)
 
 
 def _cosine(a: SceneObject, b: SceneObject) -> float:

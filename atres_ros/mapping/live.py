@@ -38,10 +38,12 @@ OTHER_M, OTHER_SHARE = 0.1, 0.02  # a whole cloud differs once this share of it 
 class LiveMap:
     """`observe` each message. Not safe to share between threads, though each `scene` is."""
 
-    def __init__(self, perceiver: Perceiver, accumulate: bool, limits: MapConfig = UNBOUNDED) -> None:
+    def __init__(
+        self, perceiver: Perceiver, accumulate: bool, limits: MapConfig = UNBOUNDED, first_id: int = 0
+    ) -> None:
         """With `accumulate` false the looks share no fixed frame, so only the newest counts."""
         self._perceiver, self._config, self._limits = perceiver, perceiver.config.perception, limits
-        self._accumulate, self._ids = accumulate, Identities()
+        self._accumulate, self._ids = accumulate, Identities(first_id)
         self.looks = self.jumps = 0  # how many there have been
         self.last_jump: Jump | None = None
         self._warned = False

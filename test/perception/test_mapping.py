@@ -308,7 +308,7 @@ def detect(live, stamp_s, *boxes):
 def test_detections_keep_their_ids_by_place_or_by_the_detectors_own():
     live = start()
     assert detect(live, 1, ("bin", 0), ("bin", 1), ("crate", 2, "a"), ("crate", 3, "b")) == [0, 1, 2, 3]
-    assert detect(live, 2, ("bin", 1.05), ("bin", -1), ("crate", 2, "b"), ("crate", 3, "a")) == [1, 0, 3, 2]
+    assert detect(live, 2, ("bin", 1.05), ("bin", -1), ("crate", 3.6, "b"), ("crate", 2.5, "a")) == [1, 0, 3, 2]
     assert detect(live, 3, ("stool", 5)) == [4]
     assert detect(live, 4) == []
     with pytest.raises(InputError, match="detection 0 has a box that is not finite"):
