@@ -7,6 +7,7 @@
     device: auto             # auto, cpu or cuda
     checkpoint: ""           # a folder that `atres train` wrote: the 3D-ATRES network, or the learned dialogue
     scene: ""                # serve this SCENE, such as a saved .atres or an object list, in place of a sensor
+    map_file: ""             # an .atres file that the live map is loaded from at the start, and saved to as it changes
     reply_timeout_s: 60.0    # how long a question stays open
     look_timeout_s: 300.0    # how long a goal with observed_after waits for a newer look at its object
 

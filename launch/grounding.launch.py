@@ -24,6 +24,7 @@ PARAMETERS = {
     "fixed_frame": ("pose.fixed_frame", "the frame to build the map in, such as map or odom"),
     "pose_topic": ("pose.topic", "the sensor's geometry_msgs/PoseStamped, in place of tf2"),
     "scene": ("scene", "serve this SCENE, in place of a sensor"),
+    "map_file": ("map_file", "an .atres file that the live map is loaded from, and saved to as it changes"),
     "unit": ("perception.unit", "m, cm or mm: of the clouds, or of the SCENE"),
     "scale": ("perception.scale", "auto, room or tabletop"),
     "device": ("device", "auto, cpu or cuda"),

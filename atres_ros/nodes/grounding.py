@@ -18,9 +18,11 @@ from atres_ros.nodes.goals.server import GoalServer
 from atres_ros.nodes.inputs.poses import Poses
 from atres_ros.nodes.inputs.rewinds import Rewinds
 from atres_ros.nodes.inputs.sensor import Sensor
+from atres_ros.nodes.map_file import MapFile
 from atres_ros.nodes.map_worker import Mapper
 from atres_ros.nodes.outputs.answers import Outputs
 from atres_ros.nodes.outputs.diagnostics import Diagnostics
+from atres_ros.nodes.parameter_files import check_sections
 from atres_ros.nodes.process import every, log_through, run
 from atres_ros.nodes.services import Services
 from atres_ros.nodes.settings import ROS_OWN, NodeConfig, declare_settings, read_settings
@@ -35,9 +37,11 @@ class GroundingNode(LifecycleNode):
         # Declaring every override lets a misspelt parameter be refused by name.
         super().__init__("atres", automatically_declare_parameters_from_overrides=True)
         log_through(self)
+        check_sections(self, sys.argv)
         declare_settings(self)
         self._parts: Parts | None = None
         self._sensor: Sensor | None = None
+        self._map_file: MapFile | None = None
         self._outputs = Outputs(self)
         self._goals = GoalServer(self, self._outputs)
         self._map_services = Services(self, self._outputs)
@@ -54,7 +58,7 @@ class GroundingNode(LifecycleNode):
             self.trigger_activate()
 
     def on_configure(self, state: Any) -> TransitionCallbackReturn:
-        poses = None
+        poses = mapper = None
         try:
             config: NodeConfig = read_settings(self)
             api.configured_policy(config, reload=True)  # a bad checkpoint fails here, and not at the first goal
@@ -63,10 +67,14 @@ class GroundingNode(LifecycleNode):
                 self._sensor = Sensor(self, config.input, config.pose.fixed_frame, config.perception.unit)
                 self._sensor.main.on_stamp = self._rewinds.note
             poses = Poses(self, config.pose)
-            self._parts = Parts(config, Mapper(config, self._sensor, poses, self._outputs.map), poses)
+            mapper = Mapper(config, self._sensor, poses, self._outputs.map)
+            self._map_file = MapFile(config, mapper) if config.map_file else None
+            self._parts = Parts(config, mapper, poses)
             self._map_services.parts = self._parts
         except Exception as error:  # rclpy would swallow it
             log.error("%s", error, exc_info=not isinstance(error, AtresError))
+            if mapper:
+                mapper.stop()
             if poses:
                 poses.close()
             return TransitionCallbackReturn.FAILURE
@@ -90,7 +98,9 @@ class GroundingNode(LifecycleNode):
         if self._parts:
             self._parts.mapper.stop()
             self._parts.poses.close()
-        self._parts = self._map_services.parts = self._sensor = None
+        if self._map_file:
+            self._map_file.close()
+        self._parts = self._map_services.parts = self._sensor = self._map_file = None
         self._outputs.map.show(None)
         return TransitionCallbackReturn.SUCCESS
 
@@ -101,7 +111,9 @@ class GroundingNode(LifecycleNode):
     def wind_down(self) -> bool:
         """End the running goal, so that its client hears. True once that, and any save, is done."""
         self._goals.serve(None)
-        return not (self._goals.running or self._map_services.running)
+        if self._goals.running or self._map_services.running:
+            return False
+        return self._map_file is None or self._map_file.close(wait=False)
 
     def _on_rewind(self, back_s: float) -> None:
         log.warning(text := f"time jumped back by {back_s:.1f} s")

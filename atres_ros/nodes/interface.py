@@ -1,12 +1,19 @@
 """What the operator's interfaces share: their words answer the open question, or else start a request."""
 
+import math
 import time
 
 from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import String
 
 from atres_ros.msg import Question, Reply
-from atres_ros.nodes.process import LATCHED, log_through
+from atres_ros.nodes.process import BURST, log_through
+
+QUESTIONS = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)  # deep enough to see each one close
+QUESTION_CLOSED = "That question has closed."
+LATE_REPLY_S = 30.0  # for this long after a question closes unanswered, the operator's next words may be a reply to it
+READING_S = 2.0  # words that come sooner after a question were not a reply to it
 
 
 class Interface(Node):
@@ -15,10 +22,13 @@ class Interface(Node):
         log_through(self)
         self.question: Question | None = None  # the open one, whichever client's it is
         self._has_spoken = False
+        self._opened_s = 0.0  # of the open question, on the monotonic clock
+        self._lapsed: Question | None = None  # closed unanswered, and the operator has not spoken since
+        self._lapsed_s = -math.inf
         self._queries = self.create_publisher(String, "atres/query", 10)
         self._replies = self.create_publisher(Reply, "atres/reply", 10)
-        self.create_subscription(Question, "atres/question", self._on_question, LATCHED)
-        self.create_subscription(String, "atres/response", lambda message: self.tell(message.data), 10)
+        self.create_subscription(Question, "atres/question", self._on_question, QUESTIONS)
+        self.create_subscription(String, "atres/response", lambda message: self.tell(message.data), BURST)
 
     def present(self, text: str) -> None:
         """Show or speak the robot's words."""
@@ -42,10 +52,27 @@ class Interface(Node):
         """`question` is the one that was open when the operator gave these words."""
         if not self._queries.get_subscription_count():
             self.tell("The grounding node is not running, so I cannot do that.")
+        elif self._is_late(question):
+            self.tell(f"{QUESTION_CLOSED} {question.text if question else 'Tell me what I should find.'}")
         elif question:
             self._replies.publish(Reply(goal_id=question.goal_id, question_id=question.question_id, text=text))
         else:
             self._queries.publish(String(data=text))
+        self._lapsed = None
+
+    def _is_late(self, question: Question | None) -> bool:
+        """Whether words given now may be meant for a question that has closed."""
+        lapsed, now_s = self._lapsed, time.monotonic()
+        if lapsed is None or now_s - self._lapsed_s > LATE_REPLY_S:
+            return False
+        if question is None:
+            return True
+        is_asked_again = (question.sentence, question.text) == (lapsed.sentence, lapsed.text)
+        return not is_asked_again and now_s - self._opened_s < READING_S
 
     def _on_question(self, question: Question) -> None:
-        self.question = question if question.text else None
+        if (last := self.question) is not None:
+            # It was answered if its own goal goes on, or closes it without the sentence.
+            is_answered = question.goal_id == last.goal_id and bool(question.text or not question.sentence)
+            self._lapsed, self._lapsed_s = None if is_answered else last, time.monotonic()
+        self.question, self._opened_s = question if question.text else None, time.monotonic()

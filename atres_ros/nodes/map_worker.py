@@ -14,6 +14,7 @@ from std_msgs.msg import Header
 
 from atres_ros import api
 from atres_ros.errors import AtresError, InputError, SetupError, is_out_of_memory
+from atres_ros.mapping.identity import random_first_id
 from atres_ros.mapping.inputs import Sweep, moved
 from atres_ros.mapping.live import LiveMap
 from atres_ros.mapping.placement import Jump, leap_in
@@ -47,7 +48,7 @@ class Mapper:
         self._stored = None if sensor else read(config.scene, config.perception)
         self._perceiver = api.perceiver(config)
         self._perceiver.progress = False
-        self._live = LiveMap(self._perceiver, bool(config.pose.fixed_frame), config.map)
+        self._live = LiveMap(self._perceiver, bool(config.pose.fixed_frame), config.map, random_first_id())
         self._lock = threading.Lock()  # over the live map
         self._header = Header(frame_id=config.pose.fixed_frame or "map")
         self._edition = 0
@@ -115,6 +116,7 @@ class Mapper:
                 self._sensor.offer_latched()
             else:
                 self._live.load(Scene(()))
+            self._edition += 1
             if self._jump:
                 self._problem = None
 
@@ -223,8 +225,9 @@ class Mapper:
             is_past = old.look_s <= seconds(self._header.stamp)  # unless time has gone back
             self.latest = replace(old, header=self._header, look=look or (old.look if is_past else None))
         else:
-            self.latest = Snapshot(scene, self._header, look, self._edition) if scene else None
-            self._outputs.show(self.latest)
+            snapshot = Snapshot(scene, self._header, look, self._edition) if scene else None
+            self._outputs.show(snapshot)  # first, or an answer from this snapshot would be withdrawn as stale
+            self.latest = snapshot
             if scene and not (old and len(old.scene.objects) == len(scene.objects)):
                 log.info("the scene has %d objects", len(scene.objects))
         self._jump, last = live.jump, live.last_jump or Jump(None)

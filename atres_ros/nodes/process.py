@@ -11,6 +11,7 @@ from contextlib import suppress
 from typing import Any, NoReturn, TypeVar
 
 import rclpy
+from rclpy.action import ActionServer
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
@@ -24,7 +25,9 @@ from atres_ros.errors import AtresError, is_out_of_memory, one_line
 log = logging.getLogger(__name__)
 WARN_ONCE = ("atres_ros.perception", "atres_ros.mapping", "atres_ros.models")
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-TICK_S, WIND_DOWN_S = 0.2, 3
+BURST = QoSProfile(depth=1000)  # for requests and their responses: the default of 10 drops the rest of a burst
+TICK_S = 0.2
+WIND_DOWN_S = 9  # for the last save of a large map; `ros2 launch` kills a node after 10 s
 T = TypeVar("T")
 N = TypeVar("N", bound=Node)
 
@@ -101,6 +104,8 @@ def run(
     finally:
         with suppress(Exception):  # a node that is not destroyed lingers in its peers' graph
             if node:
+                for server in [waitable for waitable in node.waitables if isinstance(waitable, ActionServer)]:
+                    server.destroy()  # `destroy_node` leaves it, and clients would go on sending it goals
                 node.destroy_node()
         # A worker may be deep in a model or waiting on the terminal; Python's own exit would abort or hang on it.
         with suppress(OSError):

@@ -14,9 +14,10 @@ from atres_ros import api
 from atres_ros.errors import AtresError, InputError, one_line
 from atres_ros.nodes.goals.goal import Parts
 from atres_ros.nodes.goals.outcome import GoalError
+from atres_ros.nodes.map_file import back_up
 from atres_ros.nodes.outputs.answers import Outputs
 from atres_ros.nodes.outputs.object_messages import Placed
-from atres_ros.nodes.process import on_worker
+from atres_ros.nodes.process import BURST, on_worker
 from atres_ros.scene.archive import save_scene
 from atres_ros.scene.files import check_output
 from atres_ros.srv import Ask, Forget, MapFile
@@ -65,7 +66,7 @@ class Services:
             self.running -= 1
             return response
 
-        self._node.create_service(kind, name, callback, callback_group=ReentrantCallbackGroup())
+        self._node.create_service(kind, name, callback, qos_profile=BURST, callback_group=ReentrantCallbackGroup())
 
     def _ask(self, parts: Parts, request: Ask.Request) -> Ask.Response:
         self._outputs.answer([], "")
@@ -77,7 +78,7 @@ class Services:
             Placed(snapshot.scene, snapshot.header),
         )
         objects = [placed.object(n) for n in answer.object_ids]
-        self._outputs.answer(objects, answer.text)
+        self._outputs.answer(objects, answer.text, snapshot)
         return Ask.Response(answered=answer.answered, text=answer.text, short_answer=answer.short, objects=objects)
 
 
@@ -85,8 +86,9 @@ def _save(parts: Parts, request: MapFile.Request) -> MapFile.Response:
     check_output(path := _path(request), ".atres")
     if (snapshot := parts.mapper.latest) is None or not snapshot.scene.objects:
         raise InputError("the map is empty")
+    kept = f"; the earlier file is now {copy}" if (copy := back_up(path, snapshot.scene)) else ""
     save_scene(snapshot.scene, path)
-    return MapFile.Response(success=True, message=f"saved {len(snapshot.scene.objects)} objects to {path}")
+    return MapFile.Response(success=True, message=f"saved {len(snapshot.scene.objects)} objects to {path}{kept}")
 
 
 def _load(parts: Parts, request: MapFile.Request) -> MapFile.Response:

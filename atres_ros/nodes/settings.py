@@ -37,6 +37,7 @@ class NodeConfig(Config):
     config_version: Literal[1] = 1
     autostart: bool = True
     scene: str = ""
+    map_file: str = ""
     reply_timeout_s: float = Field(default=60.0, gt=0)
     look_timeout_s: float = Field(default=300.0, gt=0)
     input: InputConfig = InputConfig()

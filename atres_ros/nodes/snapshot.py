@@ -26,7 +26,7 @@ class Snapshot:
     scene: Scene
     header: Header  # the scene's frame, and the stamp of the newest data that was compared with it
     look: Look | None = None  # the data that has just gone into it
-    edition: int = 0  # counts the maps that were loaded: an id means one object only within an edition
+    edition: int = 0  # counts the maps that were loaded or cleared: an id means one object only within an edition
 
     @property
     def look_s(self) -> float:

@@ -5,6 +5,7 @@ from ros_graph import Graph
 
 # isort: split
 from action_msgs.msg import GoalStatus
+from atres_ros.action import Ground
 from atres_ros.msg import Question, Reply, SceneObjectArray
 from builtin_interfaces.msg import Duration
 from geometry_msgs.msg import Point, PointStamped
@@ -108,6 +109,34 @@ def test_the_client_cancels(ros):
     assert (goal.result().error_code, goal.status) == (Code.CANCELLED, GoalStatus.STATUS_CANCELED)
 
 
+def test_an_accepted_cancel_never_succeeds_or_publishes(ros):
+    ros.ground("the piano")
+    boxes, accepted = ros.listen(SceneObjectArray, "atres/boxes"), 0
+    for _ in range(40):
+        goal = ros.send("the desk")
+        cancel = goal.handle.cancel_goal_async()
+        ros.until(cancel.done)
+        result, is_accepted = goal.result(), bool(cancel.result().goals_canceling)
+        accepted += is_accepted
+        assert (goal.status, result.error_code, ids(result.objects)) == (
+            (GoalStatus.STATUS_CANCELED, Code.CANCELLED, [])
+            if is_accepted
+            else (GoalStatus.STATUS_SUCCEEDED, 0, [DESK])
+        )
+    assert accepted
+    assert sum(bool(message.objects) for message in boxes) <= 40 - accepted
+
+
+def test_each_of_a_burst_of_goals_gets_a_response_and_a_result(ros):
+    ros.until(ros.action.server_is_ready)
+    sent = [ros.action.send_goal_async(Ground.Goal(sentence="the desk")) for _ in range(40)]
+    ros.until(lambda: all(goal.done() for goal in sent))
+    answers = [goal.result().get_result_async() for goal in sent]
+    ros.until(lambda: all(answer.done() for answer in answers))
+    codes = [answer.result().result.error_code for answer in answers]
+    assert (set(codes) <= {Code.NONE, Code.PREEMPTED}, codes[-1]) == (True, Code.NONE)
+
+
 def test_the_operator_cancels(ros):
     replies, goal = ros.publisher(String, "atres/reply_text"), ros.send("the chair")
     goal.question()
@@ -153,4 +182,19 @@ def test_the_text_interface_asks_and_serves_any_clients_question(ros):
     say("the chair", after="Found the mug.")
     say("the black one", after="3 objects could be the chair.")
     ros.until(lambda: "Found the chair." in terminal.log.read_text())
+    assert ros.stop(terminal) == 0
+
+
+def test_a_reply_after_its_question_has_closed_is_told_so(ros):
+    terminal = ros.start("text_interface")
+    ros.until(lambda: "Type what" in terminal.log.read_text())
+    assert ros.ground("the chair", timeout=Duration(sec=1)).error_code == Code.NO_ANSWER
+    ros.until(lambda: "no answer in time" in terminal.log.read_text())
+    print("the door", file=terminal.stdin, flush=True)
+    ros.until(lambda: "That question has closed." in terminal.log.read_text())
+    ros.publisher(String, "atres/reply_text").publish(String(data="the door"))
+    ros.until(lambda: terminal.log.read_text().count("That question has closed.") == 2)
+    print("the desk", file=terminal.stdin, flush=True)
+    ros.until(lambda: "Found the desk." in terminal.log.read_text())
+    assert "Found the door" not in terminal.log.read_text()
     assert ros.stop(terminal) == 0

@@ -6,7 +6,7 @@ from ros_graph import Graph
 # isort: split
 from atres_ros.msg import MapStatus, SceneObjectArray
 from atres_ros.srv import Ask, Forget, MapFile
-from rooms import DESK, DESK_CHAIR, DOOR_CHAIR, OFFICE, WINDOW_CHAIR
+from rooms import DESK, DESK_CHAIR, DOOR_CHAIR, OFFICE, RED_MUG, WINDOW_CHAIR
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
@@ -69,6 +69,44 @@ def test_an_object_that_is_forgotten_during_a_dialogue_is_not_delivered(ros, tmp
     assert ros.call(Forget, "atres/forget_object", object_id=DESK_CHAIR).success
     replies.publish(String(data="the black one"))
     assert (goal.result().error_code, goal.result().error_msg) == (Code.NOT_FOUND, "The chair is no longer there.")
+    assert ros.call(MapFile, "atres/load_map", path=path).success
+
+
+def test_a_destination_that_is_forgotten_during_a_dialogue_is_left_out(ros, tmp_path):
+    path = str(tmp_path / "office.atres")
+    assert ros.call(MapFile, "atres/save_map", path=path).success
+    replies, goal = ros.publisher(String, "atres/reply_text"), ros.send("bring the mug to the desk")
+    goal.question()
+    assert ros.call(Forget, "atres/forget_object", object_id=DESK).success
+    replies.publish(String(data="the red one"))
+    result = goal.result()
+    assert ([item.id for item in result.objects], result.destination_name, result.destination) == (
+        [RED_MUG],
+        "desk",
+        [],
+    )
+    assert ros.call(MapFile, "atres/load_map", path=path).success
+
+
+@pytest.mark.parametrize("service", ["forget_object", "clear_map", "load_map"])
+def test_the_latched_answers_go_with_their_object(ros, tmp_path, service):
+    path = str(tmp_path / "office.atres")
+    assert ros.call(MapFile, "atres/save_map", path=path).success
+    assert ros.ground("the desk").objects
+    assert ros.call(Ask, "atres/ask", question="is there a desk?").objects
+    assert ros.call(Forget, "atres/forget_object", object_id=DOOR_CHAIR).success
+
+    def latched():
+        kinds = {"boxes": SceneObjectArray, "markers": MarkerArray, "answer_markers": MarkerArray}
+        heard = [ros.listen(kind, f"atres/{topic}") for topic, kind in kinds.items()]
+        ros.until(lambda: all(heard))
+        return [bool(heard[0][-1].objects), *(len(drawn[-1].markers) > 1 for drawn in heard[1:])]
+
+    assert latched() == [True] * 3
+    calls = {"forget_object": (Forget, {"object_id": DESK}), "clear_map": (Trigger, {})}
+    kind, fields = calls.get(service, (MapFile, {"path": path}))
+    assert ros.call(kind, f"atres/{service}", **fields).success
+    assert latched() == [False] * 3
     assert ros.call(MapFile, "atres/load_map", path=path).success
 
 

@@ -21,9 +21,13 @@ class Conversation:
         self._replies: queue.SimpleQueue[Reply] = queue.SimpleQueue()
         self.question: Question | None = None  # the open one
 
-    def offer(self, reply: Reply) -> None:
-        if self.question:
-            self._replies.put(reply)
+    def offer(self, reply: Reply) -> bool:
+        """Returns whether the reply is to the open question."""
+        question = self.question
+        if question is None or (reply.goal_id, reply.question_id) != (question.goal_id, question.question_id):
+            return False
+        self._replies.put(reply)
+        return True
 
     def ask(self, result: Result, candidates: list[SceneObject], header: Header) -> Reply:
         late = GoalError(Code.NO_ANSWER, "I got no answer in time.")
@@ -31,6 +35,7 @@ class Conversation:
         number, text = result.rounds + 1, result.question
         ids = {"header": header, "goal_id": self._handle.goal_id, "question_id": number}
         self.question = Question(sentence=self._handle.request.sentence, text=text, candidates=candidates, **ids)
+        closed = Question(sentence=self.question.sentence, **ids)  # the sentence marks it as unanswered
         try:
             self._outputs.question(self.question)
             self._outputs.say(f"{result.message} {text}")
@@ -43,9 +48,10 @@ class Conversation:
                 self._patience.check(late)
                 with suppress(queue.Empty):
                     reply = self._replies.get(timeout=POLL_S)
-                    if (reply.goal_id, reply.question_id) == (self._handle.goal_id, number):
+                    if reply.question_id == number:  # and not a second reply to the question before
+                        closed.sentence = ""
                         return reply
             raise late
         finally:
             self.question = None
-            self._outputs.question(Question(**ids))
+            self._outputs.question(closed)

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
 
 from atres_ros import api
@@ -26,6 +27,7 @@ from atres_ros.nodes.settings import NodeConfig
 from atres_ros.nodes.snapshot import Snapshot
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.geometry import transform
+from atres_ros.scene.scene import Scene
 
 log = logging.getLogger(__name__)
 
@@ -45,28 +47,48 @@ class Goal:
         self._config, self._mapper, self._poses = parts.config, parts.mapper, parts.poses
         self._after_s = max(seconds(self._request.observed_after), 0) or None
         self._look_deadline = time.monotonic() + self._config.look_timeout_s
-        self._message = Ground.Result()
+        self._message, self._mask = Ground.Result(), PointCloud2()
+        self._source: Snapshot | None = None  # what the message's objects were taken from
         self.patience = Patience(handle)
         self.conversation = Conversation(handle, self.patience, outputs, self._config.reply_timeout_s)
 
-    def run(self) -> Ground.Result:
+    def run(self) -> None:
+        """Work out the answer. Nothing of it is published before `finish`."""
         try:
             self._outputs.clear()
             self._validate()
             self.patience.check()
-            snapshot = self._snapshot(self._after_s)
+            self._source = snapshot = self._snapshot(self._after_s)
             result = (
                 self._by_id(snapshot) if self._request.object_id != Ground.Goal.NO_OBJECT else self._converse(snapshot)
             )
             self._deliver(result, snapshot)
         except Exception as cause:
-            if (error := as_goal_error(cause)) is not cause:
-                log.error("the goal failed: %s", error, exc_info=error.code == Code.INTERNAL_ERROR)
-            self._message.error_code = error.code
-            self._message.error_msg = self._message.message = str(error)
-            self._outputs.candidates(self._message.candidates if error.code == Code.AMBIGUOUS else [], "")
-        self._outputs.say(self._message.message)
-        return self._message
+            self._fail(cause)
+
+    def finish(self) -> Ground.Result:
+        """Publish the outcome. Call it on the executor's thread, where no cancel can be accepted meanwhile."""
+        message = self._message
+        try:
+            if message.error_code == Code.NONE or self._handle.is_cancel_requested:
+                self.patience.check()
+            if message.error_code == Code.NONE:
+                assert self._source
+                self._outputs.found(message.objects, self._mask, self._source)
+        except Exception as cause:
+            self._fail(cause)
+        if message.error_code != Code.NONE:
+            left = message.candidates if message.error_code == Code.AMBIGUOUS else []
+            self._outputs.candidates(left, "", self._source)
+        self._outputs.say(message.message)
+        return message
+
+    def _fail(self, cause: Exception) -> None:
+        if (error := as_goal_error(cause)) is not cause:
+            log.error("the goal failed: %s", error, exc_info=error.code == Code.INTERNAL_ERROR)
+        message = self._message
+        message.error_code, message.error_msg, message.message = error.code, str(error), str(error)
+        message.objects, message.masks, message.mask_images = [], [], []
 
     def _validate(self) -> None:
         if self._request.sentence.strip() and self._request.object_id != Ground.Goal.NO_OBJECT:
@@ -151,14 +173,14 @@ class Goal:
 
     def _deliver(self, result: Result, snapshot: Snapshot) -> None:
         chances = {candidate.object.id: candidate.probability for candidate in result.candidates}
-        if self._request.object_id != Ground.Goal.NO_OBJECT:
-            self._message = self._place(snapshot).described(result)
         self._look_deadline = time.monotonic() + self._config.look_timeout_s
-        if result.rounds and (self._config.pose.fixed_frame or self._config.scene):  # the map has gone on meanwhile
+        if result.rounds or not self._after_s:  # the map has gone on during the dialogue, or the LLM's reading
             snapshot = self._newer(snapshot, result.selected, self._after_s)
         self._mapper.check()  # the sensor may have stopped during the dialogue
         looks = self._looks(snapshot, result.selected) if self._after_s else {}
+        self._source = snapshot = max([snapshot, *looks.values()], key=lambda later: later.look_s)
         objects, masks, images, placed = [], [], [], self._place(snapshot)
+        self._message = placed.described(_within(result, snapshot.scene))
         for n in result.selected:
             mask, image = looks[n].seen(n) if looks else (snapshot.scene.mask([n]), None)
             if looks and (look := looks[n].look):
@@ -168,13 +190,11 @@ class Goal:
             objects.append(placed.object(n, chances[n]))
             masks.append((Cloud(transform(placed.pose, mask.points), mask.colors), placed.header))
             images += [image] if image else []
-        self.patience.check()
         self._message.objects = objects
-        joined = encode_cloud(Cloud.joined([mask for mask, _ in masks]), placed.header)
+        self._mask = encode_cloud(Cloud.joined([mask for mask, _ in masks]), placed.header)
         if not self._request.omit_masks:
-            self._message.masks = [joined] if len(masks) == 1 else [encode_cloud(*mask) for mask in masks]
+            self._message.masks = [self._mask] if len(masks) == 1 else [encode_cloud(*mask) for mask in masks]
             self._message.mask_images = images
-        self._outputs.found(objects, joined)
 
     def _looks(self, snapshot: Snapshot, object_ids: tuple[int, ...]) -> dict[int, Snapshot]:
         """Wait until each object has been in a look: this snapshot's or a later one's."""
@@ -189,7 +209,17 @@ class Goal:
         """The current snapshot, which must still hold these objects."""
         snapshot = self._snapshot(after_s)
         if snapshot.edition != old.edition:
-            raise GoalError(Code.NOT_FOUND, "Another map has been loaded.")
+            raise GoalError(Code.NOT_FOUND, "The map has been cleared or replaced.")
         if gone := set(object_ids) - {item.id for item in snapshot.scene.objects}:
             raise GoalError(Code.NOT_FOUND, f"The {old.scene.object(min(gone)).label} is no longer there.")
         return snapshot
+
+
+def _within(result: Result, scene: Scene) -> Result:
+    """The result without the candidates, referents and destination that have left the scene."""
+    ids, destination = {item.id for item in scene.objects}, result.destination
+    if destination and destination.object_id not in ids:
+        destination = replace(destination, object_id=None)
+    reasons = (replace(r, referent_ids=tuple(n for n in r.referent_ids if n in ids)) for r in result.reasons)
+    candidates = tuple(candidate for candidate in result.candidates if candidate.object.id in ids)
+    return replace(result, candidates=candidates, reasons=tuple(reasons), destination=destination)

@@ -1,6 +1,6 @@
 """The Ground action, and the plain topics that lead to it."""
 
-import logging
+import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -14,13 +14,13 @@ from std_msgs.msg import String
 from unique_identifier_msgs.msg import UUID
 
 from atres_ros.action import Ground
-from atres_ros.msg import Reply
+from atres_ros.msg import Question, Reply
 from atres_ros.nodes.goals.goal import Goal, Parts
 from atres_ros.nodes.goals.outcome import Code, GoalError, as_goal_error
+from atres_ros.nodes.interface import QUESTION_CLOSED
 from atres_ros.nodes.outputs.answers import Outputs
-from atres_ros.nodes.process import on_worker
+from atres_ros.nodes.process import BURST, on_worker
 
-log = logging.getLogger(__name__)
 INACTIVE = "the node is not active"
 RESULT_KEPT_S = 60  # for a client that asks late; a result holds whole masks
 
@@ -35,6 +35,8 @@ class GoalServer:
         self.running = 0
         self.ended: Counter[int] = Counter()  # by error code
         self._worker = ThreadPoolExecutor(1)
+        self._finished = threading.Event()  # of the newest goal
+        self._finished.set()
         self._server = ActionServer(
             node,
             Ground,
@@ -42,11 +44,16 @@ class GoalServer:
             self._execute,
             callback_group=ReentrantCallbackGroup(),
             cancel_callback=lambda _: CancelResponse.ACCEPT,
+            goal_service_qos_profile=BURST,
+            result_service_qos_profile=BURST,
+            cancel_service_qos_profile=BURST,
             result_timeout=RESULT_KEPT_S,
         )
         # An ActionClient would also decode the status of every recent goal, three times for each new one.
-        self._client = node.create_client(Ground.Impl.SendGoalService, "atres/ground/_action/send_goal")
-        node.create_subscription(String, "atres/query", self._on_query, 10)
+        self._client = node.create_client(
+            Ground.Impl.SendGoalService, "atres/ground/_action/send_goal", qos_profile=BURST
+        )
+        node.create_subscription(String, "atres/query", self._on_query, BURST)
         node.create_subscription(Reply, "atres/reply", self._on_reply, 10)
         node.create_subscription(String, "atres/reply_text", lambda text: self._answer_open(text=text.data), 10)
         node.create_subscription(PointStamped, "atres/reply_point", lambda point: self._answer_open(point=point), 10)
@@ -68,20 +75,29 @@ class GoalServer:
         else:
             self.interrupt(GoalError(Code.PREEMPTED, "A newer request took over."))
             self._goal = goal = Goal(handle, self._parts, self._outputs)
+            previous, finished = self._finished, threading.Event()
+            self._finished = finished
             self.running += 1
+
+            def run() -> None:
+                previous.wait()  # so that the outputs of two goals do not interleave
+                goal.run()
+
             try:
-                result = await on_worker(self._node, self._worker, goal.run)
+                await on_worker(self._node, self._worker, run)
+                result = goal.finish()
             except Exception as cause:  # rclpy would send an empty result, whose code means success
                 error = as_goal_error(cause)
                 result = Ground.Result(error_code=error.code, error_msg=str(error), message=str(error))
+            finished.set()
             self.running -= 1
             if self._goal is goal:
                 self._goal = None
         self.ended[result.error_code] += 1
-        if result.error_code == Code.NONE:
-            handle.succeed()
-        elif result.error_code == Code.CANCELLED and handle.is_cancel_requested:
+        if handle.is_cancel_requested:
             handle.canceled()
+        elif result.error_code == Code.NONE:
+            handle.succeed()
         else:
             handle.abort()
         return result
@@ -91,11 +107,9 @@ class GoalServer:
         self._client.call_async(Ground.Impl.SendGoalService.Request(goal_id=goal_id, goal=goal))
 
     def _on_reply(self, reply: Reply) -> None:
-        if self._goal:
-            self._goal.conversation.offer(reply)
+        if not (self._goal and self._goal.conversation.offer(reply)):
+            self._outputs.say(QUESTION_CLOSED)
 
     def _answer_open(self, **content: Any) -> None:
-        if question := self._goal and self._goal.conversation.question:
-            self._on_reply(Reply(goal_id=question.goal_id, question_id=question.question_id, **content))
-        else:
-            log.warning("a reply came, but no question is open")
+        question = (self._goal and self._goal.conversation.question) or Question()
+        self._on_reply(Reply(goal_id=question.goal_id, question_id=question.question_id, **content))

@@ -1,6 +1,8 @@
 """The topics that show goals and answers. All but the response are latched."""
 
 import logging
+import threading
+from typing import NamedTuple
 
 from rclpy.node import Node
 from sensor_msgs.msg import PointCloud2
@@ -13,22 +15,34 @@ from atres_ros.msg import Question, SceneObject, SceneObjectArray
 from atres_ros.nodes.detection_messages import array_type, encode_detections
 from atres_ros.nodes.outputs.map import MapOutputs
 from atres_ros.nodes.outputs.markers import answer_markers, markers
-from atres_ros.nodes.process import LATCHED
+from atres_ros.nodes.process import BURST, LATCHED
 from atres_ros.nodes.sensor_messages import NOTHING, encode_cloud
+from atres_ros.nodes.snapshot import Snapshot
 
 log = logging.getLogger(__name__)
 
 
+class _Shown(NamedTuple):
+    edition: int
+    ids: set[int]
+
+
 class Outputs:
+    """A latched answer is withdrawn when one of its objects leaves the map. Any thread may call these."""
+
     def __init__(self, node: Node) -> None:
-        self.map = MapOutputs(node)
+        self._lock = threading.Lock()
+        self._mapped: _Shown | None = None
+        self._found: _Shown | None = None
+        self._answered: _Shown | None = None
+        self.map = MapOutputs(node, self._on_map)
         self._mask = node.create_publisher(PointCloud2, "atres/mask", LATCHED)
         self._boxes = node.create_publisher(SceneObjectArray, "atres/boxes", LATCHED)
         self._markers = node.create_publisher(MarkerArray, "atres/markers", LATCHED)
         self._answer = node.create_publisher(MarkerArray, "atres/answer_markers", LATCHED)
         self._question = node.create_publisher(Question, "atres/question", LATCHED)
         self._question.publish(Question())  # an interface may still hold one from a node that was killed
-        self._response = node.create_publisher(String, "atres/response", 10)
+        self._response = node.create_publisher(String, "atres/response", BURST)
         self._header = Header()  # of what was last shown: RViz drops an empty cloud that is in no frame
         try:
             self._detections = node.create_publisher(array_type(), "atres/detections", LATCHED)
@@ -37,22 +51,28 @@ class Outputs:
             log.warning("atres/detections is not published: %s", error)
 
     def clear(self) -> None:
-        self.found([], encode_cloud(NOTHING, self._header if self._header.frame_id else self.map.header))
-        self.answer([], "")
+        with self._lock:
+            self._clear_found()
+            self._clear_answer()
 
-    def found(self, objects: list[SceneObject], mask: PointCloud2) -> None:
-        self._header = mask.header
-        self._mask.publish(mask)
-        self._boxes.publish(SceneObjectArray(header=mask.header, objects=objects))
-        self._markers.publish(markers(objects, "", numbered=False))
-        if self._detections:
-            self._detections.publish(encode_detections(objects, mask.header))
+    def found(self, objects: list[SceneObject], mask: PointCloud2, source: Snapshot) -> None:
+        with self._lock:
+            self._publish_found(objects, mask)
+            self._found = _Shown(source.edition, {item.id for item in objects})
+            self._withdraw_stale()
 
-    def candidates(self, objects: list[SceneObject], caption: str) -> None:
-        self._markers.publish(markers(objects[:MAX_NUMBERED], caption, numbered=True))
+    def candidates(self, objects: list[SceneObject], caption: str, source: Snapshot | None = None) -> None:
+        """With a `source`, they are withdrawn once one of them has left the map."""
+        with self._lock:
+            self._markers.publish(markers(objects[:MAX_NUMBERED], caption, numbered=True))
+            self._found = source and _Shown(source.edition, {item.id for item in objects})
+            self._withdraw_stale()
 
-    def answer(self, objects: list[SceneObject], text: str) -> None:
-        self._answer.publish(answer_markers(objects, text))
+    def answer(self, objects: list[SceneObject], text: str, source: Snapshot | None = None) -> None:
+        with self._lock:
+            self._answer.publish(answer_markers(objects, text))
+            self._answered = source and _Shown(source.edition, {item.id for item in objects})
+            self._withdraw_stale()
 
     def question(self, question: Question) -> None:
         self._question.publish(question)
@@ -61,3 +81,33 @@ class Outputs:
         if not self._response.get_subscription_count():  # an interface shows it, often in the same terminal
             log.info("%s", text)
         self._response.publish(String(data=text))
+
+    def _on_map(self, snapshot: Snapshot | None) -> None:
+        with self._lock:
+            self._mapped = snapshot and _Shown(snapshot.edition, {item.id for item in snapshot.scene.objects})
+            self._withdraw_stale()
+
+    def _withdraw_stale(self) -> None:
+        if self._found and not self._is_mapped(self._found):
+            self._clear_found()
+        if self._answered and not self._is_mapped(self._answered):
+            self._clear_answer()
+
+    def _is_mapped(self, shown: _Shown) -> bool:
+        return self._mapped is not None and shown.edition == self._mapped.edition and shown.ids <= self._mapped.ids
+
+    def _clear_found(self) -> None:
+        self._found = None
+        self._publish_found([], encode_cloud(NOTHING, self._header if self._header.frame_id else self.map.header))
+
+    def _clear_answer(self) -> None:
+        self._answered = None
+        self._answer.publish(answer_markers([], ""))
+
+    def _publish_found(self, objects: list[SceneObject], mask: PointCloud2) -> None:
+        self._header = mask.header
+        self._mask.publish(mask)
+        self._boxes.publish(SceneObjectArray(header=mask.header, objects=objects))
+        self._markers.publish(markers(objects, "", numbered=False))
+        if self._detections:
+            self._detections.publish(encode_detections(objects, mask.header))

@@ -1,6 +1,7 @@
 """The latched topics that show the map."""
 
 import logging
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from rclpy.node import Node
@@ -22,7 +23,8 @@ SHOWN_SPACING_M = 0.015
 
 
 class MapOutputs:
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, on_change: Callable[[Snapshot | None], None]) -> None:
+        self._on_change = on_change
         self._cloud = node.create_publisher(PointCloud2, "atres/scene_cloud", LATCHED)
         self._objects = node.create_publisher(SceneObjectArray, "atres/objects", LATCHED)
         self._markers = node.create_publisher(MarkerArray, "atres/object_markers", LATCHED)
@@ -33,6 +35,7 @@ class MapOutputs:
 
     def show(self, snapshot: Snapshot | None) -> None:
         """On a thread of its own, which skips to the newest: a large map must not hold up the next look."""
+        self._on_change(snapshot)
         if snapshot:
             self.header = snapshot.header
         if self.header.frame_id:
