@@ -65,13 +65,13 @@ class Outputs:
         """With a `source`, they are withdrawn once one of them has left the map."""
         with self._lock:
             self._markers.publish(markers(objects[:MAX_NUMBERED], caption, numbered=True))
-            self._found = source and _Shown(source.edition, {item.id for item in objects})
+            self._found = _Shown(source.edition, {item.id for item in objects}) if source else None
             self._withdraw_stale()
 
     def answer(self, objects: list[SceneObject], text: str, source: Snapshot | None = None) -> None:
         with self._lock:
             self._answer.publish(answer_markers(objects, text))
-            self._answered = source and _Shown(source.edition, {item.id for item in objects})
+            self._answered = _Shown(source.edition, {item.id for item in objects}) if source else None
             self._withdraw_stale()
 
     def question(self, question: Question) -> None:
@@ -84,7 +84,7 @@ class Outputs:
 
     def _on_map(self, snapshot: Snapshot | None) -> None:
         with self._lock:
-            self._mapped = snapshot and _Shown(snapshot.edition, {item.id for item in snapshot.scene.objects})
+            self._mapped = _Shown(snapshot.edition, {item.id for item in snapshot.scene.objects}) if snapshot else None
             self._withdraw_stale()
 
     def _withdraw_stale(self) -> None:
