@@ -33,8 +33,11 @@ def back_up(path: Path, successor: Scene) -> Path | None:
         copy = path.with_suffix(f".previous{path.suffix}")
     else:
         copy = next(name for n in count(1) if not (name := path.with_suffix(f".{n}{path.suffix}")).exists())
-    with writing(copy) as scratch:
-        shutil.copy2(path, scratch)
+    try:
+        with writing(copy) as scratch:
+            shutil.copy2(path, scratch)
+    except InputError as error:
+        raise InputError(f"{path}: cannot write it, since the earlier file cannot be kept: {error}") from error
     return copy
 
 
