@@ -11,6 +11,7 @@ from atres_ros.errors import InputError, one_line
 Device = Literal["auto", "cpu", "cuda"]
 Up = Literal["auto", "x", "y", "z", "-x", "-y", "-z"]
 Unit = Literal["auto", "m", "cm", "mm"]
+PoseAxes = Literal["auto", "optical", "body", "opengl"]
 HUB_NAME = r"^\w[\w.-]*/\w[\w.-]*$"
 G = TypeVar("G", bound="Group")
 
@@ -57,6 +58,9 @@ class ModelsConfig(Group):
 class PerceptionConfig(Group):
     up: Up = "auto"
     unit: Unit = "auto"
+    depth_scale: float = Field(default=0.0, ge=0)  # depth values a metre; 0 is found from the input
+    pose_axes: PoseAxes = "auto"
+    lens: Literal["auto", "raw", "rectified"] = "auto"
     scale: Literal["auto", "room", "tabletop"] = "auto"
     preset: Literal["speed", "balanced", "quality"] = "balanced"
     max_views: int = Field(default=30, ge=1, le=200)

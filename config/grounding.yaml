@@ -14,19 +14,21 @@
     input:
       cloud_topic: points    # sensor_msgs/PointCloud2
       cloud_kind: auto       # auto tells a camera, a lidar and a whole map apart; or lidar, map
-      depth_topic: ""        # if set, used in place of the cloud: 16UC1 in mm or 32FC1 in m, rectified
-      color_topic: ""        # the colour image that the depth is registered to; empty for none
-      info_topic: ""         # the depth image's sensor_msgs/CameraInfo
+      depth_topic: ""        # if set, used in place of the cloud: 16UC1 in mm or 32FC1 in m, or a compressedDepth topic
+      color_topic: ""        # raw or compressed, registered to the depth or not; empty for none
+      info_topic: ""         # the depth image's sensor_msgs/CameraInfo; empty is camera_info beside it
+      color_info_topic: ""   # the colour image's; empty is camera_info beside it, if there is one
+      camera_names: ""       # for several cameras, whose topics above are lists with commas; empty takes their namespaces
       detections_topic: ""   # if set, used in place of a sensor: your detector's vision_msgs/Detection3DArray
-      labels_file: ""        # a name on each line, for a detector whose classes are the numbers 0, 1, 2...
+      labels_file: ""        # a name on each line, perhaps numbered, for a detector whose classes are the numbers 0, 1, 2...
       reliability: auto      # auto follows the publisher; or reliable, best_effort
       durability: auto       # auto follows the publisher; or volatile, transient_local
       period_s: 1.0          # the least time between two checks for something new
-      max_age_s: 5.0         # goals fail once data or transforms have been missing this long, unless the data is latched
+      max_age_s: 5.0         # goals fail once data or transforms have been missing, or stamps frozen or late, for this long
 
     pose:
       fixed_frame: ""        # the frame to build the map in, such as map; empty keeps only the newest view, in its own frame
-      topic: ""              # the sensor's geometry_msgs/PoseStamped in the fixed frame; empty uses tf2
+      topic: ""              # the sensor's PoseStamped, or the robot's Odometry, in the fixed frame; empty uses tf2
       timeout_s: 1.0         # how long to wait for the pose at a cloud's stamp
       max_speed_m_s: 3.0     # a pose that moves faster than this may have jumped
 
@@ -48,7 +50,10 @@
 
     perception:
       up: auto               # auto, or "x", "y", "z", "-x", "-y", "-z"; quote it, since YAML reads a bare y as true
-      unit: auto             # m, cm or mm: of the clouds or the scene. auto is metres, and refuses a scene that cannot be
+      unit: auto             # m, cm or mm: of the clouds, detections or scene. auto is metres, and refuses a scene that cannot be
+      depth_scale: 0.0       # depth values a metre; 0 is 1000 for integers and 1 for floats, checked between frames
+      pose_axes: auto        # of the camera's frame or poses: optical (z forward), body (x forward) or opengl (z back)
+      lens: auto             # raw or rectified: whether images have their camera info's distortion
       scale: auto            # room or tabletop: how small a thing counts as an object; auto goes by what is seen
       preset: balanced       # speed, balanced or quality
       max_views: 30          # keyframes kept, or views drawn of a fused cloud

@@ -21,6 +21,7 @@ ALIGNMENT = make_pose(np.array([[0.8, -0.6, 0], [0.6, 0.8, 0], [0, 0, 1]]), np.a
 # Set before ROS loads: the tests' nodes stay on this machine, in a domain that robots seldom use.
 os.environ |= {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_DOMAIN_ID": str(215 + os.getpid() % 18)}
 os.environ.pop("ROS_STATIC_PEERS", None)
+os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"  # Humble always checks the types of a message's fields
 if os.environ.get("ROS_DISTRO") == "humble":
     os.environ["ROS_LOCALHOST_ONLY"] = "1"
 if "PYTEST_XDIST_WORKER" in os.environ:

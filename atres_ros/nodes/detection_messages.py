@@ -1,18 +1,19 @@
 """To and from vision_msgs, which is imported late since it may be missing."""
 
 from collections.abc import Sequence
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from std_msgs.msg import Header
 
+from atres_ros.config import Unit
 from atres_ros.errors import InputError, SetupError, one_line
 from atres_ros.mapping.inputs import Detection
 from atres_ros.msg import SceneObject
 from atres_ros.nodes.sensor_messages import decode_pose
 from atres_ros.readers.messages import frame_name
-from atres_ros.scene.files import reading
+from atres_ros.readers.units import METRES, check_boxes, pose_in_metres
 from atres_ros.scene.limits import MAX_OBJECTS, check_limit
 
 
@@ -38,18 +39,14 @@ def encode_detections(objects: list[SceneObject], header: Header) -> Any:
     return message
 
 
-def read_labels(path: Path) -> list[str]:
-    """Class n is on line n, counted from 0."""
-    with reading(path, "list of labels"):
-        return [line.strip() for line in path.read_text(encoding="utf-8-sig").rstrip().splitlines()]
-
-
 def header_of(message: Any) -> Header:
-    """Some detectors fill in only each detection's."""
-    return message.header if message.header.frame_id or not message.detections else message.detections[0].header
+    """Of any message. Some detectors fill in only each detection's."""
+    detections = getattr(message, "detections", ())
+    return message.header if message.header.frame_id or not detections else detections[0].header
 
 
-def decode_detections(message: Any, labels: Sequence[str]) -> tuple[Detection, ...]:
+def decode_detections(message: Any, labels: Sequence[str], unit: Unit = "auto") -> tuple[Detection, ...]:
+    """In metres."""
     check_limit(len(message.detections), MAX_OBJECTS, "detections")
     frame, boxes = frame_name(header_of(message).frame_id), []
     for n, detection in enumerate(message.detections):
@@ -59,14 +56,15 @@ def decode_detections(message: Any, labels: Sequence[str]) -> tuple[Detection, .
             boxes.append(_decoded(detection, labels))
         except ValueError as error:
             raise InputError(f"detection {n}: {one_line(error)}") from error
-    return tuple(boxes)
+    check_boxes([box.label for box in boxes], [box.size for box in boxes], unit)
+    return tuple(replace(box, pose=pose_in_metres(box.pose, unit), size=box.size * METRES[unit]) for box in boxes)
 
 
 def _decoded(detection: Any, labels: Sequence[str]) -> Detection:
     best = max(detection.results, key=lambda result: result.hypothesis.score, default=None)
     label, score = (best.hypothesis.class_id.strip(), best.hypothesis.score) if best else ("", 0)
     if label.isdecimal():
-        if int(label) >= len(labels):
+        if int(label) >= len(labels) or not labels[int(label)]:
             raise ValueError(f"its class is the number {label}, and input.labels_file has no name for it")
         label = labels[int(label)]
     box = detection.bbox

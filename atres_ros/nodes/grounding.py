@@ -62,11 +62,10 @@ class GroundingNode(LifecycleNode):
         try:
             config: NodeConfig = read_settings(self)
             api.configured_policy(config, reload=True)  # a bad checkpoint fails here, and not at the first goal
-            self._sensor = None
+            self._sensor, poses = None, Poses(self, config.pose)
             if not config.scene:
-                self._sensor = Sensor(self, config.input, config.pose.fixed_frame, config.perception.unit)
+                self._sensor = Sensor(self, config.input, config.perception, poses)
                 self._sensor.main.on_stamp = self._rewinds.note
-            poses = Poses(self, config.pose)
             mapper = Mapper(config, self._sensor, poses, self._outputs.map)
             self._map_file = MapFile(config, mapper) if config.map_file else None
             self._parts = Parts(config, mapper, poses)

@@ -1,4 +1,4 @@
-"""Clouds, images and poses as messages. Their decoders need no ROS, and come from `scene.messages`."""
+"""Clouds, images and poses as messages. Their decoders need no ROS, and come from `readers`."""
 
 from array import array
 from collections.abc import Sequence
@@ -12,11 +12,8 @@ from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2, PointField
 from std_msgs.msg import Header
 
-from atres_ros.readers.messages import COLOR_LAYOUTS as COLOR_LAYOUTS
-from atres_ros.readers.messages import DEPTH_TYPES as DEPTH_TYPES
 from atres_ros.readers.messages import FIELD_TYPES
 from atres_ros.readers.messages import decode_cloud as decode_cloud
-from atres_ros.readers.messages import decode_frame as decode_frame
 from atres_ros.readers.messages import decode_pose as decode_pose
 from atres_ros.readers.messages import seconds as seconds
 from atres_ros.scene.cloud import Cloud

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
 
@@ -18,12 +18,21 @@ class InputConfig(Group):
     depth_topic: str = ""
     color_topic: str = ""
     info_topic: str = ""
+    color_info_topic: str = ""
+    camera_names: str = ""
     detections_topic: str = ""
     labels_file: str = ""
     reliability: Literal["auto", "reliable", "best_effort"] = "auto"
     durability: Literal["auto", "volatile", "transient_local"] = "auto"
     period_s: float = Field(default=1.0, ge=0)
     max_age_s: float = Field(default=5.0, gt=0)
+
+    @field_validator(
+        "cloud_topic", "depth_topic", "color_topic", "info_topic", "color_info_topic", "camera_names", mode="before"
+    )
+    @classmethod
+    def _list_with_commas(cls, value: object) -> object:
+        return ",".join(map(str, value)) if isinstance(value, list) else value
 
 
 class PoseConfig(Group):

@@ -5,11 +5,18 @@ import logging
 import numpy as np
 from scipy.spatial import KDTree
 
+from atres_ros.errors import InputError
 from atres_ros.scene.frame import Frame
 from atres_ros.scene.geometry import AXES, unit, voxel_ids
 
 log = logging.getLogger(__name__)
 MIN_TILT, MAX_TILT = np.radians([3, 45])  # of a bare cloud's floor, between which it is levelled
+LEVEL = 0.95  # the cosine between up and a level surface's normal
+CLEARER = 1.5  # one direction must have this many times another's merit to be taken over it
+MIN_MERIT = 0.01  # below this, a cloud shows no floor; scanned rooms have 0.02 to 0.2
+MIN_CEILING = 0.25  # of the floor's area
+STOREY_M = 2.8
+FEW_TOPS = 0.003  # of the surface; so few level points say nothing
 
 
 def normals(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -40,32 +47,65 @@ def up_from_cameras(points: np.ndarray, frames: list[Frame]) -> np.ndarray:
 
 
 def up_of_bare_cloud(points: np.ndarray) -> np.ndarray:
-    """z, as ROS has it, or the normal of a floor that is tilted from it. Warns when another axis looks likelier."""
+    """The normal of the floor: z, as ROS has it, unless another direction is clearly likelier."""
     flat, directions = normals(points)
     if not len(flat):
         return AXES["z"]
-
-    def floor(axis: np.ndarray) -> float:
-        """The share of the surface that lies level at the bottom, for each metre of height: rooms are low."""
-        heights = flat @ axis
-        low, high = np.percentile(heights, [1, 99])
-        return float(((heights < low + 0.2) & (np.abs(directions @ axis) > 0.95)).mean() / max(high - low, 2))
-
-    def levelled(axis: np.ndarray) -> np.ndarray:
-        facing = directions * np.sign(directions @ axis)[:, None]
-        if len(near := facing[facing @ axis > np.cos(MAX_TILT)]) < 0.05 * len(facing):
-            return axis
-        tilted = _commonest(near, axis)
-        return tilted if tilted @ axis < np.cos(MIN_TILT) and floor(tilted) > 1.3 * floor(axis) else axis
-
-    ups = {name: levelled(AXES[name]) for name in ("z", "y", "-y")}
-    likeliest = max(ups, key=lambda name: floor(ups[name]) * (1.3 if name == "z" else 1))
-    if likeliest != "z":
-        log.warning("taking z as up, though the cloud looks %s up; if it is, set perception.up (--up)", likeliest)
-        return AXES["z"]
-    if (tilt := np.degrees(np.arccos(ups["z"][2]))) > 0:
+    ups = {name: _levelled(flat, directions, axis) for name, axis in AXES.items()}
+    floors = {name: _floor(flat, directions, up) for name, up in ups.items()}
+    tops = {name: _standing(flat, directions, up) for name, up in ups.items()}
+    merits = {name: floors[name] * tops[name] * _roomlike(flat, directions, up) for name, up in ups.items()}
+    name = max(merits, key=lambda name: merits[name])
+    if merits[name] < MIN_MERIT or merits[name] < CLEARER * max(merits["z"], merits["-z"]):
+        name = "-z" if merits["-z"] > max(merits["z"], MIN_MERIT) else "z"
+    opposite = name[1:] if name.startswith("-") else f"-{name}"
+    if floors[opposite] > MIN_CEILING * floors[name]:  # a floor and a ceiling, which the furniture tells apart
+        name, opposite = sorted((name, opposite), key=lambda name: -tops[name])
+        if tops[name] < CLEARER * tops[opposite]:
+            if "z" not in name:
+                raise InputError(
+                    f"the cloud is not z up, and could be {name} or {opposite} up; set perception.up (--up)"
+                )
+            name = "z"
+    if name != "z":
+        log.info("the cloud is %s up; if it is not, set perception.up (--up)", name)
+    elif (tilt := np.degrees(np.arccos(ups["z"][2]))) > 0:
         log.info("the floor is tilted by %.0f degrees; to take z as up anyway, set perception.up (--up)", tilt)
-    return ups["z"]
+    return ups[name]
+
+
+def _roomlike(flat: np.ndarray, directions: np.ndarray, up: np.ndarray) -> float:
+    """Less than 1 for what is higher than a storey, or closed at the top: scans miss ceilings more than walls."""
+    heights = flat @ up
+    low, high = np.percentile(heights, [1, 99])
+    closed = ((heights > high - 0.2) & (np.abs(directions @ up) > LEVEL)).mean()
+    return float((STOREY_M / max(high - low, STOREY_M)) ** 2 * (1 - closed))
+
+
+def _floor(flat: np.ndarray, directions: np.ndarray, up: np.ndarray) -> float:
+    """The share of the surface that lies level at the bottom, for each metre of height: rooms are low."""
+    heights = flat @ up
+    low, high = np.percentile(heights, [1, 99])
+    return float(((heights < low + 0.2) & (np.abs(directions @ up) > LEVEL)).mean() / max(high - low, 2))
+
+
+def _standing(flat: np.ndarray, directions: np.ndarray, up: np.ndarray) -> float:
+    """How much more lies level in the lower half than in the upper, floor and ceiling aside: furniture's tops do."""
+    heights = flat @ up
+    low, high = np.percentile(heights, [1, 99])
+    tops = heights[(np.abs(directions @ up) > LEVEL) & (heights > low + 0.2) & (heights < high - 0.2)]
+    lower, prior = (tops < (low + high) / 2).sum(), FEW_TOPS * len(flat)
+    return float((lower + prior) / (len(tops) + 2 * prior))
+
+
+def _levelled(flat: np.ndarray, directions: np.ndarray, axis: np.ndarray) -> np.ndarray:
+    """The axis, or the normal of a floor that is tilted from it."""
+    facing = directions * np.sign(directions @ axis)[:, None]
+    if len(near := facing[facing @ axis > np.cos(MAX_TILT)]) < 0.05 * len(facing):
+        return axis
+    tilted = _commonest(near, axis)
+    is_better = _floor(flat, directions, tilted) > 1.3 * _floor(flat, directions, axis)
+    return tilted if tilted @ axis < np.cos(MIN_TILT) and is_better else axis
 
 
 def _commonest(directions: np.ndarray, hint: np.ndarray) -> np.ndarray:

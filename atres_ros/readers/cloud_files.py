@@ -4,10 +4,7 @@ import io
 import os
 import re
 import struct
-import tempfile
 from collections import deque
-from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -15,11 +12,13 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from atres_ros.readers.cloud_tables import binary_table, check_ended, check_holds, header_lines, text_rows, text_table
+from atres_ros.readers.meshes import complaints_raised
 from atres_ros.readers.ply_header import Element, read_ply_header
 from atres_ros.scene.cloud import Cloud, check_coordinates, cloud_from_fields, to_bytes
 from atres_ros.scene.files import reading, writing
 from atres_ros.scene.geometry import load_open3d, make_pose
 from atres_ros.scene.limits import MAX_FIELDS, MAX_POINTS, MAX_UNPACKED_BYTES, check_limit, within_reach
+from atres_ros.scene.render import sensor_frame
 
 LZF_RATIO = 88  # the most that it can pack into a byte
 
@@ -27,7 +26,7 @@ LZF_RATIO = 88  # the most that it can pack into a byte
 def read_ply(path: Path) -> Cloud:
     """The vertices of a cloud or a mesh."""
     with reading(path, "PLY file"), path.open("rb") as file:
-        order, elements = read_ply_header(file)
+        order, elements, _ = read_ply_header(file)
         if len(found := [element for element in elements if element.name == "vertex"]) != 1:
             raise ValueError(f"it needs one vertex element, and has {len(found)}")
         vertices, names = found[0], [name for name, _ in found[0].columns]
@@ -60,29 +59,12 @@ def _ply_table(file: BinaryIO, element: Element, order: str) -> np.ndarray:
 def _binary_mesh(path: Path, is_colored: bool) -> Cloud:
     """One whose vertices hold a list or come after one, and so lie at no known place."""
     open3d = load_open3d()
-    with _complaints_raised():
+    with complaints_raised():
         cloud = open3d.io.read_point_cloud(str(path), format="ply")
     # Open3D divides colours of any type by 255.
     return Cloud.from_readings(
         np.asarray(cloud.points), to_bytes(np.asarray(cloud.colors) * 255) if is_colored else None
     )
-
-
-@contextmanager
-def _complaints_raised() -> Iterator[None]:
-    """Open3D reports a cut file only by printing, partly from C, and returns made-up points."""
-    with tempfile.TemporaryFile("w+", errors="replace") as from_c, redirect_stdout(io.StringIO()) as from_python:
-        stderr = os.dup(2)
-        os.dup2(from_c.fileno(), 2)
-        try:
-            yield
-        finally:
-            os.dup2(stderr, 2)
-            os.close(stderr)
-        from_c.seek(0)
-        if "failed" in from_python.getvalue():
-            cause = from_c.readline().removeprefix("RPly: ").strip()
-            raise ValueError(f"it is cut short or damaged ({cause})" if cause else "it has no vertices with x, y and z")
 
 
 def write_ply(path: Path, cloud: Cloud) -> None:
@@ -115,7 +97,18 @@ def read_pcd(path: Path) -> Cloud:
             raise ValueError("its VIEWPOINT is not finite")
         *position, w, x, y, z = header.viewpoint
         pose = make_pose(Rotation.from_quat([x, y, z, w]).as_matrix(), np.array(position))
-        return replace(cloud_from_fields(records, (header.height, header.width)), sensor_pose=pose)
+        return _seen_from(cloud_from_fields(records, (header.height, header.width)), pose)
+
+
+def _seen_from(cloud: Cloud, viewpoint: np.ndarray) -> Cloud:
+    """PCL keeps points in the sensor's frame, whatever its VIEWPOINT. Other tools move them to the viewpoint's."""
+    moved = replace(cloud, sensor_pose=viewpoint)
+    if np.allclose(viewpoint, np.eye(4)) or (own := sensor_frame(cloud)) is None:
+        return moved
+    if (other := sensor_frame(moved)) is None:
+        return cloud
+    # From near the camera's place, the points may still pass for a picture, but not for the one in their grid.
+    return cloud if own.depth.shape == cloud.shape != other.depth.shape else moved
 
 
 def _pcd_header(file: BinaryIO) -> Any:

@@ -1,105 +1,101 @@
-"""A folder of posed frames in ScanNet's export layout."""
+"""A folder of posed frames, checked against their intrinsics and against each other."""
 
 import logging
 from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
-from atres_ros.config import Unit
+from atres_ros.config import PerceptionConfig
 from atres_ros.errors import InputError
-from atres_ros.readers.units import check_metres, pose_in_metres
-from atres_ros.scene.files import naming, read_text, reading
+from atres_ros.readers.agreement import Reading, sample_pairs, settled_reading
+from atres_ros.readers.folder_layouts import Entry, read_layout
+from atres_ros.readers.lens import Lens, is_for_another_size, misfit, resized, same_shape
+from atres_ros.readers.rgbd import painted
+from atres_ros.readers.units import check_path, pose_in_metres
+from atres_ros.scene.files import naming, reading
 from atres_ros.scene.frame import Camera, Frame, depth_in_metres, load_image
-from atres_ros.scene.limits import within_reach
 
 log = logging.getLogger(__name__)
-IMAGES = (".png", ".jpg", ".jpeg")
-LAYOUT = "color/N.jpg, depth/N.png, pose/N.txt and intrinsic/intrinsic_depth.txt"
+DEFAULTS = PerceptionConfig()
 
 
 class FrameFolder(Sequence[Frame]):
-    """Frames in numeric order, each read from disk when it is asked for."""
+    """Frames in order, each read from disk when it is asked for."""
 
-    def __init__(self, folder: Path, unit: Unit = "auto") -> None:
-        """`unit` is that of the poses."""
-        self._depths, self._colors = _files(folder / "depth", *IMAGES), _files(folder / "color", *IMAGES)
-        if not self._depths:
-            raise InputError(f"{folder}: no depth images; a folder of frames holds {LAYOUT}")
-        if self._colors and (missing := sorted(self._depths.keys() - self._colors.keys())):
-            raise InputError(f"{folder / 'color' / missing[0]}.jpg: No such file or directory")
-        cameras, pose_files = _files(folder / "intrinsic", ".txt"), _files(folder / "pose", ".txt")
-        self._depth_matrix = _read_camera(cameras.get("intrinsic_depth", folder / "intrinsic" / "intrinsic_depth.txt"))
-        self._color_matrix = (
-            _read_camera(cameras["intrinsic_color"]) if "intrinsic_color" in cameras and self._colors else None
-        )
-        names = sorted(self._depths, key=lambda name: (len(name), name))
-        poses = [(name, _read_pose(pose_files.get(name, folder / "pose" / f"{name}.txt"))) for name in names]
-        self._posed = [(name, pose_in_metres(pose, unit)) for name, pose in poses if pose is not None]
-        if not self._posed:
-            raise InputError(f"{folder / 'pose'}: no pose is finite")
-        with naming(folder / "pose"):
-            check_metres(np.array([pose[:3, 3] for _, pose in self._posed]), unit)
-        if lost := len(poses) - len(self._posed):
+    def __init__(self, folder: Path, config: PerceptionConfig = DEFAULTS) -> None:
+        self._folder, self._layout = folder, read_layout(folder)
+        self._depth_scale = config.depth_scale or self._layout.depth_scale
+        self._entries = [entry for entry in self._layout.entries if entry.pose is not None]
+        poses = [pose_in_metres(entry.pose, config.unit) for entry in self._entries if entry.pose is not None]
+        if not poses:
+            raise InputError(f"{self._layout.poses_path}: no pose is finite at a depth image")
+        if lost := len(self._layout.entries) - len(poses):
             log.warning("%s: skipping %d frames whose pose is not finite", folder, lost)
+        with naming(self._layout.poses_path):
+            check_path(np.array([pose[:3, 3] for pose in poses]), config.unit)
+        self._poses, self._with_color = poses, False
+        self._reading = Reading("optical" if config.pose_axes == "auto" else config.pose_axes)
+        pairs = sample_pairs(self, poses)
+        with naming(folder):
+            found = settled_reading(pairs, config, self._depth_scale, may_invert=config.pose_axes == "auto")
+        if found != Reading():
+            log.info("%s: the frames agree once %s", folder, found.describe(self._depth_scale))
+        self._reading = found if config.pose_axes == "auto" else replace(found, axes=config.pose_axes)
+        self._with_color = True
 
     def __len__(self) -> int:
-        return len(self._posed)
+        return len(self._entries)
 
     def __getitem__(self, index: Any) -> Any:
-        name, pose = self._posed[index]
-        with reading(self._depths[name], "depth image"):
-            if not (image := load_image(self._depths[name])).mode.startswith("I"):
-                raise ValueError("it must be one 16-bit channel of millimetres")
-            depth = depth_in_metres(np.asarray(image))
-        camera = Camera.from_matrix(self._depth_matrix, *image.size)
-        return Frame(depth, self._read_color(name, camera) if self._colors else None, camera, pose)
+        if isinstance(index, slice):
+            part = copy(self)
+            part._entries, part._poses = self._entries[index], self._poses[index]
+            return part
+        entry = self._entries[index]
+        with reading(entry.depth, "depth image"):
+            if not (image := load_image(entry.depth)).mode.startswith("I"):
+                raise ValueError("it must be one 16-bit channel")
+            depth = depth_in_metres(np.asarray(image), self._depth_scale)
+        camera = self._depth_camera(entry, *image.size)
+        frame = self._reading.applied(Frame(depth, None, camera, self._poses[index], entry.stamp_s))
+        if entry.color is None or not self._with_color:
+            return frame
+        pixels = _read_color(entry.color)
+        return replace(frame, color=painted(frame, pixels, Lens(self._color_camera(camera, *pixels.shape[1::-1]))))
 
-    def _read_color(self, name: str, camera: Camera) -> np.ndarray:
-        """The colour image, resampled to the depth camera's pixels."""
-        with reading(self._colors[name], "colour image"):
-            color = load_image(self._colors[name]).convert("RGB")
-        size, matrix = (camera.width, camera.height), self._color_matrix
-        if matrix is None or np.allclose(matrix[:3, :3], self._depth_matrix[:3, :3]):
-            return np.asarray(color.resize(size, Image.Resampling.BILINEAR))
-        sx, sy = matrix[0, 0] / camera.fx, matrix[1, 1] / camera.fy
-        affine = (sx, 0, matrix[0, 2] - sx * camera.cx, 0, sy, matrix[1, 2] - sy * camera.cy)
-        return np.asarray(color.transform(size, Image.Transform.AFFINE, affine, Image.Resampling.BILINEAR))
+    def _depth_camera(self, entry: Entry, width: int, height: int) -> Camera:
+        """Phone apps give small depth images the intrinsics of their large colour images."""
+        if not is_for_another_size(camera := Camera.from_matrix(self._layout.depth_matrix, width, height)):
+            return camera
+        if entry.color:
+            rows, columns = _read_color(entry.color).shape[:2]
+            of_color = replace(camera, width=columns, height=rows)
+            if same_shape(width, height, columns, rows) and not is_for_another_size(of_color):
+                return resized(of_color, width, height)
+        raise InputError(f"{entry.depth}: {misfit(camera)}; scale the intrinsics to the depth images")
+
+    def _color_camera(self, depth: Camera, width: int, height: int) -> Camera:
+        """Where the colour has no intrinsics of its own, or has the depth's, it shows the same view."""
+        matrix = self._layout.color_matrix
+        if matrix is None or np.allclose(matrix[:3, :3], self._layout.depth_matrix[:3, :3]):
+            if not same_shape(depth.width, depth.height, width, height):
+                raise InputError(
+                    f"{self._folder}: the colour is {width} by {height} and the depth {depth.width} by "
+                    f"{depth.height}, so they show different views; give the colour's intrinsic/intrinsic_color.txt"
+                )
+            return resized(depth, width, height)
+        if not is_for_another_size(camera := Camera.from_matrix(matrix, width, height)):
+            return camera
+        # The images were shrunk after their export, as ScanNet's often are to the depth's size.
+        if same_shape(depth.width, depth.height, width, height):
+            return resized(depth, width, height)
+        raise InputError(f"{self._folder / 'intrinsic'}: {misfit(camera)}; scale them to the colour images")
 
 
-def _files(folder: Path, *suffixes: str) -> dict[str, Path]:
-    files = (path for path in folder.glob("*") if not path.name.startswith("."))
-    return {path.stem: path for path in files if path.suffix.lower() in suffixes}
-
-
-def _read_matrix(path: Path) -> np.ndarray:
-    with reading(path, "matrix"):
-        rows = (line.partition("#")[0].split() for line in read_text(path).splitlines())
-        matrix = np.array([row for row in rows if row], float)
-        if matrix.shape not in ((3, 3), (4, 4)):
-            raise ValueError(f"it has shape {matrix.shape}")
-        return matrix
-
-
-def _read_camera(path: Path) -> np.ndarray:
-    with reading(path, "camera matrix"):
-        Camera.from_matrix(matrix := _read_matrix(path), 1, 1)
-        return matrix
-
-
-def _read_pose(path: Path) -> np.ndarray | None:
-    """None where tracking was lost, which ScanNet writes as -inf."""
-    pose = _read_matrix(path)
-    if not within_reach(pose).all():
-        return None
-    rotation = pose[:3, :3]
-    rigid = (
-        np.abs(rotation).max() < 2
-        and np.allclose(rotation @ rotation.T, np.eye(3), atol=0.02)
-        and np.linalg.det(rotation) > 0
-    )
-    if pose.shape != (4, 4) or not rigid or not np.allclose(pose[3], [0, 0, 0, 1]):
-        raise InputError(f"{path}: not a 4 by 4 rigid camera-to-world transform")
-    return pose
+def _read_color(path: Path) -> np.ndarray:
+    with reading(path, "colour image"):
+        return np.asarray(load_image(path).convert("RGB"))

@@ -19,6 +19,7 @@ class Element:
     count: int
     columns: list[tuple[str, str]] = field(default_factory=list)  # names and numpy types, up to the first list
     list_bytes: int = 0  # the least that a row's lists take
+    properties: list[tuple[str, str, str]] = field(default_factory=list)  # all: with a list's length's type, or ""
 
     @property
     def has_list(self) -> bool:
@@ -28,9 +29,9 @@ class Element:
         return np.dtype([(name, order + kind) for name, kind in self.columns])
 
 
-def read_ply_header(file: BinaryIO) -> tuple[str, list[Element]]:
-    """The byte order, which is empty for text, and the elements."""
-    lines, order, elements = header_lines(file), None, list[Element]()
+def read_ply_header(file: BinaryIO) -> tuple[str, list[Element], list[str]]:
+    """The byte order, which is empty for text, the elements, and the textures' files."""
+    lines, order, elements, textures = header_lines(file), None, list[Element](), list[str]()
     if (first := next(lines)) != ["ply"]:
         raise ValueError(f"it starts with {' '.join(first)[:24]!r}, not with 'ply'")
     for words in lines:
@@ -42,16 +43,20 @@ def read_ply_header(file: BinaryIO) -> tuple[str, list[Element]]:
             case ["element", name, count] if count.isdecimal():
                 elements.append(Element(name, int(count)))
             case ["property", "list", length, kind, name] if elements and {length, kind} <= TYPES.keys():
+                elements[-1].properties.append((name, TYPES[kind], TYPES[length]))
                 corners = 3 if elements[-1].name == "face" and name.startswith("vertex_ind") else 0
                 elements[-1].list_bytes += np.dtype(TYPES[length]).itemsize + corners * np.dtype(TYPES[kind]).itemsize
             case ["property", kind, *parts] if elements and parts and kind in TYPES:
+                elements[-1].properties.append((" ".join(parts), TYPES[kind], ""))
                 if not elements[-1].has_list:
                     name, columns = " ".join(parts), elements[-1].columns
                     columns.append((f"{name} {len(columns)}" if name in dict(columns) else name, TYPES[kind]))
+            case ["comment", key, *parts] if key.lower() == "texturefile" and parts:
+                textures.append(" ".join(parts))
             case ["comment" | "obj_info", *_]:
                 pass
             case _:
                 raise ValueError(f"its header has the line {' '.join(words)[:60]!r}")
     if order is None:
         raise ValueError("its header has no format line")
-    return order, elements
+    return order, elements, textures

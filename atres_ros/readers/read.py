@@ -12,6 +12,8 @@ from atres_ros.readers.bags.storage import is_bag
 from atres_ros.readers.cloud_files import read_pcd, read_ply
 from atres_ros.readers.example import read_example
 from atres_ros.readers.frame_folder import FrameFolder
+from atres_ros.readers.meshes import read_model
+from atres_ros.readers.ply_faces import with_faces
 from atres_ros.readers.units import boxes_in_metres, check_metres, check_precision, cloud_in_metres
 from atres_ros.scene.archive import load_scene
 from atres_ros.scene.cloud import Cloud
@@ -28,6 +30,7 @@ READERS: dict[str, Callable[[Path], Scene | Cloud]] = {
     ".json": read_object_list,
     ".atres": load_scene,
 }
+MODELS = (".obj", ".glb", ".gltf")
 
 
 @dataclass(frozen=True)
@@ -53,19 +56,24 @@ def read(name: str | Path | Bag, config: PerceptionConfig = DEFAULTS) -> Scene |
         if not os.path.exists(path if str(name) else ""):  # noqa: PTH110
             raise InputError(f"{name or 'the scene name is empty'}: No such file or directory")
         if is_bag(path):
-            return read_bag(path, bag.topic, bag.fixed_frame, config.unit)
+            return read_bag(path, bag.topic, bag.fixed_frame, config)
     if bag.topic or bag.fixed_frame:
         raise InputError(f"{path}: not a rosbag, so it has no topic or fixed frame to choose")
     if name == "example":
         return read_example()
     if path.is_dir():
-        return FrameFolder(path, config.unit)
-    if (suffix := path.suffix.lower()) not in READERS:
-        raise InputError(f"{path}: not a scene; give {', '.join(READERS)}, a rosbag, a folder of frames or 'example'")
+        return FrameFolder(path, config)
+    if (suffix := path.suffix.lower()) in MODELS:
+        return read_model(path, config.unit)
+    if suffix not in READERS:
+        kinds = ", ".join([*READERS, *MODELS])
+        raise InputError(f"{path}: not a scene; give {kinds}, a rosbag, a folder of frames or 'example'")
     with naming(path):
         if suffix == ".json":
             return boxes_in_metres(read_object_list(path, config.up), config.unit)
         content = READERS[suffix](path)
+        if isinstance(content, Cloud) and suffix == ".ply":
+            content = with_faces(path, content, config.unit)
         return usable(content, config.unit) if isinstance(content, Cloud) else content
 
 

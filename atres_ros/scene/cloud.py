@@ -10,6 +10,9 @@ from atres_ros.scene.limits import within_reach
 UNCOLORED = (170, 170, 170)
 UNIT_TOP = 2  # colours that stay under it are of 0 to 1, which interpolation may overshoot
 CHANNELS = (("r", "g", "b"), ("red", "green", "blue"), ("diffuse_red", "diffuse_green", "diffuse_blue"))
+# A Gaussian splat's colour is its spherical harmonics' first term, and its opacity a logit.
+SPLAT_CHANNELS, SPLAT_GAIN = ("f_dc_0", "f_dc_1", "f_dc_2"), 0.5 / np.sqrt(np.pi)
+MIN_SPLAT_LOGIT = -3  # 5% opaque; fainter splats are haze, and no surface
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +66,12 @@ def cloud_from_fields(records: np.ndarray, shape: tuple[int, int]) -> Cloud:
         colors = np.column_stack([bits >> 16, bits >> 8, bits]).astype(np.uint8)
     elif channels := next((channels for channels in CHANNELS if set(channels) <= set(names)), None):
         colors = to_bytes(_columns(records, channels))
-    return Cloud.from_readings(_columns(records, "xyz"), colors, shape)
+    points = _columns(records, "xyz")
+    if set(SPLAT_CHANNELS) <= set(names):
+        colors = to_bytes(np.clip(0.5 + SPLAT_GAIN * _columns(records, SPLAT_CHANNELS), 0, 1))
+        if "opacity" in names:
+            points = np.where(records["opacity"][:, None] < MIN_SPLAT_LOGIT, np.nan, points)
+    return Cloud.from_readings(points, colors, shape)
 
 
 def check_coordinates(names: Sequence[str]) -> None:

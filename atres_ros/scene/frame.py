@@ -92,7 +92,10 @@ def load_image(source: Path | BinaryIO) -> Image.Image:
     return image
 
 
-def depth_in_metres(image: np.ndarray) -> np.ndarray:
-    """Integer depth is in millimetres and floating-point depth in metres; zero is no reading."""
-    depth = image.astype(np.float32) / (1 if image.dtype.kind == "f" else 1000)
+def depth_in_metres(image: np.ndarray, per_metre: float = 0) -> np.ndarray:
+    """By default integers are millimetres and floats metres, as in REP 118. Zero and a full 16 bits are no reading."""
+    if image.dtype.kind != "f":
+        image = np.where(image == np.iinfo(np.uint16).max, 0, image)
+    with np.errstate(over="ignore", invalid="ignore"):
+        depth = image.astype(np.float32) / np.float32(per_metre or (1 if image.dtype.kind == "f" else 1000))
     return np.where(np.isfinite(depth) & (depth > 0), depth, np.nan).astype(np.float32)

@@ -9,7 +9,7 @@ from geometry_msgs.msg import Vector3
 from std_msgs.msg import Header
 
 from atres_ros.errors import InputError
-from atres_ros.nodes.detection_messages import decode_detections, read_labels
+from atres_ros.nodes.detection_messages import decode_detections
 from atres_ros.nodes.goals.outcome import Code
 
 
@@ -80,8 +80,24 @@ def test_a_detection_must_be_in_its_arrays_frame_but_for_a_leading_slash(vision)
         decode_detections(message, [])
 
 
-def test_labels_as_an_editor_saves_them(tmp_path):
-    (path := tmp_path / "labels.txt").write_bytes(b"\xef\xbb\xbfchair \r\n\r\ncoffee table\r\n")
-    assert read_labels(path) == ["chair", "", "coffee table"]
-    with pytest.raises(InputError, match=r"missing\.txt: No such file"):
-        read_labels(tmp_path / "missing.txt")
+def test_a_detector_in_centimetres_with_a_numbered_and_commented_labels_file(vision, ros, tmp_path):
+    (labels := tmp_path / "labels.txt").write_text("# classes\n0: table\n1: chair\n")
+    message = detections(vision, Header(frame_id="map"), ("1", 250.0))
+    message.detections[0].bbox.size = Vector3(x=50.0, y=50.0, z=80.0)
+    publisher = ros.node.create_publisher(vision.Detection3DArray, "found", 1)
+    ros.node.create_timer(0.1, lambda: publisher.publish(message))
+    parameters = {"input.detections_topic": "found", "input.labels_file": str(labels), "perception.unit": "cm"}
+    ros.start("grounding", parameters)
+    (chair,) = ros.ground_until(Code.NONE, "the chair").objects
+    assert (chair.label, chair.pose.pose.position.x, chair.size.z) == ("chair", pytest.approx(2.5), pytest.approx(0.8))
+
+
+@pytest.mark.parametrize(("unit", "size", "said"), [("auto", 80.0, "is 80 m long"), ("mm", 0.8, "in mm, its 'chair'")])
+def test_detections_in_another_unit_than_is_set_fail_goals(vision, ros, unit, size, said):
+    message = detections(vision, Header(frame_id="map"), ("chair", 1.0))
+    message.detections[0].bbox.size.z = size
+    publisher = ros.node.create_publisher(vision.Detection3DArray, "found", 1)
+    ros.node.create_timer(0.1, lambda: publisher.publish(message))
+    ros.start("grounding", {"input.detections_topic": "found", "perception.unit": unit, "input.max_age_s": 1.0})
+    text = ros.ground_until(Code.PERCEPTION_FAILED, "the chair").error_msg
+    assert said in text and "perception.unit" in text

@@ -12,7 +12,8 @@ from sensor_msgs.msg import PointCloud2, PointField
 from std_msgs.msg import Header
 
 from atres_ros.errors import InputError
-from atres_ros.nodes.sensor_messages import decode_cloud, decode_frame, encode_camera, encode_cloud, encode_image
+from atres_ros.nodes.sensor_messages import decode_cloud, encode_camera, encode_cloud, encode_image
+from atres_ros.readers.rgbd import DepthCamera
 from atres_ros.scene.cloud import Cloud
 
 
@@ -90,11 +91,11 @@ def test_depth_in_millimetres_with_bgr_colour():
     frame, header = bumpy_frame(), Header()
     depth = encode_image(np.nan_to_num(frame.depth * 1000).round().astype("<u2"), "16UC1", header)
     color, info = encode_image(frame.color[..., ::-1], "bgr8", header), encode_camera(frame.camera, header)
-    decoded = decode_frame(depth, color, info)
+    decoded = DepthCamera().frame(depth, info, color)
     assert np.allclose(decoded.depth, frame.depth, equal_nan=True)
     assert (np.array_equal(decoded.color, frame.color), decoded.camera) == (True, frame.camera)
     with pytest.raises(InputError, match="'bgr8', not one of 16UC1"):
-        decode_frame(color, None, info)
+        DepthCamera().frame(color, info)
 
 
 @given(st.data())
@@ -108,7 +109,7 @@ def test_any_pair_of_images_gives_a_frame_or_a_cause(data):
         image.encoding = data.draw(st.sampled_from([image.encoding] * 4 + ["16UC1", "mono8", "bgra8", "yuv422"]))
     info.width = data.draw(st.just(info.width) | numbers)
     try:
-        decoded = decode_frame(depth, color, info)
+        decoded = DepthCamera().frame(depth, info, color)
     except InputError as error:
         assert "not a valid depth and colour pair" in str(error)
     else:

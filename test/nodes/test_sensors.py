@@ -15,6 +15,7 @@ from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 from stage import BACK, BLUE, FRONT, GREEN, RED, SIDE, picture, sweep
 from std_msgs.msg import Header
 
+from atres_ros.config import PerceptionConfig
 from atres_ros.errors import InputError
 from atres_ros.mapping.inputs import Sweep
 from atres_ros.nodes.client import GroundingClient
@@ -132,7 +133,7 @@ def test_an_unordered_cloud_from_a_best_effort_camera_is_its_picture(ros, unit, 
     cloud = bumpy_frame().cloud()
     cloud = cloud.select(np.random.default_rng(0).permutation(cloud.valid))
     repeat(ros, Cloud(cloud.points * times, cloud.colors))
-    (sensor := Sensor(ros.node, InputConfig(), unit=unit)).start()
+    (sensor := Sensor(ros.node, InputConfig(), PerceptionConfig(unit=unit))).start()
     observation = ros.until(sensor.take)
     assert np.allclose(observation.cloud.points, cloud.points, atol=1e-5)
     assert np.nanmedian(observation.data.depth) == pytest.approx(np.median(cloud.points[:, 2]), abs=0.02)

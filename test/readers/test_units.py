@@ -2,6 +2,8 @@
 
 import json
 import logging
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -14,7 +16,7 @@ from atres_ros.config import Config, PerceptionConfig
 from atres_ros.errors import InputError
 from atres_ros.perception.up import up_of_bare_cloud
 from atres_ros.readers.read import read
-from atres_ros.scene.geometry import make_pose
+from atres_ros.scene.geometry import AXES, level, make_pose
 
 FAR = np.array([1e6, 5.4e6, 300])
 Y_UP = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])
@@ -87,10 +89,47 @@ def test_an_object_list_at_map_coordinates(moved_office, office):
     assert_same_answers(api.scan(moved_office(np.eye(3), FAR)), office)
 
 
-@pytest.mark.parametrize(("sign", "name"), [(1, "looks y up"), (-1, "looks -y up")])
-def test_a_cloud_on_its_side_names_the_option(caplog, sign, name):
-    up_of_bare_cloud(ROOM @ Y_UP.T * sign)
-    assert name in caplog.text and "--up" in caplog.text
+@pytest.mark.parametrize("has_ceiling", [False, True])
+@pytest.mark.parametrize("name", AXES)
+def test_up_is_found_along_any_axis(name, has_ceiling):
+    table_top = ROOM[:1500] * [0.25, 0.2, 0] + [2, 2, 0.75]
+    ceiling = ROOM[ROOM[:, 2] < 0.01] + [0, 0, 2.5]
+    points = np.concatenate([ROOM, table_top, *[ceiling] * has_ceiling])
+    assert np.allclose(up_of_bare_cloud(points @ level(AXES[name])), AXES[name])
+
+
+def test_an_empty_room_with_a_ceiling_is_z_up_or_names_the_option():
+    closed = np.concatenate([ROOM, ROOM[ROOM[:, 2] < 0.01] + [0, 0, 2.5]])
+    assert np.allclose(up_of_bare_cloud(closed), AXES["z"])
+    with pytest.raises(InputError, match=r"could be -?y or -?y up.*--up"):
+        up_of_bare_cloud(closed @ Y_UP.T)
+
+
+@pytest.mark.parametrize("unit", ["mm", "cm"])
+def test_a_mistaken_unit_is_refused(tmp_path, office_file, refusal, unit):
+    (cloud := tmp_path / "a.ply").write_bytes(ply(table(ROOM), "binary_little_endian"))
+    for path in (cloud, office_file):
+        line = refusal("scan", path, "--unit", unit)
+        assert f"in {unit}, " in line and "--unit" in line
+
+
+@pytest.mark.parametrize(("labels", "mistaken"), [(("mug", "Coffee_Mug"), ["auto", "mm"]), (("dax", "wug"), ["auto"])])
+def test_small_things_in_centimetres(tmp_path, labels, mistaken):
+    objects = [
+        {"id": n, "label": label, "center": [60 * n, 9, 79], "size": [9, 9, 10]} for n, label in enumerate(labels)
+    ]
+    (path := tmp_path / "a.json").write_text(json.dumps({"objects": objects}))
+    for unit in mistaken:
+        command = [sys.executable, "-c", "from atres_ros.cli.main import main; main()", "ground", path, "the mug"]
+        done = subprocess.run([*command, "--unit", unit], capture_output=True, text=True)
+        assert "--unit" in done.stderr and not done.stdout
+    assert np.allclose(read(path, PerceptionConfig(unit="cm")).objects[1].size, [0.09, 0.09, 0.1])
+
+
+def test_a_site_that_is_truly_over_300_m_wide_is_read_as_it_is(tmp_path):
+    street = np.random.default_rng(0).random((60_000, 3)) * [450, 6, 0.1]
+    (path := tmp_path / "a.ply").write_bytes(ply(table(street, "f8"), "binary_little_endian"))
+    assert np.array_equal(read(path).points, street)
 
 
 @pytest.mark.parametrize("degrees", [0, 8, 35])

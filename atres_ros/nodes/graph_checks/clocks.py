@@ -3,6 +3,7 @@
 from rclpy.node import Node
 
 from atres_ros.doctor.findings import Finding
+from atres_ros.nodes.detection_messages import header_of
 from atres_ros.nodes.graph_checks.frames import newest_header
 from atres_ros.nodes.graph_checks.probe import Probe
 from atres_ros.nodes.inputs.feed import Feed
@@ -29,6 +30,11 @@ def check_stamps(node: Node, feed: Feed, use_sim_time: bool) -> Finding:
     if not seconds(newest_header(feed).stamp):
         text = "they are zero, so the pose at a picture and a second look cannot be had"
         return Finding("warn", "stamps", text, "have the driver stamp its messages")
+    stamps = [header_of(message).stamp for message in list(feed.messages)]
+    if len(stamps) > 2 and stamps[0] == stamps[-1]:
+        return Finding("FAULT", "stamps", "they do not change", "restart the driver, or resume the simulator")
+    if staleness := feed.staleness():
+        return Finding("FAULT", "stamps", staleness, "restart the driver; over a slow link, lower its rate or compress")
     text = f"{abs(feed.lag_s):.2f} s {'behind' if feed.lag_s >= 0 else 'ahead of'} the clock"
     if abs(feed.lag_s) <= SKEW_S:
         return Finding("ok", "stamps", text)

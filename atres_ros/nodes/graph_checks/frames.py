@@ -13,8 +13,7 @@ from atres_ros.nodes.settings import NodeConfig
 
 
 def newest_header(feed: Feed) -> Header:
-    message = feed.messages[-1]
-    return header_of(message) if hasattr(message, "detections") else message.header
+    return header_of(feed.messages[-1])
 
 
 def check_frames(probe: Probe, feed: Feed, poses: Poses, config: NodeConfig) -> Finding:
@@ -35,7 +34,9 @@ def check_frames(probe: Probe, feed: Feed, poses: Poses, config: NodeConfig) -> 
     if probe.until(is_placed):
         return Finding("ok", "frames", f"{frame!r} is placed in {fixed!r} at the data's stamp")
     if config.pose.topic:
-        fix = f"publish the sensor's PoseStamped in {fixed!r} on {config.pose.topic}, on the sensor's clock"
+        fix = (
+            f"publish the sensor's PoseStamped, or Odometry, in {fixed!r} on {config.pose.topic}, on the sensor's clock"
+        )
     elif NO_TF2 in str(errors[-1]):
         fix = "rosdep install --from-paths src --ignore-src -y; or set pose_topic"
     else:

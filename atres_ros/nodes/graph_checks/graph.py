@@ -13,8 +13,10 @@ from atres_ros.nodes.graph_checks.clocks import check_clock, check_stamps
 from atres_ros.nodes.graph_checks.frames import check_frames
 from atres_ros.nodes.graph_checks.probe import Probe
 from atres_ros.nodes.graph_checks.running import Setup, check_node
-from atres_ros.nodes.graph_checks.topics import check_data, check_feed, listen, sensors_seen
+from atres_ros.nodes.graph_checks.topics import KEPT, check_data, check_feed, listen, sensors_seen
+from atres_ros.nodes.inputs.cameras import cameras_of
 from atres_ros.nodes.inputs.poses import Poses
+from atres_ros.nodes.inputs.source import Source
 
 
 def check_graph(request: Request) -> Iterator[Finding]:
@@ -41,14 +43,17 @@ def _check_input(probe: Probe, setup: Setup, request: Request) -> Iterator[Findi
     node = probe.node(setup.namespace, "-p", f"use_sim_time:={setup.use_sim_time}", *remaps)
     poses = Poses(node, config.pose)
     yield (clock := check_clock(probe, node, setup.use_sim_time))
-    feeds = listen(probe, node, config.input)
-    for parameter, feed in feeds.items():
-        yield from check_feed(node, parameter, feed, config.input, probe.wait_s)
-    if all(feed.messages for feed in feeds.values()):
-        yield from check_data(feeds, config.input, config.perception.unit)
-    if (main := next(iter(feeds.values()))).messages:
-        if clock.level != "FAULT" and not main.latched:
-            yield check_stamps(node, main, setup.use_sim_time)
-        yield check_frames(probe, main, poses, config)
-    else:
-        yield Finding("skip", "frames", "frames and stamps are not checked until data comes")
+    cameras = cameras_of(config.input)
+    sources = [Source(node, name, own, config.perception, poses, KEPT) for name, own in cameras.items()]
+    listen(probe, node, sources)
+    for source in sources:
+        for parameter, feed in source.required.items():
+            yield from check_feed(node, parameter, feed, source.config, probe.wait_s)
+        if all(feed.messages for feed in source.required.values()):
+            yield from check_data(probe, source)
+        if (main := source.main).messages:
+            if clock.level != "FAULT" and not main.latched:
+                yield check_stamps(node, main, setup.use_sim_time)
+            yield check_frames(probe, main, poses, config)
+        else:
+            yield Finding("skip", "frames", "frames and stamps are not checked until data comes")

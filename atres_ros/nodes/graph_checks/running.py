@@ -16,7 +16,8 @@ from atres_ros.doctor.findings import Finding
 from atres_ros.doctor.request import Request
 from atres_ros.nodes.graph_checks.probe import Probe
 from atres_ros.nodes.graph_checks.topics import topics_of
-from atres_ros.nodes.inputs.feed import check_topic, inputs
+from atres_ros.nodes.inputs.cameras import cameras_of, inputs
+from atres_ros.nodes.inputs.feed import check_topic
 from atres_ros.nodes.settings import ROS_OWN, NodeConfig
 
 START = {"unconfigured": ("configure", "activate"), "inactive": ("activate",)}
@@ -111,13 +112,15 @@ def _as_remapped(
         topic: kinds[0].rpartition("/")[2]
         for topic, kinds in scout.get_subscriber_names_and_types_by_node(name, namespace)
     }
-    wanted = {f"input.{key}": (getattr(config.input, key), kind) for key, kind in inputs(config.input).items()}
+    first, *others = cameras_of(config.input).values()
+    # Several cameras' topics are of the same types, so the graph cannot tell them apart.
+    wanted = {f"input.{key}": (getattr(first, key), kind) for key, kind in inputs(first).items() if not others}
     wanted |= {"pose.topic": (config.pose.topic, "PoseStamped")} if config.pose.topic else {}
-    main = [pair.value for status in statuses for pair in status.values if pair.key == "topic"]
+    main = [pair.value for status in statuses for pair in status.values if pair.key == "topic" and not others]
     topics: dict[str, str] = {}
     for parameter, (topic, kind) in wanted.items():
         check_topic(scout, topic, parameter)
-        alike = main if main and not topics else [other for other in unclaimed if unclaimed[other] == kind]
+        alike = main if main and not topics else [other for other in unclaimed if unclaimed[other].endswith(kind)]
         topics[parameter] = alike[0] if len(alike) == 1 else expand_topic_name(topic, name, namespace)
         unclaimed.pop(topics[parameter], None)
     remaps = [f"/clock:={topic}" for topic, kind in unclaimed.items() if kind == "Clock"]

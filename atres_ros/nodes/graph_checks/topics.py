@@ -1,29 +1,32 @@
 """A sensor's topics: their types, their QoS, their rates, and what their messages hold."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 from rclpy.node import Node
 from rclpy.qos import ReliabilityPolicy
 from sensor_msgs import msg
 
-from atres_ros.config import Unit
 from atres_ros.doctor.findings import Finding
 from atres_ros.errors import InputError
-from atres_ros.nodes.detection_messages import decode_detections, read_labels
+from atres_ros.mapping.inputs import Detections
+from atres_ros.nodes.goals.outcome import GoalError
 from atres_ros.nodes.graph_checks.probe import Probe
-from atres_ros.nodes.inputs.feed import Feed, feeds_for, inputs
+from atres_ros.nodes.inputs.cameras import inputs
+from atres_ros.nodes.inputs.feed import Feed
+from atres_ros.nodes.inputs.source import Observation, Source
 from atres_ros.nodes.process import every
-from atres_ros.nodes.sensor_messages import decode_cloud, decode_frame, seconds
+from atres_ros.nodes.sensor_messages import seconds
 from atres_ros.nodes.settings import InputConfig
-from atres_ros.readers.bags.bag import PAIRED_S
-from atres_ros.readers.messages import frame_name
-from atres_ros.readers.units import check_metres
+from atres_ros.readers.rgbd import PAIRED_S
+from atres_ros.scene.cloud import Cloud
+from atres_ros.scene.frame import Frame
 
 KEPT, ENOUGH = 8, 4  # messages
 LARGE_BYTES = 512 * 1024  # Fast DDS's shared-memory segment, unless a profile sets another
 RELIABLE = "make the publisher reliable, or give it a Fast DDS profile with a 64 MB shared-memory segment"
+BLIND = "no valid reading", "uncover the sensor, and aim it at something in its range"
+MEND = "choose another topic, or mend its publisher"
 
 
 def topics_of(node: Node, kind: str) -> list[str]:
@@ -34,22 +37,21 @@ def topics_of(node: Node, kind: str) -> list[str]:
 
 def sensors_seen(node: Node) -> str:
     clouds = [topic for topic in topics_of(node, "PointCloud2") if "/atres/" not in topic]
-    depths = [topic for topic in topics_of(node, "Image") if "depth" in topic]
+    depths = [topic for kind in ("Image", "CompressedImage") for topic in topics_of(node, kind) if "depth" in topic]
     seen = [f"{kind} on {', '.join(topics)}" for kind, topics in (("clouds", clouds), ("depth", depths)) if topics]
     return f"published now: {' and '.join(seen) or 'no cloud or depth'}"
 
 
-def listen(probe: Probe, node: Node, config: InputConfig) -> dict[str, Feed]:
-    feeds = feeds_for(node, config, KEPT)
-    for feed in feeds.values():
+def listen(probe: Probe, node: Node, sources: list[Source]) -> None:
+    for feed in (feed for source in sources for feed in source.feeds):
         every(node, 0.1, feed.connect)
-    probe.until(lambda: all(len(feed.messages) >= (1 if feed.latched else ENOUGH) for feed in feeds.values()))
-    return feeds
+    feeds = [feed for source in sources for feed in source.required.values()]
+    probe.until(lambda: all(len(feed.messages) >= (1 if feed.latched else ENOUGH) for feed in feeds))
 
 
 def check_feed(node: Node, parameter: str, feed: Feed, config: InputConfig, wait_s: float) -> Iterator[Finding]:
     kind, publishers = inputs(config)[parameter], node.get_publishers_info_by_topic(feed.topic)
-    offers = [p.qos_profile for p in publishers if p.topic_type.endswith(f"/{kind}")]
+    offers = [p.qos_profile for p in publishers if p.topic_type.endswith((f"/{kind}", f"/Compressed{kind}"))]
     if not offers:
         is_main = parameter in ("cloud_topic", "depth_topic")
         seen = sensors_seen(node) if is_main else f"{kind} topics: {', '.join(topics_of(node, kind)) or 'none'}"
@@ -68,7 +70,7 @@ def check_feed(node: Node, parameter: str, feed: Feed, config: InputConfig, wait
         fix += f"; large best-effort messages may all be lost, so {reliable}" if is_lossy else ""
         yield Finding("FAULT", "topic", f"{feed.topic}: its publisher sent nothing in {wait_s:g} s", fix)
         return
-    if feed.latched or len(feed.messages) > 1 or parameter == "info_topic":
+    if feed.latched or len(feed.messages) > 1 or parameter.endswith("info_topic"):
         yield Finding("ok", "topic", f"{feed.topic}: {kind}, {'latched' if feed.latched else f'{feed.rate_hz:.1f} Hz'}")
     else:
         fix = f"publish more often than input.max_age_s ({config.max_age_s:g} s), raise that, or latch a map"
@@ -81,43 +83,49 @@ def check_feed(node: Node, parameter: str, feed: Feed, config: InputConfig, wait
         yield Finding("ok", "qos", f"{feed.topic}: {'best effort' if is_lossy else 'reliable'}")
 
 
-def check_data(feeds: dict[str, Feed], config: InputConfig, unit: Unit) -> Iterator[Finding]:
-    held = {parameter: list(feed.messages) for parameter, feed in feeds.items()}
-    main, colors = next(iter(held.values())), held.get("color_topic", [])
-    try:
-        if config.detections_topic:
-            labels = read_labels(Path(config.labels_file).expanduser()) if config.labels_file else []
-            yield Finding("ok", "data", f"{len(decode_detections(main[-1], labels))} detections")
-            return
-        if config.depth_topic:
-            cloud = decode_frame(main[-1], colors[-1] if colors else None, held["info_topic"][-1]).cloud()
-        else:
-            cloud = decode_cloud(main[-1])
-    except InputError as error:
-        yield Finding("FAULT", "data", str(error), "choose another topic, or mend its publisher")
+def check_data(probe: Probe, source: Source) -> Iterator[Finding]:
+    """Decoded as the node would, for long enough to see a moving camera's frames contradict each other."""
+    config, color = source.config, source.required.get("color_topic")
+    if color and (apart_s := _least_apart_s(list(source.main.messages), list(color.messages))) > PAIRED_S:
+        text = f"depth and colour are stamped {apart_s:.2f} s apart, and must be within {PAIRED_S} s"
+        yield Finding("FAULT", "data", text, "turn on the driver's synchronisation")
         return
+    observations, errors = list[Observation](), list[GoalError]()
+
+    def has_enough() -> bool:
+        try:
+            observations[-KEPT:] = [*observations[1 - KEPT :], *filter(None, [source.take()])]
+        except GoalError as error:
+            errors.append(error)
+        return bool(observations) and (len(observations) == KEPT or not isinstance(observations[-1].data, Frame))
+
     try:
-        check_metres(cloud.points[cloud.valid], "m" if config.depth_topic else unit)
+        probe.until(has_enough)
     except InputError as error:
         cause, _, fix = str(error).partition("; ")
-        yield Finding("FAULT", "data", cause, fix)
+        blind = Finding("FAULT", "data", *BLIND)
+        yield blind if "no valid" in cause else Finding("FAULT", "data", cause, fix or MEND)
         return
+    if not observations:
+        if errors and color and repr(color.messages[-1].header.frame_id) in str(errors[-1]).partition(" to ")[2]:
+            yield Finding("FAULT", "data", str(errors[-1]), "publish the driver's tf, or use depth aligned to colour")
+        else:
+            yield Finding("skip", "data", "it is not checked until it has its pose and its camera info")
+        return
+    if isinstance(data := observations[-1].data, Detections):
+        yield Finding("ok", "data", f"{len(data.boxes)} detections")
+        return
+    cloud = data if isinstance(data, Cloud) else observations[-1].readings()
+    assert cloud is not None
     if not len(cloud.valid):
-        yield Finding("FAULT", "data", "no valid reading", "uncover the sensor, and aim it at something in its range")
+        yield Finding("FAULT", "data", *BLIND)
     elif cloud.colors is None:
         fix = "set color_topic" if config.depth_topic else "use a cloud with rgb, or depth_topic and color_topic"
         yield Finding("warn", "data", f"{len(cloud.valid):,} points with no colour, so names are much weaker", fix)
     else:
         yield Finding("ok", "data", f"{len(cloud.valid):,} points with colour")
-    if colors:
-        yield from _check_pairs(main, colors)
 
 
-def _check_pairs(depths: list[msg.Image], colors: list[msg.Image]) -> Iterator[Finding]:
+def _least_apart_s(depths: list[msg.Image], colors: list[msg.Image]) -> float:
     stamps = [[seconds(image.header.stamp) for image in images] for images in (depths, colors)]
-    if (apart_s := np.abs(np.subtract.outer(*stamps)).min()) > PAIRED_S:
-        text = f"depth and colour are stamped {apart_s:.2f} s apart, and must be within {PAIRED_S} s"
-        yield Finding("FAULT", "data", text, "turn on the driver's synchronisation")
-    if (frame := frame_name(depths[-1].header.frame_id)) != (other := frame_name(colors[-1].header.frame_id)):
-        fix = "use the depth topic that is aligned to the colour image"
-        yield Finding("warn", "data", f"depth is in {frame!r}, and colour in {other!r}", fix)
+    return float(np.abs(np.subtract.outer(*stamps)).min())

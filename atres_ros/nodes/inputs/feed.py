@@ -13,13 +13,17 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs import msg
 
 from atres_ros.errors import InputError
-from atres_ros.nodes.detection_messages import array_type
+from atres_ros.nodes.detection_messages import array_type, header_of
+from atres_ros.nodes.inputs.cameras import inputs
+from atres_ros.nodes.inputs.freshness import Freshness
 from atres_ros.nodes.process import now_s
 from atres_ros.nodes.sensor_messages import seconds
 from atres_ros.nodes.settings import InputConfig
 
 log = logging.getLogger(__name__)
 IMAGES_KEPT = 8
+IMAGES = (msg.Image, msg.CompressedImage)
+MISSED_PERIODS = 3  # after which a periodic latched publisher has stopped
 
 
 def check_topic(node: Node, topic: str, parameter: str) -> None:
@@ -29,20 +33,8 @@ def check_topic(node: Node, topic: str, parameter: str) -> None:
         raise InputError(f"bad setting {parameter}: {topic!r} is not a topic name") from error
 
 
-def inputs(config: InputConfig) -> dict[str, str]:
-    """The topic parameters that are in use, the main one first, and the type of each."""
-    if config.detections_topic:
-        return {"detections_topic": "Detection3DArray"}
-    if not config.depth_topic:
-        return {"cloud_topic": "PointCloud2"}
-    if not config.info_topic:
-        raise InputError("bad setting input.info_topic: a depth topic needs its camera info topic")
-    color = {"color_topic": "Image"} if config.color_topic else {}
-    return {"depth_topic": "Image", "info_topic": "CameraInfo"} | color
-
-
 def feeds_for(node: Node, config: InputConfig, keep: int = 1) -> dict[str, "Feed"]:
-    """By their parameters. Each keeps its last `keep` messages, and one of images enough to pair them."""
+    """One camera's, by their parameters. Each keeps its last `keep` messages, and one of images enough to pair them."""
     feeds = {}
     for parameter, kind in inputs(config).items():
         kept = max(keep, IMAGES_KEPT) if kind == "Image" else keep
@@ -60,27 +52,62 @@ class Feed:
         self.messages: deque[Any] = deque(maxlen=keep)
         self.latched, self.trouble = False, "nothing publishes it"
         self.on_stamp: Callable[[float], None] = lambda _: None
-        self.lag_s = 0.0  # of the newest stamp behind the node's clock
-        self._arrived_s = 0.0  # on the node's clock
-        self._arrivals_s: deque[float] = deque(maxlen=20)  # on the monotonic clock
+        self._freshness = Freshness(config.max_age_s)
+        self.is_published = False
+        self.is_map = kind is msg.PointCloud2  # until its clouds have been seen to be a sensor's
+        self._is_resent = False  # whether a whole map has come twice unchanged, as from a timer
         self._subscription: Any = None
-        self._policy: tuple[bool, bool] | None = None
+        self._policy: tuple[bool, bool, Any] | None = None
 
     @property
     def age_s(self) -> float:
         """Since the last message came. It stands still while a simulator or a bag is paused."""
-        if self._node.get_clock().ros_time_is_active and (time_s := now_s(self._node)):
-            return time_s - self._arrived_s  # negative just after a rewind, which has a code of its own
-        return time.monotonic() - self._arrivals_s[-1]
+        if self._node.get_clock().ros_time_is_active and (time_s := now_s(self._node)) and self.is_published:
+            return time_s - self._freshness.arrived_s  # negative just after a rewind, which has a code of its own
+        return time.monotonic() - self._freshness.walls_s[-1]
+
+    @property
+    def lag_s(self) -> float:
+        """Of the newest stamp behind the node's clock."""
+        return self._freshness.lag_s
 
     @property
     def rate_hz(self) -> float:
-        return (len(self._arrivals_s) - 1) / (time.monotonic() - self._arrivals_s[0]) if self._arrivals_s else 0.0
+        arrivals_s = self._freshness.walls_s
+        return (len(arrivals_s) - 1) / (time.monotonic() - arrivals_s[0]) if arrivals_s else 0.0
+
+    def staleness(self) -> str:
+        """Why the newest message cannot be taken for the present, or nothing."""
+        limit_s, fresh = self._config.max_age_s, self._freshness
+        limit, is_map = f"input.max_age_s is {limit_s:g}", self.latched and self.is_map
+        if self.latched and (self.is_published or not fresh.has_repeated):
+            # A mapper that sends its map when it changes may rightly fall silent.
+            period_s = fresh.period_s if self._is_resent or not is_map else None
+            limit_s = max(limit_s, MISSED_PERIODS * period_s) if period_s else float("inf")
+        if (age_s := self.age_s) > limit_s:
+            return f"the last message on {self.topic} is {age_s:.1f} s old; {limit}"
+        if fresh.outran_clock:
+            return f"/clock has stopped, and the stamps on {self.topic} go on; start its publisher again"
+        if not is_map and (fault := fresh.stamp_fault()):
+            return f"the stamps on {self.topic} {fault}; {limit}"
+        return ""
+
+    def forget(self) -> None:
+        """Drop the messages, and what their stamps showed."""
+        self.messages.clear()
+        self.rewind()
+
+    def rewind(self) -> None:
+        self._freshness.forget()
 
     def connect(self) -> None:
         """Call now and then: publishers come and go."""
         publishers = self._node.get_publishers_info_by_topic(self.topic)
+        if self._kind in IMAGES:  # a transport's topic may have been remapped to any name
+            kinds = (kind for p in publishers for kind in IMAGES if p.topic_type.endswith(f"/{kind.__name__}"))
+            self._kind = next(kinds, self._kind)
         offers = [p.qos_profile for p in publishers if p.topic_type.endswith(f"/{self._kind.__name__}")]
+        self.is_published = bool(offers)
         if not offers:
             self.trouble = f"its type is {publishers[0].topic_type}" if publishers else "nothing publishes it"
             return
@@ -89,6 +116,7 @@ class Feed:
         policy = (
             {"auto": reliable, "reliable": True, "best_effort": False}[self._config.reliability],
             {"auto": latched, "transient_local": True, "volatile": False}[self._config.durability],
+            self._kind,
         )
         self.trouble = "it has a publisher, which has sent nothing"
         if policy[0] > reliable:
@@ -116,8 +144,8 @@ class Feed:
         self._subscription = self._policy = None
 
     def _keep(self, message: Any) -> None:
-        self.on_stamp(stamp_s := seconds(message.header.stamp))
-        self._arrived_s = now_s(self._node)
-        self.lag_s = stamp_s and self._arrived_s - stamp_s
-        self._arrivals_s.append(time.monotonic())
+        self.on_stamp(stamp_s := seconds(header_of(message).stamp))
+        self._freshness.note(stamp_s, now_s(self._node))
+        if self.latched and self.is_map and self.messages:
+            self._is_resent = message.data == self.messages[-1].data
         self.messages.append(message)

@@ -18,7 +18,7 @@ from std_msgs.msg import Header
 from atres_ros.errors import InputError, SetupError, one_line
 from atres_ros.nodes.goals.outcome import Code, GoalError
 from atres_ros.nodes.inputs.feed import check_topic
-from atres_ros.nodes.process import now_s
+from atres_ros.nodes.process import every, now_s
 from atres_ros.nodes.sensor_messages import decode_pose, seconds, to_stamp
 from atres_ros.nodes.settings import PoseConfig
 from atres_ros.readers.bags.transforms import MAX_GAP_S, between
@@ -28,6 +28,8 @@ NO_TF2 = "tf2_ros is not installed; run rosdep install"
 HISTORY_S = 120  # longer than a look takes on a CPU
 PATH_STEP_S = 0.1
 CLOCKS_DIFFER_S = 3600
+QOS = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
+BASE = "base_link"  # REP 105's frame of the robot, whose z is up
 
 
 class Poses:
@@ -36,19 +38,43 @@ class Poses:
     def __init__(self, node: Node, config: PoseConfig) -> None:
         self._node, self._config = node, config
         self._history: deque[PoseStamped] = deque(maxlen=5000)
-        self._subscription = self._buffer = self._listener = None
+        self._subscription = self._buffer = self._listener = self._timer = None
+        self._child = ""  # the frame that an `Odometry` topic follows
         if config.topic:
             check_topic(node, config.topic, "pose.topic")
             if not config.fixed_frame:
                 raise InputError("bad setting pose.fixed_frame: pose.topic needs the frame that its poses are in")
-            qos = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
-            self._subscription = node.create_subscription(PoseStamped, config.topic, self._keep, qos)
+            self._subscription = node.create_subscription(PoseStamped, config.topic, self._keep, QOS)
+            self._timer = every(node, 0.25, self._follow_type)
         try:
             import tf2_ros
         except ImportError:
             return
         self._buffer = tf2_ros.Buffer(Duration(seconds=HISTORY_S))
         self._listener = tf2_ros.TransformListener(self._buffer, node)
+
+    @property
+    def fixed_frame(self) -> str:
+        return self._config.fixed_frame
+
+    @property
+    def follows_one_sensor(self) -> bool:
+        """Whether the poses are a `PoseStamped` topic's, which does not say what it is the pose of."""
+        return bool(self._config.topic and self._history and not self._child)
+
+    def _follow_type(self) -> None:
+        """The topic may turn out to be odometry."""
+        assert self._subscription is not None
+        publishers = self._node.get_publishers_info_by_topic(self._subscription.topic_name)
+        if self._subscription.msg_type is PoseStamped and any(p.topic_type.endswith("/Odometry") for p in publishers):
+            from nav_msgs.msg import Odometry
+
+            self._node.destroy_subscription(self._subscription)
+            self._subscription = self._node.create_subscription(Odometry, self._config.topic, self._keep_odometry, QOS)
+
+    def _keep_odometry(self, message: Any) -> None:
+        self._child = message.child_frame_id or BASE
+        self._keep(PoseStamped(header=message.header, pose=message.pose.pose))
 
     def _keep(self, message: PoseStamped) -> None:
         at, turn = message.pose.position, message.pose.orientation
@@ -57,6 +83,8 @@ class Poses:
             self._history.append(message)
 
     def close(self) -> None:
+        if self._timer is not None:
+            self._node.destroy_timer(self._timer)
         if self._subscription is not None:
             self._node.destroy_subscription(self._subscription)
         if self._listener is not None:
@@ -83,8 +111,17 @@ class Poses:
         """The pose of a message's frame in the fixed frame, at the message's stamp."""
         fixed = self._config.fixed_frame or header.frame_id
         if self._config.topic and frame_name(header.frame_id) != frame_name(fixed):
-            return self._wait(fixed, header, lambda: self._from_topic(seconds(header.stamp)))
+            pose = self._wait(fixed, header, lambda: self._from_topic(seconds(header.stamp)))
+            return pose @ self.between(self._child, header)[0] if self._child else pose
         return self.between(fixed, header)[0]
+
+    def upright(self, header: Header) -> np.ndarray | None:
+        """The pose of a message's frame in one whose z is up: the fixed frame, or else the robot's if tf has it."""
+        if self.fixed_frame and frame_name(header.frame_id) != frame_name(self._config.fixed_frame):
+            return self.of_sensor(header)
+        with suppress(GoalError):
+            return self.between(BASE, Header(frame_id=header.frame_id))[0]
+        return None
 
     def path(self, header: Header, since_s: float) -> list[tuple[float, np.ndarray]]:
         """The sensor's stamps and poses from then up to a message's stamp, as far back as they are known."""

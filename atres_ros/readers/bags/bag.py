@@ -9,13 +9,16 @@ from pathlib import Path
 
 import numpy as np
 
-from atres_ros.config import Unit
+from atres_ros.config import PerceptionConfig
 from atres_ros.errors import InputError
+from atres_ros.readers.agreement import Reading, sample_pairs, settled_reading
+from atres_ros.readers.axes import OPTICAL_IN, axes_named, axes_of, between_optical, turn_of_cloud
 from atres_ros.readers.bags.frames import BagFrames, Entry, Recording, Shot, fused
-from atres_ros.readers.bags.sensor import BagSensor, Stream, choose_sensor, is_world
+from atres_ros.readers.bags.sensor import BagSensor, Stream, choose_sensor
 from atres_ros.readers.bags.storage import BagFile
 from atres_ros.readers.bags.transforms import Transforms
-from atres_ros.readers.messages import frame_name, seconds
+from atres_ros.readers.messages import frame_name, is_world, seconds
+from atres_ros.readers.rgbd import PAIRED_S, is_beside
 from atres_ros.readers.units import check_metres, check_precision
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.files import naming
@@ -25,36 +28,55 @@ from atres_ros.scene.render import sensor_frame
 log = logging.getLogger(__name__)
 MAX_SHOTS = 500  # messages used, spread over the recording
 MAX_TRIED = 12  # messages compared to find the fullest
-MAX_BASELINE_M = 0.2  # between a depth camera and its own colour camera
-PAIRED_S = 0.05  # the most that the stamps of a depth image and its colour image may differ
+ODOMETRY, POSE = "nav_msgs/msg/Odometry", "geometry_msgs/msg/PoseStamped"
 
 
-def read_bag(path: Path, topic: str = "", fixed_frame: str = "", unit: Unit = "auto") -> Cloud | Sequence[Frame]:
+def read_bag(path: Path, topic: str, fixed_frame: str, config: PerceptionConfig) -> Cloud | Sequence[Frame]:
     """One sensor's data in the fixed frame. An empty topic or frame is chosen from what the bag holds."""
     bag = BagFile(path)
     sensor = choose_sensor(bag, topic)
-    main, recording = sensor.main, Recording(bag, sensor, unit)
+    main, recording = sensor.main, Recording(bag, sensor, config)
     shots, total = _shots(bag, sensor)
     transforms = _transforms(bag, main, [shot.main.stamp_s for shot in shots])
-    shots = _registered(shots, sensor, transforms)
+    if sensor.color and not recording.camera.is_registered(main.frame, sensor.color.frame):
+        shots = _registered(shots, sensor, transforms)
     fixed = frame_name(fixed_frame) or _fixed_frame(shots, main.frame, transforms)
     shots = _placed(bag, shots, fixed, main.frame, transforms)
     fullest = max(_spread(shots, MAX_TRIED), key=lambda shot: len(recording.cloud(shot).valid))
     if not len((cloud := recording.cloud(fullest)).valid):
         raise InputError(f"{path}: {main.topic}: the messages have no valid point")
     with naming(f"{path}: {main.topic}"):
-        check_metres(cloud.points[cloud.valid], unit if main.info is None else "m")
-        check_precision(cloud.points[cloud.valid], "m")
+        if main.info is None:
+            check_metres(cloud.points[cloud.valid], config.unit)
+            check_precision(cloud.points[cloud.valid], config.unit)
     why = ""
-    if len(shots) > 1 and not (fixed_frame or is_world(fixed) or transforms.moves(main.frame)):
+    if len(shots) > 1 and not (fixed_frame or transforms.is_fixed(fixed) or transforms.moves(main.frame)):
         shots = [fullest]
         why = f", as no transform says how that frame moved; if it stood still, give --fixed-frame {fixed}"
-    elif len(shots) > 1 and is_world(main.frame) and bag.topics[main.topic].latched:
+    elif len(shots) > 1 and transforms.is_fixed(main.frame) and bag.topics[main.topic].latched:
         shots, why = shots[-1:], ": the last, as it is a latched map"
     topics = main.topic + (f" with {sensor.color.topic}" if sensor.color and shots[0].color else "")
     log.info("%s: using %d of %d messages on %s, in frame %r%s", path, len(shots), total, topics, fixed, why)
-    model = sensor_frame(cloud) if main.info is None else None
-    return fused(recording, shots) if main.info is None and model is None else BagFrames(recording, shots, model)
+    model = sensor_frame(recording.metres(fullest)) if main.info is None else None
+    if main.info is None and model is None:
+        return fused(recording, shots)
+    axes = axes_of(main.frame, fullest.pose if fixed != main.frame else None, config.pose_axes)
+    if model:
+        turn = turn_of_cloud(main.frame, axes, model.pose, model.depth.shape == cloud.shape)
+    else:
+        turn = OPTICAL_IN[axes or "optical"]
+    return _checked(BagFrames(recording, shots, model, turn), axes_named(turn @ model.pose if model else turn))
+
+
+def _checked(frames: BagFrames, axes: str) -> BagFrames:
+    """Read in the way that makes them agree. `axes` are those that their frame is taken to have."""
+    recording, bare = frames.recording, replace(frames, shots=[replace(shot, color=None) for shot in frames.shots])
+    pairs, scale = sample_pairs(bare, [shot.pose for shot in frames.shots]), recording.depth_scale(frames.shots[0])
+    with naming(place := f"{recording.bag.path}: {recording.sensor.main.topic}"):
+        reading = settled_reading(pairs, recording.config, scale, axes=axes)
+    if reading != Reading():
+        log.info("%s: the frames agree once %s", place, reading.describe(scale))
+    return replace(frames, reading=reading)
 
 
 def _shots(bag: BagFile, sensor: BagSensor) -> tuple[list[Shot], int]:
@@ -87,7 +109,7 @@ def _spread(shots: list[Shot], count: int) -> list[Shot]:
 
 
 def _transforms(bag: BagFile, main: Stream, stamps_s: list[float]) -> Transforms:
-    """From `tf` and `tf_static`. Where they do not place the sensor, from `pose` beside its topic."""
+    """From `tf` and `tf_static`. Where they do not place the sensor, from odometry, or `pose` beside its topic."""
     transforms = Transforms(stamps_s)
     topics = [name for name in bag.named("tf2_msgs/msg/TFMessage") if name.rpartition("/")[2] in ("tf", "tf_static")]
     # Robots that share a bag have a namespace each, and the same names for their frames.
@@ -96,21 +118,47 @@ def _transforms(bag: BagFile, main: Stream, stamps_s: list[float]) -> Transforms
         for link in message.transforms:
             moved, static = link.transform, topic.endswith("tf_static")
             transforms.add(link.header, link.child_frame_id, moved.translation, moved.rotation, static)
+    _add_odometry(bag, main, transforms)
     poses = main.topic[: main.topic.rfind("/") + 1] + "pose"
     unplaced = transforms.ancestry(main.frame) == [main.frame] and not is_world(main.frame)
-    if unplaced and poses in bag.named("geometry_msgs/msg/PoseStamped"):
+    if unplaced and poses in bag.named(POSE):
         log.info("taking %s as the pose of %r", poses, main.frame)
         for _, _, message in bag.messages([poses]):
             transforms.add(message.header, main.frame, message.pose.position, message.pose.orientation)
     return transforms
 
 
+def _add_odometry(bag: BagFile, main: Stream, transforms: Transforms) -> None:
+    """Hang the sensor's tree from the frame of an `Odometry` topic that follows one of its frames."""
+    root = transforms.ancestry(main.frame)[-1]
+    if transforms.is_fixed(root):
+        return
+    # A filter's output before a wheel's own.
+    for topic in sorted(bag.named(ODOMETRY), key=lambda name: ("filtered" not in name, "wheel" in name, len(name))):
+        child = frame_name((first := bag.first(topic)).child_frame_id) or root
+        if transforms.ancestry(child)[-1] != root or not first.header.frame_id:
+            continue
+        try:
+            root_in_child = transforms.pose(child, root, seconds(first.header.stamp))
+        except LookupError:
+            continue
+        log.info("taking %s as the pose of %r", topic, child)
+        link = child if child == root else f"{child} on {topic}"
+        for _, _, message in bag.messages([topic]):
+            transforms.add(message.header, link, message.pose.pose.position, message.pose.pose.orientation)
+        transforms.worlds.add(frame_name(first.header.frame_id))
+        if link != root:
+            transforms.attach(link, root, root_in_child)
+        return
+
+
 def _registered(shots: list[Shot], sensor: BagSensor, transforms: Transforms) -> list[Shot]:
     """With the transform to a colour camera that has a frame of its own; without colour if it is not beside."""
-    if sensor.color is None or sensor.color.frame == sensor.main.frame or shots[0].color is None:
+    if sensor.color is None or shots[0].color is None:
         return shots
     poses = _poses(shots, sensor.color.frame, sensor.main.frame, transforms)
-    if not poses or any(np.linalg.norm(pose[:3, 3]) > MAX_BASELINE_M or pose[2, 2] < 0.9 for pose in poses.values()):
+    poses = {shot: between_optical(sensor.main.frame, sensor.color.frame, pose) for shot, pose in poses.items()}
+    if not poses or not all(map(is_beside, poses.values())):
         frames = sensor.color.frame, sensor.main.frame
         log.warning("leaving out %s: no transform puts %r beside %r", sensor.color.topic, *frames)
         return [Shot(shot.main) for shot in shots]
@@ -120,7 +168,7 @@ def _registered(shots: list[Shot], sensor: BagSensor, transforms: Transforms) ->
 def _fixed_frame(shots: list[Shot], frame: str, transforms: Transforms) -> str:
     """The highest world frame that places at least half as many messages as any other; with none, the root."""
     frames = transforms.ancestry(frame)[::-1]
-    worlds = [name for name in frames if is_world(name)] or frames[:1]
+    worlds = [name for name in frames if transforms.is_fixed(name)] or frames[:1]
     counts = {name: len(_poses(shots, name, frame, transforms)) for name in worlds}
     # `earth` comes last, since its z is not up.
     return next(name for name in sorted(worlds, key="earth".__eq__) if 2 * counts[name] >= max(counts.values()))

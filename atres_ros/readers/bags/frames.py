@@ -7,15 +7,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from atres_ros.config import Unit
+from atres_ros.config import PerceptionConfig
 from atres_ros.errors import InputError, one_line
 from atres_ros.progress import steps
+from atres_ros.readers.agreement import Reading
 from atres_ros.readers.bags.sensor import BagSensor
 from atres_ros.readers.bags.storage import BagFile
-from atres_ros.readers.messages import decode_camera, decode_cloud, decode_color, decode_frame, seconds
+from atres_ros.readers.messages import decode_cloud, seconds
+from atres_ros.readers.rgbd import DepthCamera
 from atres_ros.readers.units import cloud_in_metres
-from atres_ros.scene.cloud import UNCOLORED, Cloud
-from atres_ros.scene.frame import Camera, Frame
+from atres_ros.scene.cloud import Cloud
+from atres_ros.scene.frame import Frame
 from atres_ros.scene.geometry import transform, voxel_ids
 from atres_ros.scene.render import render, sensor_frame
 
@@ -38,19 +40,22 @@ class Shot:
     in_color: np.ndarray | None = None  # the sensor's frame in the colour camera's, where they differ
 
 
-@dataclass(frozen=True, eq=False)
 class Recording:
-    bag: BagFile
-    sensor: BagSensor
-    unit: Unit = "auto"  # of its clouds
+    def __init__(self, bag: BagFile, sensor: BagSensor, config: PerceptionConfig) -> None:
+        self.bag, self.sensor, self.config = bag, sensor, config
+        self.camera = DepthCamera(sensor.main.topic, sensor.color.topic if sensor.color else "", config)
 
     def cloud(self, shot: Shot) -> Cloud:
-        """In the sensor's frame."""
+        """In the sensor's frame, and in the unit that it was sent in."""
         if self.sensor.main.info is not None:
-            return self.frame(shot).cloud()
+            return self.frame(replace(shot, color=None)).cloud()
         message = self._message(self.sensor.main.topic, shot.main)
         with self._decoding(shot):
-            return cloud_in_metres(decode_cloud(message), self.unit)
+            return decode_cloud(message)
+
+    def metres(self, shot: Shot) -> Cloud:
+        """Of a sensor of clouds."""
+        return cloud_in_metres(self.cloud(shot), self.config.unit)
 
     def frame(self, shot: Shot) -> Frame:
         """Of a sensor of depth images, at its own origin."""
@@ -58,11 +63,13 @@ class Recording:
         depth = self._message(main.topic, shot.main)
         color = self._message(stream.topic, shot.color) if stream and shot.color else None
         with self._decoding(shot):
-            if stream is None or shot.in_color is None:
-                return decode_frame(depth, color, main.info)
-            pixels = decode_color(color)
-            camera = decode_camera(stream.info, pixels.shape[1], pixels.shape[0])
-            return _painted(decode_frame(depth, None, main.info), pixels, camera, shot.in_color)
+            return self.camera.frame(depth, main.info, color, stream and stream.info, shot.in_color)
+
+    def depth_scale(self, shot: Shot) -> float:
+        """The values a metre that integer depth is read with, or zero."""
+        if self.sensor.main.info is None:
+            return 0
+        return self.camera.depth_scale(self._message(self.sensor.main.topic, shot.main))
 
     def _message(self, topic: str, entry: Entry) -> Any:
         for _, _, message in self.bag.messages([topic], entry.recorded_ns):
@@ -79,33 +86,35 @@ class Recording:
             raise InputError(f"{place}: {one_line(error)}") from error
 
 
+@dataclass(frozen=True, eq=False)
 class BagFrames(Sequence[Frame]):
-    """`model` is the picture that one of the clouds makes, or None for depth images."""
-
-    def __init__(self, recording: Recording, shots: list[Shot], model: Frame | None) -> None:
-        self._recording, self._shots, self._model = recording, shots, model
+    recording: Recording
+    shots: list[Shot]
+    model: Frame | None  # the picture that one of the clouds makes, or None for depth images
+    turn: np.ndarray  # takes the data to the axes of the frame that it names
+    reading: Reading = field(default_factory=Reading)
 
     def __len__(self) -> int:
-        return len(self._shots)
+        return len(self.shots)
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
-            return BagFrames(self._recording, self._shots[index], self._model)
-        shot = self._shots[index]
-        if self._model is None:
-            frame = self._recording.frame(shot)
+            return replace(self, shots=self.shots[index])
+        shot = self.shots[index]
+        if self.model is None:
+            frame = self.recording.frame(shot)
         else:
-            cloud = self._recording.cloud(shot)
+            cloud = self.recording.metres(shot)
             # A cloud that is nearly empty does not show its camera.
-            frame = sensor_frame(cloud) or render(cloud, self._model.camera, self._model.pose, 0)
-        return replace(frame, pose=shot.pose @ frame.pose, stamp_s=shot.main.stamp_s)
+            frame = sensor_frame(cloud) or render(cloud, self.model.camera, self.model.pose, 0)
+        return self.reading.applied(replace(frame, pose=shot.pose @ self.turn @ frame.pose, stamp_s=shot.main.stamp_s))
 
 
 def fused(recording: Recording, shots: list[Shot]) -> Cloud:
     """The clouds in the fixed frame, with a point a voxel."""
     parts, voxel_m = [], VOXEL_M
     for shot in steps(shots, "fusing clouds", len(shots) > 10):
-        cloud = recording.cloud(shot)
+        cloud = recording.metres(shot)
         cloud = cloud.select(cloud.valid)
         parts.append(Cloud(transform(shot.pose, cloud.points), cloud.colors))
         if sum(len(part.points) for part in parts) > MAX_POINTS:
@@ -119,11 +128,3 @@ def fused(recording: Recording, shots: list[Shot]) -> Cloud:
 def _thinned(parts: list[Cloud], voxel_m: float) -> Cloud:
     cloud = Cloud.joined(parts)
     return cloud.select(voxel_ids(cloud.points, voxel_m)[0])
-
-
-def _painted(frame: Frame, pixels: np.ndarray, camera: Camera, in_color: np.ndarray) -> Frame:
-    """The frame with the colours that another camera saw at its points, and grey where that one saw none."""
-    indices, rows, columns = camera.project(transform(in_color, frame.cloud().points))
-    color = np.full((frame.depth.size, 3), UNCOLORED, np.uint8)
-    color[indices] = pixels[rows, columns]
-    return replace(frame, color=color.reshape(*frame.depth.shape, 3))

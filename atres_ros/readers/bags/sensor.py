@@ -1,16 +1,24 @@
 """Which topics of a rosbag make up one sensor."""
 
 import posixpath
+import re
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any
 
 from atres_ros.errors import InputError, one_line
 from atres_ros.readers.bags.storage import BagFile
-from atres_ros.readers.messages import decode_cloud, decode_color, decode_depth, frame_name
+from atres_ros.readers.images import decode_color, decode_depth, encoding_of
+from atres_ros.readers.messages import decode_cloud, frame_name, is_world
+from atres_ros.readers.rgbd import REGISTERED, base_topic, info_topic_of, named_raw
 
 CLOUD, INFO = "sensor_msgs/msg/PointCloud2", "sensor_msgs/msg/CameraInfo"
 IMAGES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
+# Images that have a depth's or a colour's encoding, and are neither.
+DERIVED = re.compile(
+    r"confidence|conf_map|disparity|(?<![a-z])(ir|infra\w*|mask|labels?|normals?)(?![a-z])"
+    r"|amplitude|intensity|segment|semantic|thermal|debug|colorized"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,14 +36,20 @@ class BagSensor:
     points: int  # in one message
 
     def merit(self) -> tuple[int, ...]:
-        """Colour; then colour that needs no registering; then a sensor's own data before a map; images; density."""
-        registered = self.color is None or self.color.frame == self.main.frame
-        return self.is_colored, registered, not is_world(self.main.frame), self.main.info is not None, self.points
-
-
-def is_world(frame: str) -> bool:
-    """Whether a frame is fixed by its name, as in REP 105."""
-    return frame.rpartition("/")[2] in ("map", "odom", "world", "earth")
+        """Colour; registered; a sensor's before a map; images; named depth; rectified; dense."""
+        main, color = self.main, self.color
+        registered = color is None or color.frame == main.frame or bool(REGISTERED.search(main.topic))
+        is_image = main.info is not None
+        named = not is_image or "depth" in main.topic.rpartition("camera/")[2]
+        return (
+            self.is_colored,
+            registered,
+            not is_world(main.frame),
+            is_image,
+            named,
+            *_quality(main.topic),
+            self.points,
+        )
 
 
 def choose_sensor(bag: BagFile, topic: str) -> BagSensor:
@@ -77,34 +91,64 @@ def _sensor(bag: BagFile, topic: str) -> BagSensor:
 
 def _is_depth(topic: str, image: Any) -> bool:
     """mono16 is as often infrared, so then the name decides."""
-    encoding = image.encoding if hasattr(image, "encoding") else image.format
-    return encoding.startswith(("16UC1", "32FC1")) or ("depth" in topic and encoding.startswith(("mono16", "png")))
+    encoding = encoding_of(image)
+    is_named = "depth" in topic and encoding.startswith(("mono16", "png"))
+    return (encoding.startswith(("16UC1", "32FC1", "64FC1")) or is_named) and not _is_derived(topic)
+
+
+def _is_derived(topic: str) -> bool:
+    """By the stream's own name, and not its robot's."""
+    return bool(DERIVED.search("/".join(base_topic(topic).split("/")[-2:]).replace("aligned_depth_to_infra", "")))
+
+
+def _quality(topic: str) -> tuple[bool, ...]:
+    """Rectified before unnamed before raw, and then as sent before compressed."""
+    return named_raw(topic) is False, not named_raw(topic), topic == base_topic(topic)
 
 
 def _image_stream(bag: BagFile, topic: str, image: Any) -> Stream:
-    """With the camera info that is nearest by name, of those in the image's frame."""
+    """With the camera info beside it. Failing that, the nearest by name of those in its frame, or in none."""
     frame = frame_name(image.header.frame_id)
-    infos = (bag.first(name) for name in sorted(bag.named(INFO), key=lambda name: -_kinship(name, topic)))
-    return Stream(topic, frame, next((info for info in infos if frame_name(info.header.frame_id) == frame), None))
+    names = sorted(bag.named(INFO), key=lambda name: (name != info_topic_of(topic), -_kinship(name, topic)))
+    for name in names:
+        # Drivers send blank ones while they start.
+        if (info := next((m for _, _, m in bag.messages([name]) if _is_calibrated(m)), None)) is None:
+            continue
+        its_frame = frame_name(info.header.frame_id)
+        is_near = _kinship(name, topic) == _kinship(names[0], topic)
+        if its_frame == frame or (not (its_frame and frame) and is_near):
+            return Stream(topic, frame, info)
+    beside = info_topic_of(topic)
+    return Stream(topic, frame, bag.first(beside) if beside in names else None)
+
+
+def _is_calibrated(info: Any) -> bool:
+    return bool(info.k[0] or info.p[0] if hasattr(info, "k") else info.K[0] or info.P[0])
 
 
 def _color_of(bag: BagFile, depth: Stream) -> Stream | None:
     """Colour images in the depth's frame, or else calibrated ones from its namespace."""
-    streams = []
+    streams, troubles = [], []
     for topic in bag.named(*IMAGES):
-        try:
-            pixels = decode_color(image := bag.first(topic))
-        except ValueError:
+        image = next((m for _, _, m in bag.messages([topic]) if len(m.data)), None)
+        if image is None or _is_derived(topic) or _is_depth(topic, image):
             continue
-        stream, grey = _image_stream(bag, topic, image), (pixels == pixels[..., :1]).all()
+        stream, is_named = _image_stream(bag, topic, image), "color" in topic or "rgb" in topic
+        if stream.frame != depth.frame and (stream.info is None or not _kinship(topic, depth.topic)):
+            continue
+        try:
+            pixels = decode_color(image)
+        except ValueError as error:
+            troubles += [InputError(f"{bag.path}: {topic}: {one_line(error)}")] * is_named
+            continue
         # A dark first image is grey too, but infrared is not called colour.
-        if (not grey or "color" in topic or "rgb" in topic) and (
-            stream.frame == depth.frame or (stream.info is not None and _kinship(topic, depth.topic))
-        ):
+        if is_named or (pixels != pixels[..., :1]).any():
             streams.append(stream)
+    if troubles and not streams:
+        raise troubles[0]
     return max(
         streams,
-        key=lambda stream: (stream.frame == depth.frame, _kinship(stream.topic, depth.topic), "rect" in stream.topic),
+        key=lambda s: (s.frame == depth.frame, _kinship(s.topic, depth.topic), *_quality(s.topic)),
         default=None,
     )
 

@@ -30,7 +30,9 @@ class Topic:
 def is_bag(path: Path) -> bool:
     if path.is_dir():
         # A folder of frames may lie beside the bag that it came from.
-        return not any(path.glob("depth")) and any([*path.glob("metadata.yaml"), *_storage_files(path)])
+        return not any([*path.glob("depth"), *path.glob("traj.txt")]) and any(
+            [*path.glob("metadata.yaml"), *_storage_files(path)]
+        )
     return path.suffix.lower() in (*SUFFIXES, ".bag")
 
 

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.spatial.transform import Rotation, Slerp
 
-from atres_ros.readers.messages import decode_pose, frame_name, seconds
+from atres_ros.readers.messages import decode_pose, frame_name, is_world, seconds
 from atres_ros.scene.geometry import make_pose
 
 MAX_GAP_S = 1.0  # between two different poses that are interpolated
+MIN_TRAVEL_M = 0.3  # of a frame in its parent, for it to be a robot in the world and not a joint
 
 
 def between(first: np.ndarray, second: np.ndarray, share: float) -> np.ndarray:
@@ -33,7 +34,7 @@ class Sample(NamedTuple):
 @dataclass
 class Link:
     parent: str
-    static: Sample | None = None
+    static: np.ndarray | None = None
     # The first and the last sample between each two stamps of interest, by the number of the later stamp.
     ends: dict[int, tuple[Sample, Sample]] = field(default_factory=dict)
 
@@ -44,6 +45,7 @@ class Transforms:
     def __init__(self, stamps_s: Sequence[float]) -> None:
         self._stamps_s = sorted(stamps_s)
         self._links: dict[str, Link] = {}
+        self.worlds = {"camera_init"}  # fixed frames with other names: that of the LOAM family, and any odometry's
 
     def add(self, header: Any, child: str, position: Any, rotation: Any, static: bool = False) -> None:
         """Take the child's pose in the header's frame. A frame keeps its first parent, and the tree gets no loop."""
@@ -57,7 +59,7 @@ class Transforms:
             return
         sample = Sample(seconds(header.stamp), position, rotation)
         if static:
-            link.static = sample
+            link.static = sample.pose
             return
         slot = bisect_left(self._stamps_s, sample.stamp_s)
         first, last = link.ends.get(slot, (sample, sample))
@@ -65,6 +67,20 @@ class Transforms:
             sample if sample.stamp_s < first.stamp_s else first,
             sample if sample.stamp_s > last.stamp_s else last,
         )
+
+    def attach(self, parent: str, root: str, pose: np.ndarray) -> None:
+        """Give a tree's root a static parent."""
+        self._links[root] = Link(parent, pose)
+
+    def is_fixed(self, frame: str) -> bool:
+        """By its name, or because it is a root in which another frame travels."""
+        if is_world(frame) or frame in self.worlds:
+            return True
+        children = (
+            [] if frame in self._links or "base" in frame else [c for c in self._links.values() if c.parent == frame]
+        )
+        tracks = ([sample.pose[:3, 3] for pair in link.ends.values() for sample in pair] for link in children)
+        return any(track and np.ptp(track, axis=0).max() > MIN_TRAVEL_M for track in tracks)
 
     def ancestry(self, frame: str) -> list[str]:
         """The frame, its parent, and so on up to the root."""
@@ -95,8 +111,8 @@ class Transforms:
 
     def _in_parent(self, child: str, stamp_s: float) -> np.ndarray:
         link = self._links[child]
-        if link.static:
-            return link.static.pose
+        if link.static is not None:
+            return link.static
         slot = bisect_left(self._stamps_s, stamp_s)
         earlier = max((n for n in link.ends if n <= slot), default=None)
         later = min((n for n in link.ends if n > slot), default=None)

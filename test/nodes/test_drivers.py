@@ -1,0 +1,139 @@
+"""What drivers and simulators publish, from a process of their own, becomes frames of the room that is there."""
+
+import os
+import sys
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import pytest
+from ros_graph import Graph
+
+# isort: split
+from optics import assert_shows_the_stage
+
+from atres_ros.config import PerceptionConfig
+from atres_ros.doctor.request import Request
+from atres_ros.errors import InputError
+from atres_ros.mapping.inputs import moved
+from atres_ros.nodes.goals.outcome import Code, GoalError
+from atres_ros.nodes.graph_checks.graph import check_graph
+from atres_ros.nodes.graph_checks.probe import Probe
+from atres_ros.nodes.inputs.cameras import cameras_of
+from atres_ros.nodes.inputs.poses import Poses
+from atres_ros.nodes.inputs.sensor import Sensor
+from atres_ros.nodes.settings import InputConfig, PoseConfig
+
+pytest.importorskip("tf2_ros", reason="tf2_ros is not installed")
+IN_MAP = PoseConfig(fixed_frame="map")
+
+
+def topics(*names):
+    return {f"{kind}_topic": ",".join(f"{name}/{kind}/image_raw" for name in names) for kind in ("depth", "color")}
+
+
+@pytest.fixture(scope="module")
+def drivers():
+    with Graph() as ros, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(Path(__file__).parents[1]), os.pathsep)
+        program = Path(__file__).with_name("drivers.py")
+        ros.run(sys.executable, program, "--ros-args", "-r", f"__ns:={ros.namespace}", "-r", "/tf:=tf")
+        ros.until(lambda: ros.node.count_publishers(f"{ros.namespace}/gazebo/points"))
+        yield ros
+
+
+@contextmanager
+def listening(ros, settings, pose=IN_MAP, **perception):
+    """Yields the sensor, and a function that takes its next frame, in the map, with its camera's name."""
+    with closing(Probe(60)) as probe:
+        node = probe.node(ros.namespace, "-r", "/tf:=tf")
+        poses = Poses(node, pose)
+        (sensor := Sensor(node, InputConfig(**settings), PerceptionConfig(**perception), poses)).start()
+
+        def attempt():
+            try:
+                seen = sensor.take()
+            except GoalError:  # the first pictures may be older than the first pose
+                return None
+            return seen and (moved(seen.data, poses.of_sensor(seen.header)), seen.camera)
+
+        yield sensor, lambda: probe.until(attempt)
+
+
+CASES = {
+    "distorted": topics("lens"),
+    "colour that is not aligned": topics("apart"),
+    "depth in an x-forward frame": topics("gazebo"),
+    "an x-forward cloud in an optical frame": {"cloud_topic": "gazebo/points"},
+    "compressed": {
+        "depth_topic": "head/depth/image_raw/compressedDepth",
+        "color_topic": "head/color/image_raw/compressed",
+    },
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_each_camera_shows_the_room(drivers, case):
+    with listening(drivers, CASES[case]) as (_, take):
+        for _ in range(4):
+            assert_shows_the_stage(take()[0])
+
+
+def test_poses_from_odometry(drivers):
+    pytest.importorskip("nav_msgs", reason="nav_msgs is not installed")
+    with listening(drivers, topics("head"), PoseConfig(fixed_frame="site", topic="odom")) as (_, take):
+        assert_shows_the_stage(take()[0])
+
+
+@pytest.mark.parametrize(
+    ("name", "setting", "value"), [("scaled", "depth_scale", 4000), ("opengl", "pose_axes", "opengl")]
+)
+def test_frames_that_contradict_each_other_name_the_setting_that_mends_them(drivers, name, setting, value):
+    with listening(drivers, topics(name) | {"max_age_s": 0.5}) as (sensor, take):
+        with pytest.raises(InputError, match=rf"perception\.{setting}: {value}\)"):
+            [take() for _ in range(30)]
+
+        def failure():
+            with pytest.raises(GoalError) as caught:
+                sensor.check()
+            return caught.value.code == Code.PERCEPTION_FAILED
+
+        assert drivers.until(failure)
+    with listening(drivers, topics(name), **{setting: value}) as (_, take):
+        for _ in range(4):
+            assert_shows_the_stage(take()[0])
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        (topics("opengl"), "perception.pose_axes: opengl"),
+        (topics("head") | {"color_topic": "uncalibrated/image_raw"}, "color_info_topic"),
+    ],
+)
+def test_the_doctor_names_what_the_node_would_refuse(drivers, settings, words):
+    settings = {f"input.{name}": value for name, value in settings.items()} | {"pose.fixed_frame": "map"}
+    request = Request(namespace=drivers.namespace, settings=settings, remaps=["/tf:=tf"], wait_s=3)
+    assert drivers.until(lambda: any(f.level == "FAULT" and words in str(f) for f in check_graph(request)))
+
+
+def test_several_cameras_take_turns(drivers):
+    with listening(drivers, topics("head", "wrist")) as (_, take):
+        seen = [take() for _ in range(12)]
+    assert {name for _, name in seen} == {"head", "wrist"}
+    for frame, _ in seen:
+        assert_shows_the_stage(frame)
+
+
+def test_one_silent_camera_of_several_fails_goals(drivers):
+    with listening(drivers, topics("head", "tail") | {"max_age_s": 0.5}) as (sensor, take):
+        [take() for _ in range(6)]
+        with pytest.raises(GoalError, match=r"no message on .*/tail/depth"):
+            sensor.check()
+
+
+def test_cameras_are_listed_in_one_order():
+    config = InputConfig(cloud_topic=["/a/points", ""], depth_topic=", /b/depth/image", camera_names="head,wrist")
+    head, wrist = (cameras_of(config)[name] for name in ("head", "wrist"))
+    assert (head.cloud_topic, head.depth_topic, wrist.info_topic) == ("/a/points", "", "/b/depth/camera_info")
+    with pytest.raises(InputError, match=r"input\.color_topic: it lists 1, and there are 2 cameras"):
+        cameras_of(InputConfig(depth_topic="a,b", color_topic="c"))
