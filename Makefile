@@ -4,8 +4,9 @@ IN_VENV := source .venv/bin/activate && export AMENT_PREFIX_PATH=$${AMENT_PREFIX
 IN_ROS := $(IN_VENV) && source .colcon/install/local_setup.bash && export ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST
 # The install compiles nothing, so without this every process would compile torch again.
 unexport PYTHONDONTWRITEBYTECODE
+LOWEST_PYTHON ?= python3
 
-.PHONY: setup demo test test-slow lint
+.PHONY: setup demo test test-slow test-lowest lint
 
 setup: .venv/installed
 	$(IN_VENV) && python -m colcon --log-base .colcon/log build --paths . --build-base .colcon/build \
@@ -23,6 +24,15 @@ test: setup
 
 test-slow: setup
 	$(IN_ROS) && python -m pytest -m slow $(ARGS)
+
+# The core, with each dependency at the oldest version that pyproject.toml allows. It has no ROS.
+test-lowest:
+	$(LOWEST_PYTHON) -m venv .venv-lowest
+	.venv-lowest/bin/pip install --quiet uv
+	touch .venv-lowest/COLCON_IGNORE
+	.venv-lowest/bin/uv pip install --python .venv-lowest --resolution lowest-direct --editable '.[eval,speech,train,viewer]'
+	.venv-lowest/bin/uv pip install --python .venv-lowest hypothesis playwright pytest pytest-xdist
+	env -u PYTHONPATH .venv-lowest/bin/python -m pytest -n 2 --dist loadgroup -m 'not slow' --ignore test/nodes $(ARGS)
 
 lint: .venv/installed
 	.venv/bin/ruff check

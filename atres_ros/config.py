@@ -12,6 +12,7 @@ Device = Literal["auto", "cpu", "cuda"]
 Up = Literal["auto", "x", "y", "z", "-x", "-y", "-z"]
 Unit = Literal["auto", "m", "cm", "mm"]
 PoseAxes = Literal["auto", "optical", "body", "opengl"]
+Lens = Literal["auto", "raw", "rectified"]
 HUB_NAME = r"^\w[\w.-]*/\w[\w.-]*$"
 G = TypeVar("G", bound="Group")
 
@@ -60,7 +61,7 @@ class PerceptionConfig(Group):
     unit: Unit = "auto"
     depth_scale: float = Field(default=0.0, ge=0)  # depth values a metre; 0 is found from the input
     pose_axes: PoseAxes = "auto"
-    lens: Literal["auto", "raw", "rectified"] = "auto"
+    lens: Lens = "auto"
     scale: Literal["auto", "room", "tabletop"] = "auto"
     preset: Literal["speed", "balanced", "quality"] = "balanced"
     max_views: int = Field(default=30, ge=1, le=200)

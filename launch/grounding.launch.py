@@ -16,16 +16,24 @@ CONFIG = Path(get_package_share_directory("atres_ros"), "config")
 # Arguments that set a parameter. One left empty leaves the parameter file's value.
 PARAMETERS = {
     "cloud_topic": ("input.cloud_topic", "sensor_msgs/PointCloud2"),
-    "depth_topic": ("input.depth_topic", "a depth image, in place of the cloud"),
-    "color_topic": ("input.color_topic", "the colour image that the depth is registered to"),
-    "info_topic": ("input.info_topic", "the depth image's camera info"),
+    "depth_topic": (
+        "input.depth_topic",
+        "a depth image, in place of the cloud; for several cameras, a list with commas",
+    ),
+    "color_topic": ("input.color_topic", "the colour image, raw or compressed"),
+    "info_topic": ("input.info_topic", "the depth image's camera info; by default camera_info beside it"),
+    "color_info_topic": ("input.color_info_topic", "the colour image's camera info; by default camera_info beside it"),
+    "camera_names": ("input.camera_names", "of several cameras, with commas; by default their namespaces"),
     "detections_topic": ("input.detections_topic", "a vision_msgs/Detection3DArray, in place of a sensor"),
     "labels_file": ("input.labels_file", "a name on each line, for a detector whose classes are numbers"),
     "fixed_frame": ("pose.fixed_frame", "the frame to build the map in, such as map or odom"),
-    "pose_topic": ("pose.topic", "the sensor's geometry_msgs/PoseStamped, in place of tf2"),
+    "pose_topic": ("pose.topic", "the sensor's PoseStamped or the robot's Odometry, in place of tf2"),
     "scene": ("scene", "serve this SCENE, in place of a sensor"),
     "map_file": ("map_file", "an .atres file that the live map is loaded from, and saved to as it changes"),
-    "unit": ("perception.unit", "m, cm or mm: of the clouds, or of the SCENE"),
+    "unit": ("perception.unit", "m, cm or mm: of the clouds, the detections or the SCENE"),
+    "depth_scale": ("perception.depth_scale", "depth values a metre, if not 1000 for integers and 1 for floats"),
+    "pose_axes": ("perception.pose_axes", "of the camera's frame: optical, body or opengl"),
+    "lens": ("perception.lens", "raw or rectified, where the topics' names do not say"),
     "scale": ("perception.scale", "auto, room or tabletop"),
     "device": ("device", "auto, cpu or cuda"),
     "models": ("models.folder", "a folder that `atres fetch` filled"),
@@ -95,8 +103,12 @@ def nodes(context):
             "pose": "pose_topic",
         }
         remappings = [(topic, given[argument]) for topic, argument in topics.items() if given[argument]]
+        if images and not given["info_topic"]:
+            values["input.info_topic"] = "camera_info"
         texts = {"scene": given["play"], "fixed_frame": values["pose.fixed_frame"], "unit": given["unit"] or "auto"}
-        values["perception.unit"] = "auto"  # the player publishes metres
+        texts |= {name: given[name] for name in ("depth_scale", "pose_axes", "lens") if given[name]}
+        # The player publishes rectified pictures in metres, in an optical frame.
+        values |= {"perception.unit": "auto", "perception.depth_scale": "0", "perception.pose_axes": "optical"}
         actions.append(node("player", texts, more={"images": images}, remappings=remappings, on_exit=on_exit))
     if not Path(given["params_file"]).is_file():
         raise FileNotFoundError(f"params_file: {given['params_file']} is not a file")

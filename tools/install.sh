@@ -56,7 +56,12 @@ fi
 touch .venv/COLCON_IGNORE
 
 # A torch that is already there may be a vendor's build for this GPU, so it stays.
-.venv/bin/python -c 'import torch' 2>/dev/null || .venv/bin/pip install --no-compile torch==2.13.0
+if ! .venv/bin/python -c 'import torch' 2>/dev/null; then
+    .venv/bin/pip install --no-compile torch==2.13.0
+elif ! .venv/bin/python -c 'import sys, torch; sys.exit(torch.__version__ < (2, 6))'; then
+    echo "The installed torch is older than 2.6. Install this computer's build of a newer one; see the README." >&2
+    exit 1
+fi
 "${install[@]}" colcon-common-extensions 'setuptools<80' --editable '.[dev,eval,speech,train,viewer]'
 
 if [[ -z ${ROS_DISTRO:-} ]]; then

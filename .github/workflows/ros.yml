@@ -75,3 +75,17 @@ jobs:
           pip install --editable ".[$EXTRAS]" "${{ matrix.numpy }}"
       - name: Test
         run: python -m pytest -n 2 --dist loadgroup -m 'not slow'
+
+  lowest:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.10"
+      - name: Test at the oldest versions that are allowed
+        run: |
+          sudo apt-get update
+          xargs sudo apt-get install -y --no-install-recommends <<< "$LIBRARIES"
+          make test-lowest

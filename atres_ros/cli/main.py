@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from atres_ros.config import Config
 
 SCENE = (
-    "a .ply or .pcd cloud, a folder of posed frames, a rosbag, a saved .atres scene, a .json object list, or 'example'"
+    "a .ply or .pcd cloud, an .obj or .glb mesh, a folder of posed frames, a rosbag, a saved .atres scene, "
+    "a .json object list, or 'example'"
 )
 
 

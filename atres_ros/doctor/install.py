@@ -6,13 +6,15 @@ from collections.abc import Iterator
 from importlib import metadata
 
 from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from atres_ros.doctor.findings import Finding, failure_of
 
 EXTRAS = ("eval", "speech", "train", "viewer")
 REINSTALL = "run `pip install .` in the package's folder"
-TORCH = "install the torch that is built for this computer, from pytorch.org, or from NVIDIA for a Jetson"
+TORCH = "install torch 2.6 or newer as it is built for this computer, from pytorch.org, or from NVIDIA for a Jetson"
 OPEN3D = "sudo apt-get install libusb-1.0-0 libgl1 libegl1 libgomp1"
+SPCONV = "uninstall every spconv and cumm, and then `pip install '.[spconv-cu126]'`"
 PORTAUDIO = "sudo apt-get install libportaudio2 libsndfile1"
 
 
@@ -29,12 +31,15 @@ def check_install() -> Iterator[Finding]:
         return
     core = _wanted(declared, "")
     if unmet := _unmet(core):
-        yield Finding("FAULT", "packages", "; ".join(unmet), REINSTALL)
+        # pip would replace a vendor's torch with one that cannot use the GPU.
+        fix = f"{TORCH}; then {REINSTALL}" if any(line.startswith("torch is") for line in unmet) else REINSTALL
+        yield Finding("FAULT", "packages", "; ".join(unmet), fix)
     elif failure := failure_of("import atres_ros.api, atres_ros.perception.perceiver"):
         yield Finding("FAULT", "packages", failure, "make the venv anew; one of its packages does not fit another")
     else:
         yield Finding("ok", "packages", f"all {len(core)} are installed, with numpy {metadata.version('numpy')}")
-    yield _loads("torch", TORCH)
+    yield _torch()
+    yield from _check_spconv()
     yield _loads("open3d", OPEN3D, REINSTALL)
     lacking = [extra for extra in EXTRAS if _unmet([item for item in _wanted(declared, extra) if item not in core])]
     present = [extra for extra in EXTRAS if extra not in lacking]
@@ -42,6 +47,23 @@ def check_install() -> Iterator[Finding]:
     yield Finding("ok", "extras", (", ".join(present) or "none") + more)
     if "speech" in present and (failure := failure_of("import sounddevice, soundfile")):
         yield Finding("warn", "audio", failure, PORTAUDIO)
+
+
+def _torch() -> Finding:
+    if (loaded := _loads("torch", TORCH)).level != "ok":
+        return loaded
+    if failure_of("from transformers.utils import is_torch_available; assert is_torch_available()") == "AssertionError":
+        return Finding("FAULT", "torch", f"transformers does not accept torch {metadata.version('torch')}", TORCH)
+    return loaded
+
+
+def _check_spconv() -> Iterator[Finding]:
+    names = {canonicalize_name(found.name or "") for found in metadata.distributions()}
+    builds = sorted(name for name in names if name.startswith("spconv"))
+    if len(builds) > 1:
+        yield Finding("FAULT", "spconv", f"{' and '.join(builds)} share their files", SPCONV)
+    elif builds == ["spconv-cu120"] and not metadata.version("numpy").startswith("1."):
+        yield Finding("FAULT", "spconv", "spconv-cu120 crashes beside numpy 2", SPCONV)
 
 
 def _wanted(declared: list[Requirement], extra: str) -> list[Requirement]:

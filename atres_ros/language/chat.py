@@ -1,25 +1,24 @@
 """One chat completion from an OpenAI-compatible endpoint, within a deadline."""
 
+import asyncio
 import json
 import os
-import socket
-import time
+import ssl
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, wait
-from contextlib import suppress
-from http.client import HTTPException
+from functools import cache
 from threading import Thread
 from typing import Any, TypeVar
-from urllib.error import HTTPError, URLError
 from urllib.parse import urlsplit
-from urllib.request import HTTPHandler, HTTPSHandler, Request, build_opener
 
+import httpx
 from pydantic import BaseModel, Field, ValidationError
 
 from atres_ros.config import LanguageConfig
 from atres_ros.errors import AtresError, one_line
 
 KEY_VARIABLE = "ATRES_LLM_KEY"
+USER_AGENT = "atres_ros"  # some hosts refuse a library's default one
 MAX_TOKENS = 300
 MAX_BYTES = 100_000
 OPTIONS = ("response_format", "temperature", "max_tokens")  # some endpoint refuses each of these
@@ -43,36 +42,6 @@ class _Completion(BaseModel):
     choices: list[_Choice] = Field(min_length=1)
 
 
-class _Line(HTTPHandler, HTTPSHandler):
-    """Connections that end at a deadline. A socket's own time-out bounds each read, and not bytes that trickle in."""
-
-    def __init__(self, seconds: float) -> None:
-        super().__init__()
-        self._deadline = time.monotonic() + seconds
-        self._sockets: list[socket.socket] = []
-
-    def left_s(self) -> float:
-        if (left_s := self._deadline - time.monotonic()) <= 0:
-            raise TimeoutError
-        return left_s
-
-    def hang_up(self) -> None:
-        for each in self._sockets:
-            with suppress(OSError):
-                each.shutdown(socket.SHUT_RDWR)
-
-    def do_open(self, http_class: Any, req: Request, **options: Any) -> Any:
-        line = self
-
-        class Connection(http_class):
-            def connect(self) -> None:
-                super().connect()
-                line._sockets.append(self.sock)
-                line.left_s()  # it may have connected only after the hang-up
-
-        return super().do_open(Connection, req, **options)
-
-
 def complete(
     messages: Sequence[Mapping[str, str]], config: LanguageConfig, schema: Mapping[str, Any] | None = None
 ) -> str:
@@ -83,23 +52,28 @@ def complete(
     body = {"model": config.llm_model, "messages": list(messages), "temperature": 0, "max_tokens": MAX_TOKENS}
     if schema:
         body["response_format"] = {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}
-    line = _Line(config.llm_timeout_s)
     answer: Future[str] = Future()
 
     def ask() -> None:
         try:
-            answer.set_result(_ask(config.llm_url, body, line))
+            # httpx's own time-outs bound each read, and not bytes that trickle in. Cancelling hangs up.
+            answer.set_result(asyncio.run(asyncio.wait_for(_ask(config.llm_url, body), config.llm_timeout_s)))
         except Exception as error:
             answer.set_exception(error)
 
     Thread(target=ask, daemon=True).start()  # nothing else bounds a name look-up
-    if not wait([answer], config.llm_timeout_s).done or isinstance(answer.exception(), TimeoutError):
-        line.hang_up()
+    if not wait([answer], config.llm_timeout_s).done or isinstance(answer.exception(), asyncio.TimeoutError):
         raise ChatError(f"no answer in {config.llm_timeout_s:g} s")
     try:
         return answer.result()
-    except (OSError, HTTPException, ValueError) as error:
-        raise ChatError(f"the request failed: {_shown(one_line(error))}") from None
+    except (
+        httpx.HTTPError,
+        httpx.InvalidURL,
+        OSError,
+        ValueError,
+        ImportError,
+    ) as error:  # the last, for a SOCKS proxy
+        raise ChatError(f"the request failed: {_shown(_cause(error))}") from None
 
 
 def json_in(content: str, model: type[Model], what: str) -> Model:
@@ -119,44 +93,57 @@ def printable(text: str) -> str:
     return " ".join("".join(c if c.isprintable() else " " for c in text).split())
 
 
-def _ask(url: str, body: dict[str, Any], line: _Line) -> str:
-    status, reply = _post(_request(url, body), line)
+async def _ask(url: str, body: dict[str, Any]) -> str:
+    status, reply = await _post(_endpoint(url), body)
     if status == 200:
         return _content(reply)
     # Ask again without the options that the error names, or else without the schema.
     refused = body.keys() & ([name for name in OPTIONS if name in reply] or ["response_format"])
     if status in (400, 422, 500, 501) and refused:
-        return _ask(url, {name: value for name, value in body.items() if name not in refused}, line)
+        return await _ask(url, {name: value for name, value in body.items() if name not in refused})
     raise ChatError(f"HTTP {status} {_shown(_complaint(reply))}".strip())
 
 
-def _request(url: str, body: dict[str, Any]) -> Request:
+def _endpoint(url: str) -> str:
     parts = urlsplit(url)
     if "@" in parts.netloc:
         raise ChatError(f"the URL holds a login; put the key in {KEY_VARIABLE}")
-    path = parts.path.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
-    request = Request(
-        parts._replace(path=path).geturl(), json.dumps(body).encode(), {"Content-Type": "application/json"}
-    )
+    return parts._replace(path=parts.path.rstrip("/").removesuffix("/chat/completions") + "/chat/completions").geturl()
+
+
+def _headers() -> dict[str, str]:
+    headers = {"User-Agent": USER_AGENT, "Content-Type": "application/json", "Accept-Encoding": "identity"}
     if key := _key():
         if not (key.isascii() and key.isprintable()):
             raise ChatError(f"{KEY_VARIABLE} holds a character that a header cannot")
-        request.add_unredirected_header("Authorization", f"Bearer {key}")
-    return request
+        headers["Authorization"] = f"Bearer {key}"
+    return headers
 
 
-def _post(request: Request, line: _Line) -> tuple[int, str]:
-    """The status and the body."""
-    try:
-        response = build_opener(line).open(request, timeout=line.left_s())
-    except HTTPError as error:
-        response = error
-    except URLError as error:
-        raise error.reason if isinstance(error.reason, OSError) else error from None
-    with response:
-        if len(data := response.read(MAX_BYTES + 1)) > MAX_BYTES:
-            raise ChatError(f"the answer is over {MAX_BYTES} bytes")
-        return response.status, data.decode(errors="replace")
+async def _post(url: str, body: dict[str, Any]) -> tuple[int, str]:
+    """The status and the body. httpx drops the key on a redirect to another host."""
+    data = b""
+    async with (
+        httpx.AsyncClient(verify=_system_certificates(), timeout=None, follow_redirects=True) as client,
+        client.stream("POST", url, content=json.dumps(body), headers=_headers()) as response,
+    ):
+        async for chunk in response.aiter_raw():
+            if len(data := data + chunk) > MAX_BYTES:
+                raise ChatError(f"the answer is over {MAX_BYTES} bytes")
+        return response.status_code, data.decode(errors="replace")
+
+
+@cache
+def _system_certificates() -> ssl.SSLContext:
+    """httpx's own bundle lacks a site's private authority."""
+    return ssl.create_default_context()
+
+
+def _cause(error: BaseException) -> str:
+    """httpx says only that all attempts failed; the system's reason is at the bottom."""
+    while inner := error.__cause__ or error.__context__:
+        error = inner
+    return os.strerror(error.errno) if isinstance(error, ConnectionError) and error.errno else one_line(error)
 
 
 def _content(reply: str) -> str:

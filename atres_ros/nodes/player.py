@@ -13,7 +13,7 @@ from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2
 from std_msgs.msg import Header
 
-from atres_ros.config import Group, PerceptionConfig, Unit
+from atres_ros.config import Group, Lens, PerceptionConfig, PoseAxes, Unit
 from atres_ros.errors import InputError
 from atres_ros.nodes.process import LATCHED, log_through, run
 from atres_ros.nodes.sensor_messages import encode_camera, encode_cloud, encode_image, encode_pose, xyz
@@ -33,6 +33,9 @@ POINTS_A_BOX = 6000
 class PlayerConfig(Group):
     scene: str = "example"
     unit: Unit = "auto"  # of the scene; what is published is in metres
+    depth_scale: float = Field(default=0.0, ge=0)  # these three are also the scene's, as under `perception`
+    pose_axes: PoseAxes = "auto"
+    lens: Lens = "auto"
     rate_hz: float = Field(default=2.0, gt=0, le=100)
     images: bool = False  # depth, colour and camera info in place of a cloud
     frame: str = "camera"
@@ -47,7 +50,8 @@ class Player(Node):
         log_through(self)
         declare_settings(self, PlayerConfig())
         self._config = config = read_settings(self, PlayerConfig)
-        content = _playable(read(config.scene, PerceptionConfig(unit=config.unit)))
+        of_scene = config.model_dump(include={"unit", "depth_scale", "pose_axes", "lens"})
+        content = _playable(read(config.scene, PerceptionConfig(**of_scene)))
         if isinstance(content, Cloud):
             if config.images:
                 raise InputError(f"{config.scene}: no one camera took this cloud, so it has no images")

@@ -19,7 +19,7 @@ from atres_ros.readers.messages import seconds as seconds
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.frame import Camera
 
-NOTHING = Cloud(np.empty((0, 3)))
+NOTHING = Cloud(np.empty((0, 3)), np.empty((0, 3), np.uint8))  # with no rgb field, RViz would stop drawing colour
 FLOAT32_REACH_M = 8192  # farther out, float32 is coarser than a millimetre
 
 
@@ -28,8 +28,18 @@ def to_stamp(time_s: float) -> Time:
     return Time(sec=min(sec, 2**31 - 1), nanosec=microsec * 1000)
 
 
-def encode_cloud(cloud: Cloud, header: Header) -> PointCloud2:
-    far = np.fmax.reduce(np.abs(cloud.points), None, initial=0) > FLOAT32_REACH_M
+def unstamped(header: Header) -> Header:
+    """For RViz, which then takes the newest transform. A picture's stamp may be older than its 10 s of tf."""
+    return Header(frame_id=header.frame_id)
+
+
+def display_cloud(cloud: Cloud, header: Header) -> PointCloud2:
+    """As RViz can draw it: in float32, and always with colour."""
+    return encode_cloud(Cloud(cloud.points, cloud.display_colors), unstamped(header), float32_reach_m=np.inf)
+
+
+def encode_cloud(cloud: Cloud, header: Header, float32_reach_m: float = FLOAT32_REACH_M) -> PointCloud2:
+    far = np.fmax.reduce(np.abs(cloud.points), None, initial=0) > float32_reach_m
     kinds = dict.fromkeys("xyz", PointField.FLOAT64 if far else PointField.FLOAT32)
     columns = list(cloud.points.T)
     if cloud.colors is not None:

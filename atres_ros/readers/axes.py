@@ -35,7 +35,11 @@ def axes_of(frame: str, pose: np.ndarray | None, setting: PoseAxes = "auto") -> 
             return "optical"
         if abs(y) < LEVEL and z > LEVEL:
             return "body"
-    return "optical" if frame.endswith(OPTICAL_LINKS) else "body"
+    return _by_name(frame) if pose is not None or "link" in frame else None
+
+
+def _by_name(frame: str) -> str:
+    return "body" if may_be_body(frame) and not frame.endswith(OPTICAL_LINKS) else "optical"
 
 
 def axes_named(camera_pose: np.ndarray) -> str:
@@ -48,10 +52,12 @@ def turn_of_cloud(frame: str, axes: str | None, camera_pose: np.ndarray, is_orga
     # With no grid, a cloud that was moved into a link, and lies above it, looks like a picture taken upwards.
     if axes is None or not (is_organised or "optical" in frame):
         return np.eye(4)
+    if axes_named(camera_pose) == _by_name(frame) == "body":  # they agree, however the camera is mounted
+        return np.eye(4)
     return OPTICAL_IN[axes] @ np.linalg.inv(camera_pose)
 
 
 def between_optical(depth_frame: str, color_frame: str, in_color: np.ndarray) -> np.ndarray:
     """A depth camera's pose in its colour camera's optical frame, from the transform between the frames they name."""
-    depth, color = (OPTICAL_IN[axes_of(frame, None) or "optical"] for frame in (depth_frame, color_frame))
+    depth, color = (OPTICAL_IN[_by_name(frame)] for frame in (depth_frame, color_frame))
     return np.linalg.inv(color) @ in_color @ depth

@@ -19,7 +19,7 @@ CHANNELS |= {"mono8": ("u1", "y"), "8UC1": ("u1", "y"), "8UC3": ("u1", "bgr"), "
 PACKED_YUV = {"yuv422": "uyvy", "uyvy": "uyvy", "yuv422_yuy2": "yuyv", "yuyv": "yuyv"}  # the bytes of two pixels
 PLANAR_YUV = {"nv12": (2, "uv"), "nv21": (2, "vu"), "nv24": (1, "uv")}  # pixels along a chroma sample, and its order
 BAYER = re.compile(r"bayer_(rggb|bggr|gbrg|grbg)(8|16)\b")
-# ITU-R BT.601 with video range, as cv_bridge converts.
+# ITU-R BT.601 with video range, as OpenCV converts.
 YUV_ZERO, YUV_TO_RGB = (16, 128, 128), np.array([[1.164, 0, 1.596], [1.164, -0.392, -0.813], [1.164, 2.017, 0]], "f4")
 # What compressed_depth_image_transport puts before the picture: a code, and the two terms of its inverse depth.
 DEPTH_PREFIX = struct.Struct("<iff")

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass, replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import numpy as np
 
@@ -107,8 +107,11 @@ def complaints_raised() -> Iterator[None]:
 
 
 def _beside(mesh_path: Path, name: str, kind: str) -> Path:
-    if not (path := mesh_path.parent / name.strip().replace("\\", "/")).is_file():
-        raise InputError(f"its {kind} {name.strip()!r} is missing; keep it beside the mesh, as it was exported")
+    """Exporters also write their own computer's paths. No file outside the mesh's folder is read."""
+    written = PurePosixPath(name.strip().replace("\\", "/"))
+    is_inside = not (written.is_absolute() or ".." in written.parts or ":" in name)
+    if not (path := mesh_path.parent / (written if is_inside else written.name)).is_file():
+        raise InputError(f"its {kind} {written.name!r} is missing; keep it beside the mesh, as it was exported")
     return path
 
 

@@ -79,7 +79,8 @@ def _meshes(path: Path, cloud: Cloud) -> list[Mesh]:
         raise ValueError("a face has a vertex that is not there")
     if uvs is None and (names := next((names for names in VERTEX_UVS if set(names) <= vertex.keys()), None)):
         uvs = np.column_stack([vertex[name] for name in names])[faces]
-    if textures and uvs is not None:
+    has_own_colors = cloud.colors is not None and np.ptp(cloud.colors, axis=0).any()  # one grey is a placeholder
+    if textures and uvs is not None and not has_own_colors:
         numbers = face.get("texnumber", np.zeros(len(faces)))
         return [
             Mesh(points, faces[numbers == n], None, uvs[numbers == n], read_texture(path, name))

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from atres_ros.errors import InputError, SetupError, one_line
+from atres_ros.models.hub import REVISIONS
 from atres_ros.speech.libraries import library
 
 log = logging.getLogger(__name__)
@@ -42,10 +43,15 @@ def download_voice(name: str, folder: Path | None = None) -> Path:
     file, target = _file(name), folder and folder / HUB_NAME
     log.info("downloading the voice %s", name)
     try:
-        hf_hub_download(HUB_NAME, f"{file}.json", local_dir=target)
-        return Path(hf_hub_download(HUB_NAME, file, local_dir=target))
+        hf_hub_download(HUB_NAME, f"{file}.json", revision=_revision(name), local_dir=target)
+        return Path(hf_hub_download(HUB_NAME, file, revision=_revision(name), local_dir=target))
     except Exception as error:  # the hub's, the network's and the disk's errors share no base
         raise SetupError(f"cannot download the voice {name} from {HUB_NAME}: {one_line(error)}") from error
+
+
+def _revision(name: str) -> str | None:
+    """Another voice may be newer than the default's commit."""
+    return REVISIONS[HUB_NAME] if name == DEFAULT_VOICE else None
 
 
 def locate_voice(name: str, folder: str = "") -> Path:
@@ -54,7 +60,7 @@ def locate_voice(name: str, folder: str = "") -> Path:
     if name.endswith(".onnx"):
         return Path(name).expanduser()
     if not folder:
-        cached = try_to_load_from_cache(HUB_NAME, _file(name))
+        cached = try_to_load_from_cache(HUB_NAME, _file(name), revision=_revision(name))
         return Path(cached) if isinstance(cached, str) else download_voice(name)
     if not (path := Path(folder).expanduser() / HUB_NAME / _file(name)).is_file():
         raise SetupError(f"{path}: no voice here; run `atres fetch {folder}`, or give the path of an .onnx voice")

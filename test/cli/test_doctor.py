@@ -83,6 +83,15 @@ def test_broken_libraries_are_named_with_their_fixes(doctor, no_ros, shadow):
     assert lines["ros"].startswith("skip") and "not checked" in lines["ros"]
 
 
+def test_a_torch_that_transformers_turns_off_and_a_spconv_that_crashes(doctor, no_ros, shadow):
+    for name, version in (("torch", "2.3.0a0+40ec155e58.nv24.3"), ("spconv_cu120", "2.3.6"), ("numpy", "2.1.0")):
+        shadow(*installed(name, version))
+    code, lines = doctor("--only", "install")
+    assert code == 1
+    assert "transformers does not accept torch 2.3" in lines["torch"] and "NVIDIA" in lines["packages"]
+    assert lines["spconv"].startswith("FAULT") and "spconv-cu126" in lines["spconv"]
+
+
 def test_a_models_folder_and_a_device_that_will_not_do(tmp_path):
     (folder := tmp_path / EMBEDDER).mkdir(parents=True)
     (folder / "config.json").write_text("{}")

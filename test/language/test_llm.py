@@ -273,6 +273,7 @@ def test_a_completion_with_no_schema_is_plain_text(server):
     assert complete([{"role": "user", "content": SENTENCE}], config) == "the seat by the window"
     assert server.requests[0].path == "/v1/chat/completions?version=2"
     assert "response_format" not in server.requests[0].body
+    assert server.requests[0].headers["User-Agent"] == "atres_ros"
 
 
 @pytest.mark.slow

@@ -39,6 +39,7 @@ def messages(now_s):
         "cut": cut,
         "frameless": encode_cloud(SMALL, at(now_s, "")),
         "unstamped": encode_cloud(SMALL, at(0)),
+        "frozen": encode_cloud(SMALL, at(1000)),
         "ahead": encode_cloud(SMALL, at(now_s + 60)),
         "sim/clock": Clock(clock=to_stamp(simulated_s)),
         "sim/points": encode_cloud(SMALL, at(simulated_s)),

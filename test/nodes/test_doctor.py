@@ -45,6 +45,7 @@ CASES = {
     "no frame": (cloud("frameless") | POSED, {}, "FAULT frames", "no frame_id", "driver"),
     "no pose": (cloud("points") | POSED | {"pose.topic": "none"}, {}, "FAULT frames", "'camera' to 'map'", "on none"),
     "no stamps": (cloud("unstamped"), {}, "warn stamps", "zero", "driver"),
+    "frozen": (cloud("frozen"), {}, "FAULT stamps", "do not change", "driver"),
     "skew": (cloud("ahead"), {}, "FAULT stamps", "ahead of", "chrony"),
     "sim time off": (cloud("sim/points"), SIMULATOR, "FAULT stamps", "Fix: use_sim_time:=true"),
     "no clock": (cloud("points"), SIM_TIME, "FAULT clock", "/clock", "--clock"),

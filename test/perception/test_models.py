@@ -9,11 +9,18 @@ from threading import Thread
 
 import pytest
 
+from atres_ros.config import Config
+from atres_ros.models.hub import REVISIONS
+
 NAME, COMMIT = "lab/model", "a" * 40
 NEEDED = ["config.json", "tokenizer.json", "spiece.model", "model.safetensors"]
 FILES = [*reversed(NEEDED), "pytorch_model.bin", "onnx/config.json", "trainer_state.json"]
 PAGES = {f"/{NAME}/resolve/main/{file}": file for file in FILES}
 PAGES[f"/api/models/{NAME}"] = json.dumps({"id": NAME, "sha": COMMIT, "siblings": [{"rfilename": f} for f in FILES]})
+
+PINNED = Config().models.segmenter
+PAGES |= {f"/{PINNED}/resolve/{REVISIONS[PINNED]}/{file}": "pinned" for file in FILES}
+PAGES[f"/api/models/{PINNED}/revision/{REVISIONS[PINNED]}"] = PAGES[f"/api/models/{NAME}"]
 
 
 class Mirror(BaseHTTPRequestHandler):
@@ -68,3 +75,9 @@ def test_a_model_that_was_fetched_is_kept_when_offline(sent, tmp_path, monkeypat
 def test_an_unknown_model_is_named_and_not_asked_for_again(sent, tmp_path):
     assert "cannot download lab/other" in fetch("lab/other", tmp_path).stderr
     assert sent == ["other"]
+
+
+def test_each_default_model_comes_from_its_pinned_commit(sent, tmp_path):
+    assert set(Config().models.model_dump(exclude={"folder"}).values()) <= REVISIONS.keys()
+    fetch(PINNED, tmp_path)
+    assert (tmp_path / PINNED / "model.safetensors").read_text() == "pinned"

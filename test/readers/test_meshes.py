@@ -143,3 +143,13 @@ def test_a_pcd_with_a_viewpoint_is_its_cameras_picture(tmp_path, is_moved):
     (tmp_path / "a.pcd").write_bytes(data.replace(b"WIDTH 6912\nHEIGHT 1", b"WIDTH 96\nHEIGHT 72"))
     picture = sensor_frame(read(tmp_path / "a.pcd"))
     assert np.allclose(picture.pose, frame.pose, atol=1e-5) and np.allclose(picture.depth, frame.depth, atol=1e-4)
+
+
+def test_a_texture_is_only_sought_in_the_meshs_folder(tmp_path):
+    (folder := tmp_path / "scan").mkdir()
+    path = write_ply(folder)
+    path.write_bytes(path.read_bytes().replace(b"TextureFile ", b"TextureFile ../"))
+    check(read(path))
+    (folder / "the atlas.png").rename(tmp_path / "the atlas.png")
+    with pytest.raises(InputError, match="is missing"):
+        read(path)

@@ -9,12 +9,13 @@ from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
 from atres_ros.msg import SceneObject
-from atres_ros.nodes.sensor_messages import decode_pose, xyz
+from atres_ros.nodes.sensor_messages import decode_pose, unstamped, xyz
 from atres_ros.scene.geometry import CORNERS
 from atres_ros.scene.picture import CANDIDATE, EDGES, FOUND, OTHER
 
 WHITE, ANSWER = (255, 255, 255), (70, 160, 255)
 TEXT_HEIGHT_M = 0.12
+SPACE_WIDTH_M = 0.07  # about half a capital; left at 0, RViz draws a space as if the text were 1 m high
 
 
 def markers(objects: Sequence[SceneObject], caption: str, numbered: bool) -> MarkerArray:
@@ -35,7 +36,7 @@ def _drawn(objects: Sequence[SceneObject], labels: Sequence[str], caption: str, 
     """Replaces whatever was drawn before."""
     drawn, tops = [Marker(action=Marker.DELETEALL)], []
     for number, (item, label) in enumerate(zip(objects, labels, strict=True), 1):
-        header, pose = item.pose.header, item.pose.pose
+        header, pose = unstamped(item.pose.header), item.pose.pose
         corners = CORNERS * [item.size.x, item.size.y, item.size.z]
         box = _marker(header, "boxes", number, Marker.LINE_LIST, color, pose, Vector3(x=0.015))
         box.points = [xyz(Point, corners[n]) for n in chain(*EDGES)]
@@ -49,7 +50,7 @@ def _drawn(objects: Sequence[SceneObject], labels: Sequence[str], caption: str, 
 
 
 def _text(header: Header, group: str, number: int, color: tuple[int, ...], at: np.ndarray, text: str) -> Marker:
-    pose, scale = Pose(position=xyz(Point, at)), Vector3(z=TEXT_HEIGHT_M)
+    pose, scale = Pose(position=xyz(Point, at)), Vector3(x=SPACE_WIDTH_M, z=TEXT_HEIGHT_M)
     marker = _marker(header, group, number, Marker.TEXT_VIEW_FACING, color, pose, scale)
     marker.text = text
     return marker

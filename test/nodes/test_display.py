@@ -1,0 +1,30 @@
+"""What RViz needs of the messages that it draws."""
+
+import numpy as np
+import ros_graph  # noqa: F401 (skips these tests where there is no ROS)
+
+# isort: split
+from sensor_msgs.msg import PointField
+from std_msgs.msg import Header
+from visualization_msgs.msg import Marker
+
+from atres_ros.nodes.outputs.markers import markers
+from atres_ros.nodes.outputs.object_messages import Placed
+from atres_ros.nodes.sensor_messages import NOTHING, display_cloud, encode_cloud, seconds, to_stamp
+from atres_ros.scene.cloud import Cloud
+
+OLD = Header(frame_id="map", stamp=to_stamp(12))
+
+
+def test_markers_have_narrow_spaces_and_take_the_newest_transform(office):
+    objects = [Placed(office, OLD).object(item.id) for item in office.objects[:2]]
+    _, *drawn = markers(objects, "Which one do you mean?", numbered=True).markers
+    texts = [marker for marker in drawn if marker.type == Marker.TEXT_VIEW_FACING]
+    assert len(texts) == 3 and all(0 < marker.scale.x < marker.scale.z for marker in texts)
+    assert {(marker.header.frame_id, seconds(marker.header.stamp)) for marker in drawn} == {("map", 0)}
+    assert seconds(objects[0].pose.header.stamp) == 12
+
+
+def test_shown_clouds_are_float32_with_colour_even_when_empty_or_far():
+    for message in (encode_cloud(NOTHING, OLD), display_cloud(Cloud(np.full((1, 3), 5e5)), OLD)):
+        assert [(f.name, f.datatype) for f in message.fields] == [(n, PointField.FLOAT32) for n in (*"xyz", "rgb")]
