@@ -23,6 +23,10 @@ class NotUnderstoodError(AtresError):
     """A sentence names nothing to look for."""
 
 
+class ForbiddenError(NotUnderstoodError):
+    """A sentence only says what not to do."""
+
+
 def is_out_of_memory(error: BaseException | None) -> bool:
     """Of the computer or the GPU, even under another error. torch says it only in words."""
     if error is None:

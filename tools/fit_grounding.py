@@ -26,7 +26,7 @@ from atres_ros.grounding.evidence import Weights
 from atres_ros.grounding.grounder import Grounder, Scored
 from atres_ros.grounding.named import Named
 from atres_ros.grounding.relations import RELATIONS
-from atres_ros.language.parser import parse
+from atres_ros.language.sentence import parse
 from atres_ros.scene.files import writing
 from atres_ros.scene.object_list import read_object_list
 

@@ -9,7 +9,8 @@ from atres_ros.dialogue.policy import Policy, State
 from atres_ros.dialogue.questions import MAX_NUMBERED, Question
 from atres_ros.dialogue.replies import Reply, numbers_in, ordinal_in
 from atres_ros.grounding.belief import Belief
-from atres_ros.language.triples import Mention
+from atres_ros.grounding.viewer import SECTORS
+from atres_ros.language.triples import Mention, Reading
 
 WRONG_PICK = np.log(0.04)  # that a number or a point is not the one that was meant
 NEITHER = np.log(6)  # "neither" is also how people say that it is none of the candidates
@@ -69,6 +70,26 @@ class Answers:
         if option and option in options and not denied:
             return self._weigh(options.index(option))
         return self.policy.weigh(state, state.yes_no(option), int(denied)) if option else None
+
+    def is_fragile(self, reply: Reply, said: Reading | None) -> bool:
+        """Whether a direct answer is of a sort that is easily wrong.
+
+        A yes or a no is, and so is a pick from a long list or by a comparison. One of two plain options is not, nor is
+        a colour, a number on a screen, or a place that the operator puts in their own words.
+        """
+        question, constraints = self.question, said.target.constraints if said else ()
+        if question.form in ("number", "confirm", "open") or reply.answer == "any" or self.is_number(reply.rest):
+            return False
+        if question.compares_distances and any(c.referents and c.slot != "closest" for c in constraints):
+            return False
+        return not (
+            question.is_plain(self.state.belief) or any(c.slot == "color" or c.slot in SECTORS for c in constraints)
+        )
+
+    def is_number(self, text: str) -> bool:
+        """Whether it picks a candidate by the number that a screen shows."""
+        is_ordinal = ordinal_in(text) is not None and self.question.form != "either/or"
+        return bool(text) and (is_ordinal or bool(numbers_in(text, self.state.candidates.noun)))
 
     def denial(self, text: str) -> np.ndarray | None:
         """What follows "not"."""

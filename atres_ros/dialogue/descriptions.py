@@ -18,7 +18,7 @@ MISNAMED = np.log(0.04)
 MISHEARD = -5.0  # no reply counts against a candidate by more than these log odds
 NEARBY_M = 1.0
 # Words that pick the same option.
-SAME_SLOT = {"leftmost": "left", "rightmost": "right", "far": "farthest"}
+SAME_SLOT = {"leftmost": "left", "rightmost": "right", "far": "farthest", "your_left": "left", "your_right": "right"}
 SAME_SLOT |= dict.fromkeys(("closest", "at", "against"), "near")
 
 

@@ -7,19 +7,22 @@ import numpy as np
 
 from atres_ros.config import Config
 from atres_ros.dialogue.answers import Answers, picked
+from atres_ros.dialogue.caution import is_fragile, open_doubts
 from atres_ros.dialogue.descriptions import as_landmark, corrected, described, is_nearby, is_other_thing, reaches_kin
 from atres_ros.dialogue.policy import Policy, State, Turn
-from atres_ros.dialogue.questions import Question, confirmation, last_resorts
+from atres_ros.dialogue.questions import MAX_NUMBERED, Question, confirmation, last_resorts
 from atres_ros.dialogue.replies import Reply, only_cancels, read_reply
 from atres_ros.dialogue.report import report
 from atres_ros.dialogue.result import Result
+from atres_ros.dialogue.steps import likelier
 from atres_ros.errors import NotUnderstoodError
 from atres_ros.grounding.grounder import Grounder
 from atres_ros.grounding.relations import RELATIONS
-from atres_ros.language.parser import MAX_CHARACTERS, check_length
 from atres_ros.language.reader import read_sentence
+from atres_ros.language.sentence import MAX_CHARACTERS, check_length
 from atres_ros.language.triples import Mention, Reading
 
+SURPRISE = 0.6  # of the best candidate's chance
 POINTED_M = 0.3  # how far from a candidate a point may fall
 
 
@@ -41,7 +44,7 @@ class Dialogue:
         except NotUnderstoodError as error:
             self.result = Result("not_found", f"I did not understand: {error}.", understood=False)
         else:
-            self.state = State(grounder, text, reading)
+            self.state = State(grounder, text, likelier(grounder, reading, self._config.found_probability))
             self._conclude()
 
     def reply(self, text: str) -> Result:
@@ -84,7 +87,9 @@ class Dialogue:
         if reading and is_other and (reply.requests or reading.verb):
             return self._restart(reply.rest, reading)
         if reading is None or choice is not None:
-            return self._add_turn(answers, reply, choice, None)
+            is_unread = bool(reply.rest) and not answers.is_number(reply.rest) and (reading is None or reading.unread)
+            self._must_confirm |= bool(is_unread and (reply.answer or choice is not None))
+            return self._add_turn(answers, reply, choice, None, reading)
         if is_other and (landmark := as_landmark(state, question, reading.target, reply.restates)):
             reading = replace(reading, target=landmark)
         elif is_other and (reply.restates or self._is_there(reading)):
@@ -98,7 +103,7 @@ class Dialogue:
                 self._must_confirm |= is_guess and any(turn.log_likelihood is not None for turn in state.turns)
             if target:
                 return self._restart(f"{state.sentence}. {reply.rest}", replace(state.reading, target=target))
-        return self._add_turn(answers, reply, None, described(state, question, reading))
+        return self._add_turn(answers, reply, None, described(state, question, reading), reading)
 
     def _is_there(self, reading: Reading) -> bool:
         return self.grounder.score(reading).named.log_odds.max(initial=-9) > -1
@@ -109,20 +114,40 @@ class Dialogue:
         return not said.constraints or (of_places and is_nearby(self.state, said))
 
     def _add_turn(
-        self, answers: Answers, reply: Reply, choice: np.ndarray | None, description: np.ndarray | None
+        self,
+        answers: Answers,
+        reply: Reply,
+        choice: np.ndarray | None,
+        description: np.ndarray | None,
+        said: Reading | None,
     ) -> bool:
         question, turns = answers.question, self.state.turns
         direct = answers.plain(reply) if choice is None else choice
         parts = [part for part in (direct, description, *map(answers.denial, reply.denied)) if part is not None]
         told = np.sum(parts, 0) if parts else None
-        if question.form == "confirm" and reply.answer == "yes":
+        if (
+            question.form == "confirm"
+            and reply.answer == "yes"
+            and not reply.denied
+            and not _has_reservations(reply, said)
+        ):
             self._confirmed = np.flatnonzero(question.options[0].holds == 1).tolist()
         elif question.form in ("number", "confirm") and choice is not None:
-            self._confirmed = np.flatnonzero(choice == 0).tolist()
+            chosen, belief = np.flatnonzero(choice == 0), self.state.belief
+            # A number that goes against the earlier replies may be a slip too.
+            is_surprise = (
+                belief.chances[chosen[chosen < len(belief.rows)]].max(initial=1e-9) < SURPRISE * belief.chances.max()
+            )
+            is_surprise &= any(turn.log_likelihood is not None for turn in turns)
+            self._must_confirm |= bool(is_surprise)
+            self._confirmed = [] if is_surprise else chosen.tolist()
         if told is not None and reply.restates:
             turns[:] = [turn for turn in turns if not turn.disagrees(told)]
         sidestepped = direct is None and description is not None and reply.answer is None
-        turns.append(Turn(question, told, sidestepped))
+        described_by = said if choice is None or (said and any(m.modifiers for m in said.target.walk())) else None
+        turns.append(
+            Turn(question, told, sidestepped, described_by, answers.is_fragile(reply, said) and direct is not None)
+        )
         return told is not None
 
     def _restart(self, sentence: str, reading: Reading) -> bool:
@@ -136,21 +161,36 @@ class Dialogue:
         state, belief = self.state, self.state.belief
         status = self._policy.status(state, self._config.found_probability)
         is_sure = status == "found"
-        if is_sure and self._must_confirm and sorted(belief.selected()) != self._confirmed:
-            status = "ambiguous"
+        is_confirmed = is_sure and sorted(belief.selected()) == self._confirmed
+        doubts = [] if status == "not_found" or is_confirmed else open_doubts(state)
+        if is_sure and not is_confirmed:
+            is_doubted = self._must_confirm or any(doubt.is_binding for doubt in doubts) or is_fragile(state)
+            status = "ambiguous" if is_doubted else status
         self.question = None
         if status == "ambiguous" and self._rounds < self._config.max_rounds:
             self.question = self._ask(is_sure or len(belief.plausible()) == 1)
             self._asked |= {self.question.text} if self.question else set()
         asked = self.question.text if self.question else None
-        self.result = report(state, status, asked, self._rounds, preface, self._config)
+        self.result = report(state, status, asked, self._rounds, preface, self._config, doubts)
         return self.result
 
     def _ask(self, confirming: bool) -> Question | None:
-        """A new question. Numbers come last, since the operator may have no screen."""
+        """A new question. Numbers come late, since the operator may have no screen."""
         state, belief = self.state, self.state.belief
+        is_stuck = len(state.turns) == self._policy.numbers_after and 1 < len(belief.plausible()) <= MAX_NUMBERED
+        if (
+            is_stuck
+            and not confirming
+            and (numbered := next(last_resorts(state.candidates.noun, belief))).text not in self._asked
+        ):
+            return numbered
         questions = [] if confirming else [self._policy.ask(state, self._asked)]
         if confirming or (questions[0] is None and belief.probabilities.max() > 0.6):
             questions.append(confirmation(state.candidates, state.traits, belief))
         in_order = chain(questions, last_resorts(state.candidates.noun, belief))
         return next((question for question in in_order if question and question.text not in self._asked), None)
+
+
+def _has_reservations(reply: Reply, said: Reading | None) -> bool:
+    """ "Yes, if it is empty" confirms nothing."""
+    return bool(reply.rest) and (said is None or bool(said.unread or said.forbidden or said.target.constraints))

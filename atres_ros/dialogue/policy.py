@@ -1,6 +1,6 @@
 """Which question to ask, what its answer is worth, and when to stop."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,13 +10,15 @@ from atres_ros.dialogue.questions import Question, choices, closer_to, yes_no
 from atres_ros.dialogue.traits import Candidates, Trait, neighbours, own_traits
 from atres_ros.errors import NotUnderstoodError
 from atres_ros.grounding.belief import Belief
-from atres_ros.grounding.grounder import Grounder, Scored
+from atres_ros.grounding.grounder import DOUBT, Grounder, Scored
 from atres_ros.grounding.relations import RELATIONS
 from atres_ros.language.nouns import singular
-from atres_ros.language.parser import parse
+from atres_ros.language.sentence import parse
 from atres_ros.language.triples import Reading
 
 LEAST_GAIN = 0.05  # nats
+NARROW = 0.85  # the worth of a question with two answers, where any slip picks a rival; set on `tune`
+CHECKED = 0.85  # a further factor for a yes or no, which then takes a second round to check
 FADED = 0.5  # the worth of a question on a topic, or a landmark, that an earlier one had
 
 
@@ -25,6 +27,8 @@ class Turn:
     question: Question
     log_likelihood: np.ndarray | None  # of the reply, for each candidate and then none; None when it told nothing
     sidestepped: bool = False  # the reply was about something else
+    said: Reading | None = None  # the reply, where it was a description
+    is_fragile: bool = False  # a slip of one word would have picked another candidate
 
     def disagrees(self, log_likelihood: np.ndarray) -> bool:
         """Whether no candidate fits both its reply and this one."""
@@ -50,12 +54,20 @@ class State:
 
     @cached_property
     def prior(self) -> Belief:
-        return self.grounder.belief(self.reading.target, self.scored)
+        belief, named = self.grounder.belief(self.reading.target, self.scored), self.scored.named
+        if self.reading.is_description and len(named.rows) and not self.scored.learned:
+            # One slip in a long description does not show that its object is absent, so the robot asks.
+            by_name = named.none - np.logaddexp.reduce(named.log_odds)
+            return replace(belief, none=min(belief.none, np.logaddexp.reduce(belief.log_odds) + max(by_name, DOUBT)))
+        return belief
 
     @property
     def belief(self) -> Belief:
+        return self.believed(self.turns)
+
+    def believed(self, turns: list[Turn]) -> Belief:
         belief = self.prior
-        for turn in self.turns:
+        for turn in turns:
             if turn.log_likelihood is not None:
                 belief = belief.updated(turn.log_likelihood[:-1], turn.log_likelihood[-1])
         return belief
@@ -105,6 +117,8 @@ class State:
 class Policy:
     """The default: the highest expected information gain, allowing for how well a person can answer."""
 
+    numbers_after: int | None = 2  # replies that have not settled it, after which numbers are offered once
+
     def ask(self, state: State, asked: set[str]) -> Question | None:
         """A question whose text is not in `asked`, or None when none would help."""
         belief, traits, spent = state.belief, state.unasked(), state.spent()
@@ -115,7 +129,8 @@ class Policy:
         before = {turn.question.gist for turn in state.turns}
         questions = [question for question in questions if question.text not in asked and question.gist not in before]
         worth = {
-            question: question.gain(belief) * question.ease * _freshness(question, spent) for question in questions
+            question: question.gain(belief) * question.ease * _freshness(question, spent) * _trust(question)
+            for question in questions
         }
         return max((q for q in worth if worth[q] > LEAST_GAIN), key=worth.__getitem__, default=None)
 
@@ -125,6 +140,12 @@ class Policy:
 
     def status(self, state: State, found_probability: float) -> str:
         return state.belief.status(found_probability)
+
+
+def _trust(question: Question) -> float:
+    if question.form == "yes/no":
+        return NARROW * CHECKED
+    return NARROW if len(question.options) == 2 and question.options[0].topic != "color" else 1.0
 
 
 def _freshness(question: Question, turns: list[Turn]) -> float:

@@ -18,6 +18,8 @@ from atres_ros.language.nouns import plural as plural_of
 from atres_ros.language.triples import Constraint
 
 SLIP = 0.08  # the chance of a wrong or misheard answer
+COVERED = 0.9  # the chance that one of two options is the true one, for a pick between them to need no check
+BESIDE_M, APART_M = 0.45, 2.5  # a candidate this near one landmark and this far from the other takes no comparing
 MAX_NUMBERED = 9
 MAX_OPTIONS = 4
 LIKELY = 0.04  # the least chance of an option that is worth saying
@@ -30,6 +32,7 @@ class Question:
     text: str
     form: Form
     options: tuple[Trait, ...] = ()  # a yes picks the only one; a no, or "neither", is the answer after the last
+    compares_distances: bool = False  # its options are landmarks that the candidates are not next to
 
     @cached_property
     def answers(self) -> np.ndarray:
@@ -47,6 +50,15 @@ class Question:
     def gist(self) -> frozenset[tuple[str, str]]:
         """The same for the same options in any order."""
         return frozenset((option.topic, option.words) for option in self.options)
+
+    def is_plain(self, belief: Belief) -> bool:
+        """Whether a slip in its answer would seldom pick another candidate, so that the answer needs no check."""
+        if self.form != "either/or" or len(self.options) != 2 or self.compares_distances:
+            return self.form == "open"
+        if any(option.brief and (option.landmark is not None or not option.view) for option in self.options):
+            return False  # an order by size, height or distance, or as seen from a landmark
+        covered = sum(option.holds > 0.75 for option in self.options) > 0
+        return bool(belief.probabilities @ covered > COVERED)
 
     def gain(self, belief: Belief) -> float:
         """The expected information in nats, if it gets an answer."""
@@ -121,7 +133,9 @@ def closer_to(candidates: Candidates, landmarks: np.ndarray, belief: Belief) -> 
             if count == 2
             else f"{is_it} closest to {joined(names, 'or')}?"
         )
-        yield Question(text[0].upper() + text[1:], "either/or", tuple(options))
+        gaps = pairs.gap[:, sets[best]]
+        is_beside = ((gaps.min(1) < BESIDE_M) & (gaps.max(1) > APART_M)) @ belief.probabilities > COVERED
+        yield Question(text[0].upper() + text[1:], "either/or", tuple(options), compares_distances=not is_beside)
 
 
 def confirmation(candidates: Candidates, traits: Sequence[Trait], belief: Belief) -> Question:
@@ -147,7 +161,7 @@ def confirmation(candidates: Candidates, traits: Sequence[Trait], belief: Belief
     holds = np.ones(len(is_chosen)) if trait is None else trait.holds
     for other in traits:
         holds = holds * other.holds if other.topic == "color" and other.words == color else holds
-    if others @ holds > 0.5:
+    if others @ holds > 0.3:
         words, holds = f"{words} that I have marked" + " as number 1" * (len(chosen) == 1), 1.0 * is_chosen
     opening = f"{trait.view}, do" if trait and trait.view else "Do"
     option = Trait(Constraint("class", "name", noun), words, np.maximum(holds**2, is_chosen), "confirm")

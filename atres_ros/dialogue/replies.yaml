@@ -3,7 +3,8 @@
 # A reply that starts with one of these. The longest wins.
 openings:
   "yes": ["yes", yeah, yep, yup, "y", correct, sure, exactly, that's it, that's right, that is right, that's correct,
-    that's the one, that is the one, i think so, affirmative, of course, indeed, definitely, absolutely, uh huh]
+    that's the one, that is the one, i think so, affirmative, of course, indeed, definitely, absolutely, uh huh,
+    all right, alright, you're right, you are right, quite right, right on]
   "no": ["no", nope, nah, "n", wrong, incorrect, negative, not that one, not this one, it is not that one,
     it's not that one, that's not it, that's wrong, i don't think so, not at all]
   other: [the other one, other one, another one, a different one]

@@ -1,29 +1,38 @@
 """From a dialogue's state to its `Result`."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 
 from atres_ros.config import DialogueConfig
+from atres_ros.dialogue.caution import worded
 from atres_ros.dialogue.policy import State
-from atres_ros.dialogue.result import Candidate, Destination, Result
-from atres_ros.grounding.reasons import caveats, reasons, why_none
+from atres_ros.dialogue.result import Candidate, Result
+from atres_ros.dialogue.steps import destination, steps
+from atres_ros.grounding.doubts import Doubt
+from atres_ros.grounding.reasons import reasons, why_none
 from atres_ros.language.nouns import plural, singular
-from atres_ros.language.triples import Reading
 
 EXPLAINED = 3  # the candidates that reasons are given for, beside the selected ones
 DEFAULTS = DialogueConfig()
 
 
 def report(
-    state: State, status: str, question: str | None, rounds: int, preface: str, config: DialogueConfig = DEFAULTS
+    state: State,
+    status: str,
+    question: str | None,
+    rounds: int,
+    preface: str,
+    config: DialogueConfig = DEFAULTS,
+    doubts: Sequence[Doubt] = (),
 ) -> Result:
     belief, reading, objects = state.belief, state.reading, state.grounder.scene.objects
     shown, chances = belief.plausible(), belief.chances
     selected = [] if status == "not_found" else belief.selected().tolist()
     explained = dict.fromkeys([*selected, *shown[:EXPLAINED]])
+    ids = tuple(objects[belief.rows[n]].id for n in selected)
     return Result(
         status,
-        f"{preface}{_message(state, status)} {reading.note}".strip(),
-        tuple(objects[belief.rows[n]].id for n in selected),
+        f"{preface}{_message(state, status)}{worded(list(doubts))}{_the_rest(state)} {reading.note}".strip(),
+        ids,
         tuple(Candidate(objects[belief.rows[n]], float(chances[n])) for n in shown),
         question,
         rounds,
@@ -31,7 +40,8 @@ def report(
         viewpoint=f"{view.stance} the {view.anchor.name}" if (view := reading.viewpoint) else None,
         reasons=tuple(r for n in explained for r in reasons(state.grounder, reading.target, state.scored, n)),
         verb=reading.verb,
-        destination=_destination(state, config.found_probability),
+        destination=destination(state.grounder, reading, config.found_probability),
+        steps=steps(state, status, ids, config.found_probability),
     )
 
 
@@ -50,14 +60,11 @@ def _message(state: State, status: str) -> str:
     else:
         item = state.grounder.scene.objects[belief.rows[belief.selected()[0]]]
         text = f"Found the {(item.embedding is not None and target.noun) or item.label}."
-    return text + ("" if state.turns else caveats(state.grounder, state.reading, state.scored))
+    return text
 
 
-def _destination(state: State, found_probability: float) -> Destination | None:
-    if (goal := state.reading.destination) is None:
-        return None
-    place, grounder = goal.referents[0], state.grounder
-    belief = grounder.belief(replace(place, plural=False, count=None), grounder.score(Reading(place)))
-    if belief.status(found_probability) != "found":
-        return Destination(goal.slot, place.name, None)
-    return Destination(goal.slot, place.name, grounder.scene.objects[belief.rows[belief.selected()[0]]].id)
+def _the_rest(state: State) -> str:
+    """A caller that reads only the target and the message still learns of the other steps."""
+    reading = state.reading
+    text = f" The steps are: {'; '.join(step.text for step in reading.steps)}." if reading.steps else ""
+    return text + "".join(f" Noted: {clause}." for clause in reading.forbidden)

@@ -24,6 +24,18 @@ class Destination:
 
 
 @dataclass(frozen=True)
+class Step:
+    """One step of a command that has several."""
+
+    text: str
+    verb: str
+    name: str  # of its object, or of the room that it goes to
+    status: str  # of its object, as in `Result`
+    object_ids: tuple[int, ...]  # empty unless found
+    destination: Destination | None
+
+
+@dataclass(frozen=True)
 class Result:
     status: str  # "found", "ambiguous" or "not_found"
     message: str
@@ -38,6 +50,7 @@ class Result:
     reasons: tuple[Reason, ...] = ()
     verb: str | None = None
     destination: Destination | None = None
+    steps: tuple[Step, ...] = ()  # in order; empty when the sentence has only one
 
     @property
     def referents(self) -> list[int]:
@@ -54,6 +67,7 @@ class Result:
             "message": self.message,
             "verb": self.verb,
             "destination": self.destination and asdict(self.destination),
+            "steps": [asdict(step) | {"object_ids": list(step.object_ids)} for step in self.steps],
         }
         if explain:
             data |= {"triples": [asdict(t) for t in self.triples], "viewpoint": self.viewpoint}

@@ -9,6 +9,7 @@ from atres_ros.language.relation_words import spoken
 from atres_ros.language.triples import Constraint, Mention
 
 MAX_LISTED = 6
+FROM_THE_ROBOT = {"ahead": "ahead of me", "astern": "behind me", "your_left": "on my left", "your_right": "on my right"}
 UNCOUNTED = ("furniture", "equipment", "luggage", "fruit")
 
 
@@ -51,6 +52,8 @@ def phrase(constraint: Constraint) -> str:
         words = f"{spoken(constraint.slot)} {others}"
     elif constraint.type == "relation":
         words = f"{spoken(constraint.slot)} you"
+    elif constraint.slot in FROM_THE_ROBOT:
+        words = FROM_THE_ROBOT[constraint.slot]
     elif constraint.type == "place" and constraint.slot != "alone":
         words = f"{'in' if constraint.slot in ('corner', 'middle') else 'at'} the {constraint.slot}"
     else:

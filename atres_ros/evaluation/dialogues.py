@@ -14,7 +14,7 @@ from atres_ros.config import Config
 from atres_ros.dialogue.policy import Policy
 from atres_ros.errors import InputError
 from atres_ros.evaluation.dialogue_metrics import Played
-from atres_ros.evaluation.selectors import GreedySelector, RandomSelector, TopKSelector, by_gain
+from atres_ros.evaluation.selectors import GainSelector, GreedySelector, RandomSelector, TopKSelector, by_gain
 from atres_ros.evaluation.transcript import play, with_max_rounds
 from atres_ros.learning.dialogue_data import DialogueRow, numbered_dialogues
 from atres_ros.scene.files import writing
@@ -43,7 +43,7 @@ def contenders(config: Config, compare: bool) -> dict[str, Contender]:
         "greedy": Contender(config, lambda _: GreedySelector()),
         "top-K": Contender(config, lambda _: TopKSelector(learned.ranked if learned else by_gain)),
         **({"learned": Contender(config, lambda _: learned)} if learned else {}),
-        "information gain": Contender(config, lambda _: Policy()),
+        "information gain": Contender(config, lambda _: GainSelector()),
         "gain with numbers": Contender(config, lambda _: Policy(), last_resorts=True),
     }
 

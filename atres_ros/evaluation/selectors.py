@@ -12,7 +12,13 @@ STANDING = 0.25  # of the best candidate's chance: one that a reply spoke agains
 Ranking = Callable[[State], Sequence[Trait]]
 
 
-class RandomSelector(Policy):
+class GainSelector(Policy):
+    """The default's choice of question, with no early offer of numbers. The other selectors make none either."""
+
+    numbers_after = None
+
+
+class RandomSelector(GainSelector):
     def __init__(self, seed: int | str) -> None:
         self._random = Random(seed)
 
@@ -21,7 +27,7 @@ class RandomSelector(Policy):
         return self._random.choice(questions) if questions else None
 
 
-class GreedySelector(Policy):
+class GreedySelector(GainSelector):
     """The constraint that rules out most of the candidates on average. It counts them, whatever their odds."""
 
     def ask(self, state: State, asked: set[str]) -> Question | None:
@@ -40,7 +46,7 @@ def by_gain(state: State) -> list[Trait]:
     return sorted(state.unasked(), key=lambda trait: -state.yes_no(trait).gain(belief))
 
 
-class TopKSelector(Policy):
+class TopKSelector(GainSelector):
     """The best constraints of one state, asked in a row without looking at the replies. They count as one round."""
 
     def __init__(self, ranking: Ranking = by_gain) -> None:

@@ -18,6 +18,7 @@ HUES = {
     "tan": (78, 22, 9, (48, 88)),
 }
 GREYS = {"black": (-20, 27), "gray": (27, 68), "white": (62, 120)}
+LEAST_FIT = 0.05
 NAMES = (*HUES, *GREYS)
 SRGB_TO_XYZ = np.array([[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]])
 
@@ -77,6 +78,26 @@ def contradicts(name: str, rgb: np.ndarray) -> np.ndarray:
         return vivid_and_unlike | ((chroma > 14) & (off > tolerance + 75)) | gray | muddy
     limits = {"black": lightness > 72, "white": lightness < 15, "gray": np.zeros(len(rgb), bool)}
     return (limits[name] | (chroma > 42)) if name in limits else np.zeros(len(rgb), bool)
+
+
+def could_be(name: str, colors: list[tuple[int, int, int] | None]) -> np.ndarray:
+    """Which of a room's colours a person might call by a name. An object with no colour passes.
+
+    In scans, nine in ten of the things that people call white have a lightness over 35.
+    """
+    rgb, is_known = np.array([c or (0, 0, 0) for c in colors], float), np.array([c is not None for c in colors])
+    lightness, chroma, _ = lightness_chroma_hue(rgb)
+    could = color_fit(name, rgb) > (
+        LEAST_FIT if name in ("black", "gray", "brown", "dark") else (2 if name in ("blue", "red") else 3) * LEAST_FIT
+    )
+    if name in ("white", "light"):
+        # Shaded white has the tint of the lamps, and gray paint has none.
+        could |= (lightness > np.where(chroma > 1, 33, lightness[is_known].max(initial=0) - 25)) & (chroma < 20)
+    elif name == "tan":
+        could |= (color_fit("brown", rgb) > 0.3) & (lightness > 38)
+    elif name == "green":  # its hue is wide, and takes in the tint of white things
+        could &= color_fit(name, rgb) > 0.4 * color_fits(rgb).max(1)
+    return (could & ~contradicts(name, rgb)) | ~is_known
 
 
 def is_plain(rgb: tuple[int, int, int]) -> bool:

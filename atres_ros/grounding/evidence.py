@@ -4,10 +4,19 @@ import json
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from atres_ros.language.triples import Constraint
+
+if TYPE_CHECKING:
+    from atres_ros.grounding.grounder import Scored
+
+# A direction from the robot is not fitted, as the data has no viewpoints: its log fit counts in full, down to -5.
+BEARING = np.array([1.0, -5.0])
+# The fit is too sure of itself on new rooms. With this factor, 95% of what is found in the `train` rooms is right.
+TEMPER = 0.85
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +33,8 @@ class Weights:
 
     def row(self, key: str) -> np.ndarray:
         """A key with no row of its own has its family's."""
+        if key == "bearing":
+            return BEARING
         return self.rows[key if key in self.rows else key.split(":")[0]]
 
 
@@ -43,6 +54,8 @@ class Evidence:
     referents: np.ndarray | None = None  # (R,) rows of the layout
     seconds: np.ndarray | None = None  # (T, R) rows of the layout: the far side of `between`
     fails: np.ndarray | None = None  # (T,) where the scene plainly shows that it does not hold
+    gap: np.ndarray | None = None  # (T, R) metres of clear space to each referent
+    inner: tuple["Scored", ...] = ()  # what each of the constraint's referents may mean
 
     def by_referent(self, weights: Weights) -> np.ndarray:
         return self.prior + self.cues @ weights.row(self.key)[:-1]
@@ -63,4 +76,8 @@ class Evidence:
 
     def log_odds(self, weights: Weights) -> np.ndarray:
         """Each candidate takes the referent that suits it best; or the words may just be mistaken."""
-        return weights.gains[self.gain] * np.logaddexp(self.by_referent(weights).max(1), weights.row(self.key)[-1])
+        return (
+            TEMPER
+            * weights.gains[self.gain]
+            * np.logaddexp(self.by_referent(weights).max(1), weights.row(self.key)[-1])
+        )

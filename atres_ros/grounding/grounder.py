@@ -17,7 +17,8 @@ from atres_ros.grounding.named import Named
 from atres_ros.grounding.naming import named
 from atres_ros.grounding.qualities import quality
 from atres_ros.grounding.relations import RELATIONS, Pairs
-from atres_ros.grounding.viewer import Viewer
+from atres_ros.grounding.rooms import IN_ANOTHER, in_room
+from atres_ros.grounding.viewer import UNORIENTED, Viewer
 from atres_ros.language.nouns import UNNAMED, is_name_of
 from atres_ros.language.triples import Constraint, Mention, Reading
 from atres_ros.scene.scene import Scene
@@ -42,6 +43,7 @@ class Scored:
     evidence: list[Evidence] = field(default_factory=list)
     contradicted: dict[Constraint, np.ndarray] = field(default_factory=dict)
     leeway: float = 0.0  # how far a doubtful name is overlooked when candidates are compared with each other
+    elsewhere: np.ndarray | None = None  # the candidates that are not in the mention's room, where another is
     learned: bool = False  # a network scored the sentence as a whole, so there is no evidence by constraint
 
     @property
@@ -70,7 +72,7 @@ class Grounder:
 
     def __init__(self, scene: Scene, names: NameScores | None = None, weights: Weights | None = None) -> None:
         self.scene, self.layout, self.weights = scene, Layout(scene), weights or fitted_weights()
-        self._names = names
+        self.names = names
 
     def prepare(self) -> None:
         """Work out what does not depend on the sentence."""
@@ -101,6 +103,8 @@ class Grounder:
 
     def _membership(self, scored: Scored) -> np.ndarray:
         membership, colors = np.exp(scored.named.log_odds), []
+        if scored.elsewhere is not None:
+            membership = membership * np.exp(IN_ANOTHER * scored.elsewhere)
         for evidence in (evidence for evidence in scored.evidence if not evidence.constraint.loose):
             constraint, holds = evidence.constraint, np.nan_to_num(evidence.holds(self.weights), nan=1) + 1e-6
             share = np.minimum(1.5 * holds / holds.max(), 1) ** 2 * np.exp(scored.penalty(constraint))
@@ -122,7 +126,7 @@ class Grounder:
                 continue
             # Beside a coffee table, "the table" picks out nothing for a listener. Perceived parts repeat their names.
             if self.scene.embedder or sum(counts[o] for o in counts if is_name_of(label, o)) == 1:
-                found = named(Mention(label), layout, self._names)
+                found = named(Mention(label), layout, self.names)
                 if len(found.rows) and found.rows[found.log_odds.argmax()] == n and softmax(found.log_odds).max() > 0.8:
                     rows.append(n)
         return np.array(rows, int)
@@ -141,10 +145,14 @@ class Grounder:
         return Viewer(self.layout, reading.viewpoint.stance, anchors.rows, anchors.rivals)
 
     def _score(self, mention: Mention, viewer: Viewer, among: Named | None = None) -> Scored:
-        candidates = among or named(mention, self.layout, self._names)
+        candidates = among or named(mention, self.layout, self.names)
         scored = Scored(candidates, candidates.log_odds.copy(), leeway=LEEWAY if self.scene.embedder else 0)
         if not len(scored.rows):
             return scored
+        if mention.room:
+            shown = in_room(self.layout, mention.room, scored.rows)
+            scored.elsewhere = shown < shown.max()
+            scored.log_odds += IN_ANOTHER * scored.elsewhere
         firm = min(sum(not constraint.loose for constraint in mention.constraints), 4)
         # One typical colour cannot contradict a thing that is said to have several.
         patterned = sum(c.slot == "color" and not (c.loose or c.negated) for c in mention.constraints) > 1
@@ -172,6 +180,9 @@ class Grounder:
     ) -> Evidence:
         if constraint.value == "wall" and constraint.slot in AT_A_WALL and not self.layout.is_wall.any():
             constraint = replace(constraint, type="place", slot="wall", value="", referents=())  # the room's edge
+        if (bearing := viewer.bearing(constraint, rows, gain == "one of 1")) is not None:
+            return self._from_the_robot(constraint, bearing)
+        said, constraint = constraint, replace(constraint, slot=UNORIENTED.get(constraint.slot, constraint.slot))
         judge = self._relation if constraint.referents else self._quality
         evidence = judge(constraint, gain, rows, rivals, viewer)
         if evidence is None:  # the scene cannot tell: the same small doubt for every candidate
@@ -179,10 +190,14 @@ class Grounder:
             kind = "negated" if constraint.negated else "referent" if constraint.referents else "quality"
             return Evidence(constraint, f"unseen:{kind}", gain, np.ones((len(rows), 1, 1)), zeros * np.nan, zeros)
         if not constraint.negated:
-            return evidence
+            return replace(evidence, constraint=said)
         fit = (evidence.fit * np.exp(evidence.prior - evidence.prior.max())).max(1, keepdims=True)
         cues = np.stack([np.ones_like(fit), fit, fit / (fit.max() + 0.05), evidence.cues[:, :1, 4]], -1)
         return Evidence(constraint, f"negated:{constraint.type}", gain, cues, 1 - fit, np.zeros_like(fit))
+
+    def _from_the_robot(self, constraint: Constraint, fit: np.ndarray) -> Evidence:
+        fit = (1 - fit if constraint.negated else fit)[:, None]
+        return Evidence(constraint, "bearing", "one of 2", np.log(fit + 1e-3)[..., None], fit, np.zeros_like(fit))
 
     def _quality(
         self, constraint: Constraint, gain: str, rows: np.ndarray, rivals: np.ndarray, viewer: Viewer
@@ -199,11 +214,12 @@ class Grounder:
     def _relation(
         self, constraint: Constraint, gain: str, rows: np.ndarray, rivals: np.ndarray, viewer: Viewer
     ) -> Evidence | None:
-        sides = []
+        sides, inner = [], []
         for mention in constraint.referents:
-            scored = self._score(mention, viewer, named(mention, self.layout, self._names, is_referent=True))
+            scored = self._score(mention, viewer, named(mention, self.layout, self.names, is_referent=True))
             if not len(scored.rows):
                 return None
+            inner.append(scored)
             kept = np.argsort(-scored.log_odds, kind="stable")[:MAX_REFERENTS]
             prior = scored.log_odds[kept] - scored.log_odds.max()
             sides.append((scored.rows[kept], np.exp(prior), prior + scored.named.log_odds.max()))
@@ -218,4 +234,6 @@ class Grounder:
         fails = None
         if constraint.slot in REACH_M and not self.layout.is_wall[referents].any():  # walls are seen in part
             fails = ((fit < 0.15) & (pairs.gap > REACH_M[constraint.slot]) | itself | (weights < 0.01)).all(1)
-        return Evidence(constraint, key, gain, cues, fit, prior - 20 * itself, referents, seconds, fails)
+        return Evidence(
+            constraint, key, gain, cues, fit, prior - 20 * itself, referents, seconds, fails, pairs.gap, tuple(inner)
+        )

@@ -5,7 +5,7 @@ import numpy as np
 from atres_ros.grounding.appearance import NameScores, by_appearance
 from atres_ros.grounding.layout import Layout
 from atres_ros.grounding.named import KINSHIP, Named, from_chances
-from atres_ros.language.nouns import forms, is_name_of, kinship, vocabulary
+from atres_ros.language.nouns import forms, is_name_of, kinship, singular, vocabulary
 from atres_ros.language.triples import Mention
 
 OUTRANKED = 0.07  # the factor on those odds when an object has the very name
@@ -18,12 +18,21 @@ def named(mention: Mention, layout: Layout, names: NameScores | None, is_referen
     if names is not None and layout.scene.embedder and layout.labels:
         return by_appearance(mention.noun, layout, names, is_referent)
     kinds = [kinship(mention.noun, label) for label in layout.labels]
+    room, _, name = mention.noun.rpartition(" ")
+    if room in vocabulary("nouns")["rooms"] and "same" not in kinds:  # a kitchen table may be any table
+        kinds = [kinship(name, label) for label in layout.labels]
     odds = np.array([KINSHIP[kind] * item.confidence for kind, item in zip(kinds, layout.scene.objects, strict=True)])
     if "same" in kinds:
         # An exact label beats a related one, and outright when nothing else is said.
         odds[np.array(kinds) != "same"] *= OUTRANKED if mention.constraints else 0
     if mention.constraints and mention.noun in layout.labels:
         odds[(np.array(kinds) == "same") & (np.array(layout.labels) != mention.noun)] *= RESPELT
+    elif (
+        not mention.constraints
+        and not mention.plural
+        and (is_exact := np.array([singular(label) == singular(mention.noun) for label in layout.labels], bool)).any()
+    ):
+        odds[~is_exact] *= OUTRANKED  # beside a mug, "the mug" is not the cup
     return from_chances(odds, odds > 0.002)
 
 

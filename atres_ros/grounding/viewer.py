@@ -4,8 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from atres_ros.grounding.layout import Layout
+from atres_ros.grounding.layout import Layout, sigmoid
+from atres_ros.language.triples import Constraint
 from atres_ros.scene.geometry import unit
+
+# Directions from the robot: the angle anticlockwise from its heading and the half width of the sector, in degrees.
+SECTORS = {"ahead": (0, 40), "your_left": (90, 75), "astern": (180, 60), "your_right": (-90, 75)}
+SECTOR_EDGE = 4.0  # degrees
+# What each is taken for when the scene has no heading, or the sentence has a viewpoint of its own.
+UNORIENTED = {"ahead": "front", "your_left": "left", "astern": "back", "your_right": "right"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +30,25 @@ class Viewer:
         if self.stance == "from" and self.anchors is not None and self.weights is not None:
             return self.layout.center[self.anchors[self.weights.argmax()], :2]
         return self.layout.eye if self.eye is None else self.eye
+
+    def bearing(self, constraint: Constraint, rows: np.ndarray, is_alone: bool) -> np.ndarray | None:
+        """How well each object lies in a direction from the robot, from 0 to 1; None for any other constraint.
+
+        A plain "left" is one when it `is_alone` in its description and some of the objects are plainly on that side.
+        """
+        heading, slot = self.layout.heading, constraint.slot
+        is_plain = slot in ("left", "right") and constraint.type == "place" and is_alone and len(rows) > 1
+        sector = SECTORS.get(f"your_{slot}" if is_plain else slot)
+        if sector is None or heading is None or self.stance or self.eye is not None or constraint.rank > 1:
+            return None
+        toward = self.layout.center[rows, :2] - self.layout.eye
+        angle = np.degrees(np.arctan2(toward[:, 1], toward[:, 0]) - np.arctan2(heading[1], heading[0]))
+        off = np.abs((angle - sector[0] + 180) % 360 - 180)
+        fit = sigmoid((sector[1] - off) / SECTOR_EDGE)
+        if is_plain:
+            return fit if (fit > 0.9).sum() == 1 and np.sort(fit)[-2] < 0.1 else None
+        # With all of them near the middle of the view, the one that is a little to that side is meant.
+        return np.maximum(fit, 0.6 * sigmoid((90 - off) / 2 - 2) * (fit.max() < 0.5) * (sector[1] > 60))
 
     def gaze(self, targets: np.ndarray, others: np.ndarray) -> np.ndarray:
         """(T, O, 2): the way that the speaker looks when comparing each target with each other object."""

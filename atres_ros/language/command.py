@@ -3,34 +3,42 @@
 from dataclasses import dataclass
 
 from atres_ros.language.cursor import Cursor
+from atres_ros.language.nouns import may_name
 from atres_ros.language.phrases import Phrase, Thing
+from atres_ros.language.tagger import Token
 
-WISHES = ("want", "need")
+MOVING = ("move", "push", "drag", "slide", "shift", "relocate", "transfer")
 
 
 @dataclass
 class Command:
-    verb: Phrase | None = None
+    verb: Token | None = None  # None in a description
+    goal_first: bool = False  # the first relation is the destination, and the rest describe it
     destination: tuple[str, Thing] | None = None
-    forbids: bool = False  # the last verb was denied
-
-    def hear(self, verb: Phrase, negated: bool) -> bool:
-        """Take in a verb. True if its object may be a new target: "go to the desk, then bring me the mug"."""
-        acts = self.verb is not None and self.verb.value != "go" and self.verb.text != "open"
-        takes_over = verb.value in ("carry", "put") or (verb.value == "handle" and not acts)
-        self.forbids = negated and (verb.value != "select" or verb.text in WISHES)
-        if takes_over or (verb.value == "go" and self.verb is None):
-            self.verb = verb
-        return takes_over or verb.text in WISHES
 
     def says_where_to(self, phrase: Phrase, cursor: Cursor) -> bool:
         """After "put", the last "on" or "in" does; those before it describe the target."""
-        if not self.verb or self.verb.value in ("handle", "go") or self.destination:
+        if not self.verb or self.verb.value not in ("carry", "put", "handle") or self.destination:
             return False
         if phrase.text in ("into", "onto") or (phrase.kind == "to" and cursor.kind(-3) == "thing"):
             return True
+        if cursor.peek(-1).thing.room and self.verb.text.split()[0] in MOVING:
+            return False
+        if self.verb.text.endswith(("away", "out")):  # "throw away the bottle on the desk"
+            return phrase.value == "in" and may_name(cursor.peek(-1).thing.noun or "room", "trash can")
+        if (
+            self.verb.text.split()[0] in MOVING
+            and phrase.text in ("on", "in", "at", "by", "near")
+            and not self.goal_first
+        ):
+            return False  # "move the box on the desk" more often says which box
         restricted = cursor.kind(-3) in ("that", "be") or phrase.value == "has" or phrase.text.endswith("est")
-        return self.verb.value == "put" and phrase.kind != "from" and not restricted and not _later_goal(phrase, cursor)
+        return (
+            self.verb.value == "put"
+            and phrase.kind != "from"
+            and not restricted
+            and (self.goal_first or not _later_goal(phrase, cursor))
+        )
 
 
 def _later_goal(phrase: Phrase, cursor: Cursor) -> bool:
@@ -38,6 +46,8 @@ def _later_goal(phrase: Phrase, cursor: Cursor) -> bool:
     for n, later in enumerate(cursor.ahead):
         if later.kind in ("stop", "that", "verb"):
             break
+        if cursor.peek(n + 1).thing.room and later.kind == "relation":
+            continue  # "on the table in the kitchen"
         if (later.kind == "relation" and later.value in goals) or (later.kind, cursor.kind(n - 1)) == ("to", "thing"):
             return True
     return False

@@ -18,6 +18,7 @@ class Discourse:
     head: Thing | None = None  # what the next phrase describes
     waiting: Thing | None = None  # holds what was said before the clause's subject
     view: tuple[Literal["facing", "from"], Thing] | None = None
+    antecedent: Thing | None = None  # the object of an earlier step
 
     def begin(self, subject: Thing) -> None:
         """Start a clause. Its subject takes what was said before it."""
@@ -28,6 +29,7 @@ class Discourse:
                 self.graph.edges.append(Edge(subject, PLACE_RELATIONS[sides[0].slot], [self.target]))
             else:
                 subject.constraints += waiting.constraints
+            subject.room = subject.room or waiting.room
             for edge in self.graph.edges:
                 edge.subject = subject if edge.subject is waiting else edge.subject
         self.subject = self.head = subject
@@ -59,6 +61,7 @@ class Discourse:
         kept.is_word = kept.is_word if kept.noun else new.is_word
         kept.noun = kept.noun or new.noun
         kept.constraints += new.constraints
+        kept.modifiers += new.modifiers
         kept.rank = max(kept.rank, new.rank)
         if kept not in self.graph.things:
             self.graph.things.insert(0, kept)
@@ -84,6 +87,8 @@ class Discourse:
             return self.target
         if head is self.target and self.view and thing.pronoun == "it":
             return self.view[1]
+        if head is self.target and self.antecedent and thing.pronoun == "it":
+            return self.antecedent  # "go to the desk and take the mug on it"
         if thing.noun and self.target.noun is None:
             return self.merge(self.target, thing)
         return self.graph.owner(head) or self.target

@@ -55,7 +55,8 @@ class Graph:
         if thing.rank > 1:
             constraints = _ranked(constraints, thing.rank)
         is_any = "any" in thing.determiners
-        return Mention(thing.noun, tuple(dict.fromkeys(constraints)), is_plural(thing), thing.count, is_any)
+        said, modifiers = tuple(dict.fromkeys(constraints)), tuple(dict.fromkeys(thing.modifiers))
+        return Mention(thing.noun, said, is_plural(thing), thing.count, is_any, modifiers, thing.room)
 
     def _leads(self, start: Thing, end: Thing) -> bool:
         """Whether `end` is already said of `start`, directly or through its referents."""

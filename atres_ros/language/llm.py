@@ -11,8 +11,8 @@ from atres_ros.errors import NotUnderstoodError
 from atres_ros.language.chat import ChatError, complete, json_in
 from atres_ros.language.graph import Edge, Graph
 from atres_ros.language.nouns import singular
-from atres_ros.language.parser import parse
 from atres_ros.language.phrases import Thing
+from atres_ros.language.sentence import parse
 from atres_ros.language.tagger import tag
 from atres_ros.language.triples import Constraint, Reading, Viewpoint
 

@@ -6,6 +6,8 @@ from typing import Any, Literal
 
 import yaml
 
+from atres_ros.language import wordnet
+
 Kinship = Literal["same", "kind", "general", "sibling", "alike", "word", "unnamed", "none"]
 UNNAMED = {"object", "unknown"}  # labels that say nothing
 
@@ -80,6 +82,8 @@ def kinship(noun: str, label: str) -> Kinship:
         return "sibling"
     if any(_within(group, said) and _within(group, known) for group in _alike()):
         return "alike"
+    if _is_lexical_kind(said[0], label):
+        return "kind"
     if {singular(word) for word in f"{noun} {said[0]}".split()} & {singular(word) for word in label.split()} - {"of"}:
         return "word"
     return "unnamed" if label in UNNAMED else "none"
@@ -93,6 +97,19 @@ def is_name_of(noun: str, label: str) -> bool:
 def may_name(noun: str, label: str) -> bool:
     """A chair may also be an office chair."""
     return kinship(noun, label) in ("same", "kind", "general")
+
+
+def is_akin(one: str, other: str) -> bool:
+    """Whether any object might have both names."""
+    return {kinship(one, other), kinship(other, one)} != {"none"}
+
+
+def _is_lexical_kind(general: str, label: str) -> bool:
+    """By WordNet, for names that nouns.yaml does not set apart: an apple is a fruit, and a rag is a cloth."""
+    if general in known_nouns() and general not in vocabulary("nouns")["kinds"] and is_known(label):
+        return False
+    name = next((form for form in (singular(label), *forms(label)) if wordnet.senses(form, "noun")), None)
+    return name is not None and label not in UNNAMED and wordnet.is_kind_of(name, general)
 
 
 def _within(group: frozenset[str], names: tuple[str, ...]) -> bool:

@@ -16,6 +16,7 @@ synonyms:
   bulletin board: [corkboard, cork board, notice board, pin board]
   cabinet: [cupboard, cup board, cabinetry, hutch]
   cart: [trolley]
+  cloth: [rag, washcloth]
   clothes: [clothing, garment]
   coffee maker: [coffee machine, coffeemaker, espresso machine]
   coffee table: [center table, centre table]
@@ -24,7 +25,7 @@ synonyms:
   copier: [copy machine, photocopier, xerox machine]
   couch: [sofa, loveseat, love seat, settee, sectional, seater]
   counter: [countertop, counter top, worktop]
-  cup: [mug, teacup]
+  cup: [mug, teacup, coffee mug, coffee cup, tea cup]
   curtain: [drape]
   desk: [study table, computer table, workstation]
   doorframe: [door frame]
@@ -35,13 +36,15 @@ synonyms:
   iron: [iron box]
   ironing board: [ironing table, ironing stand, iron table]
   jacket: [coat]
-  kettle: [coffee kettle, teapot]
+  kettle: [coffee kettle, tea kettle, teapot]
+  key chain: [key, keychain, key ring]
   lamp: [lampshade, lamp shade]
+  laptop: [laptop computer]
   laundry hamper: [hamper, laundry basket]
   microwave: [microwave oven, micro oven, micro wave]
   mini fridge: [mini refrigerator]
   mobile phone: [cell phone, cellphone, smartphone]
-  monitor: [computer screen, display]
+  monitor: [computer screen, computer monitor, display]
   motorcycle: [motorbike, motor bike]
   nightstand: [night stand, bedside table, night table]
   office chair: [desk chair, swivel chair, rolling chair, computer chair]
@@ -56,11 +59,12 @@ synonyms:
   rail: [railing, handrail, hand rail, grab bar, handicap bar]
   recycling bin: [recycle bin, recycling can, recycle can, recycling]
   refrigerator: [fridge, freezer]
-  remote control: [remote]
+  remote control: [remote, remote controller]
   rug: [carpet]
   shelf: [shelving, shelving unit, shelve]
   shoes: [sneaker, boot, footwear]
   sink: [basin, wash basin, washbasin]
+  soap: [soap bar]
   soap dispenser: [hand wash, handwash, hand wash dispenser, handwash dispenser]
   stairs: [staircase, stairway, stairwell]
   stool: [barstool]
@@ -100,6 +104,7 @@ kinds:
   seat: [chair, armchair, office chair, couch, stool, bench, ottoman]
   shelf: [bookshelf]
   table: [nightstand]
+  telephone: [mobile phone]
 
 # Things that people, and detectors, take for one another.
 alike:
@@ -130,6 +135,7 @@ alike:
   - [towel, cloth, clothes, blanket, jacket]
   - [bed, mattress, blanket]
   - [plant, vase, pot]
+  - [cup, glass]
   - [rug, mat]
   - [book, binder, notebook, magazine, folder, paper, envelope]
   - [shower, bathtub, shower wall]
@@ -144,11 +150,17 @@ uses:
   sit: seat
   sleep: bed
   lie: bed
-  drink: cup
+  drink from: cup
+  drink out of: cup
+  drink: beverage
   read: book
+  write with: pen
   write: desk
   work: desk
-  eat: table
+  eat at: table
+  eat on: table
+  eat with: cutlery
+  eat: food
   watch: tv
   type: keyboard
   print: printer
@@ -167,6 +179,29 @@ uses:
   tell the time: clock
   keep food cold: refrigerator
 
+# Rooms, and the furniture that shows one. A room's name may also be part of a thing's: "kitchen table".
+rooms:
+  kitchen: [stove, oven, refrigerator, dishwasher, microwave, counter, kitchen cabinet, toaster]
+  bathroom: &bathroom [toilet, bathtub, shower, bathroom vanity, urinal, shower curtain]
+  restroom: *bathroom
+  washroom: *bathroom
+  bedroom: [bed, nightstand, dresser, wardrobe]
+  living room: &living [couch, coffee table, tv, fireplace]
+  family room: *living
+  sitting room: *living
+  lounge: *living
+  office: &office [desk, office chair, monitor, file cabinet, printer]
+  study: *office
+  dining room: [dining table]
+  laundry room: [washing machine, dryer]
+  garage: [car, motorcycle, workbench]
+  classroom: [blackboard, whiteboard]
+  hallway: []
+  hall: []
+  corridor: []
+  basement: []
+  attic: []
+
 # Parts that name their whole, in "the thing with ...".
 parts:
   drawer: [dresser, cabinet, desk, nightstand]
@@ -182,8 +217,11 @@ parts:
   burner: [stove]
   doorknob: [door]
 
+# Parts that something can be on or in. After a landmark's name they stand for the landmark: "on the toilet lid".
+surfaces: [top, lid, tank, cistern, cushion, seat, edge, rim]
+
 # Plurals that name one object.
-collective: [blinds, books, cabinets, clothes, curtains, doors, drawers, headphones, papers, scissors, shelves, shoes,
+collective: [keys, blinds, books, cabinets, clothes, curtains, doors, drawers, headphones, papers, scissors, shelves, shoes,
   slippers, stairs, steps]
 
 irregular: {shelves: shelf, bookshelves: bookshelf, knives: knife, leaves: leaf, mice: mouse, people: person, men: man,

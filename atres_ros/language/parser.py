@@ -1,44 +1,50 @@
-"""The local reader: one pass over a sentence's phrases, clause by clause."""
+"""The local reader of one description, or of one step of a command: a pass over its phrases."""
 
 from collections.abc import Collection
 from dataclasses import replace
 
 from atres_ros.errors import NotUnderstoodError
+from atres_ros.language.accounting import unread
 from atres_ros.language.command import Command
+from atres_ros.language.context import settled
 from atres_ros.language.cursor import END, Cursor
 from atres_ros.language.discourse import Discourse, is_like
 from atres_ros.language.graph import Edge, is_plural
-from atres_ros.language.nouns import is_known
+from atres_ros.language.nouns import is_akin, is_known
 from atres_ros.language.phrases import Phrase, Thing, phrases_of
 from atres_ros.language.relation_words import PLACE_RELATIONS
-from atres_ros.language.tagger import tag
-from atres_ros.language.triples import Constraint, Reading, Viewpoint
+from atres_ros.language.tagger import Token
+from atres_ros.language.triples import Constraint, Mention, Reading, Viewpoint
 
-MAX_CHARACTERS = 1000
 BACKDROPS = ("floor", "ground", "wall", "ceiling")
+DISTANCES = ("closest", "farthest", "far", "opposite")
+POINTS = Token("verb", "select", "")  # stands for a step's verb among its words
 
 
-def check_length(text: str) -> None:
-    if not text.strip():
-        raise NotUnderstoodError("the sentence is empty")
-    if len(text) > MAX_CHARACTERS:
-        raise NotUnderstoodError(f"the sentence has {len(text)} characters, and the limit is {MAX_CHARACTERS}")
-
-
-def parse(
-    text: str, labels: Collection[str] = (), relations: Collection[str] = (), about: str | None = None
+def read_clause(
+    tokens: list[Token],
+    labels: Collection[str],
+    verb: Token | None = None,
+    is_reply: bool = False,
+    antecedent: Mention | None = None,
+    goal_first: bool = False,
 ) -> Reading:
-    """Read a sentence. `about` names the target when the sentence is a reply that may leave it out."""
-    check_length(text)
-    spoken = set(relations) - set(PLACE_RELATIONS.values())  # "left side" is a place until "of the desk" follows
-    return _Parser(phrases_of(tag(text, labels, spoken)), about).reading()
+    """The target may have no noun. `antecedent` is what "it" and "there" mean, from an earlier step."""
+    tokens = settled(tokens, labels)
+    parser = _Parser(phrases_of(tokens), Command(verb, goal_first), is_reply, antecedent)
+    reading = parser.reading()
+    return replace(reading, unread=unread(tokens, reading, tuple(parser.dropped)))
 
 
 class _Parser:
-    def __init__(self, phrases: list[Phrase], about: str | None) -> None:
-        self._about, self._cursor = about, Cursor(phrases)
-        self._talk, self._command = Discourse(), Command()
+    def __init__(self, phrases: list[Phrase], command: Command, is_reply: bool, antecedent: Mention | None) -> None:
+        self._is_reply, self._cursor = is_reply, Cursor(phrases)
+        self._talk, self._command = Discourse(), command
         self._negated = False
+        self._forbidden: list[str] = []
+        self.dropped: list[Token] = []  # relations that led nowhere
+        if antecedent:
+            self._talk.antecedent = Thing(antecedent.noun, constraints=list(antecedent.constraints))
 
     def reading(self) -> Reading:
         talk = self._talk
@@ -46,26 +52,24 @@ class _Parser:
             "thing": self._thing, "relation": self._relation, "places": self._places, "attribute": self._attribute,
             "view": self._viewpoint, "verb": self._verb, "without": self._without, "of": self._of,
             "to": self._link, "from": self._link, "ordinal": self._ordinal, "than": self._than,
+            "there": self._there,
         }  # fmt: skip
         while self._cursor.ahead:
             phrase = self._cursor.take()
             steps.get(phrase.kind, self._punctuate)(phrase)
         self._punctuate(END)
         target, view, verb, goal = talk.target, talk.view, self._command.verb, self._command.destination
-        if self._command.forbids and self._about is None:
-            raise NotUnderstoodError("it says only what not to do")
         if not target.is_word:
             raise NotUnderstoodError(f"I do not know the word '{target.noun}'")
-        if target.noun is None and self._about is None and self._says_one():
+        if target.noun is None and not self._is_reply and self._says_one():
             talk.borrow_name()
         mention = talk.graph.mention(target)
-        if mention.noun is None and not mention.constraints and self._about is None:
-            raise NotUnderstoodError("the sentence names no object")
         return Reading(
             mention,
             Viewpoint(view[0], talk.graph.mention(view[1], (target,))) if view else None,
-            verb.text if verb else None,
+            verb.text if verb and verb.value != "select" else None,
             Constraint("relation", goal[0], goal[1].noun or "", (talk.graph.mention(goal[1]),)) if goal else None,
+            forbidden=tuple(self._forbidden),
         )
 
     def _thing(self, phrase: Phrase) -> None:
@@ -82,8 +86,12 @@ class _Parser:
         if before.kind == "verb" and thing.pronoun == "one" and not talk.settled:
             thing.noun = next((t.noun for t in talk.graph.things if t is not talk.target and is_plural(t)), None)
             thing.determiners |= {"group"}  # "the bed has two nightstands. Pick the one ..."
-        named = before.kind == "be" and cursor.peek(-3).thing.pronoun in ("it", "this") and "the" in thing.determiners
-        if named and not talk.settled and not is_like(thing, talk.target) and talk.subject is talk.target:
+        was = cursor.peek(-3).thing
+        named = (
+            before.kind == "be" and was.pronoun in ("it", "this") and "the" in thing.determiners and not talk.settled
+        )
+        named |= before.kind == "be" and was.pronoun == "one" and "this" in was.determiners  # "the target object is"
+        if named and not is_like(thing, talk.target) and talk.subject is talk.target:
             subject = talk.target = talk.introduce(thing)  # "there are two desks. It is the chair between them"
         elif before.kind == "be" and talk.subject and cursor.kind(-3) != "there":
             subject = talk.merge(talk.head or talk.subject, thing)
@@ -111,8 +119,14 @@ class _Parser:
         """ "Not the red one"."""
         talk = self._talk
         denied = [replace(c, negated=True) for c in thing.constraints if c.type != "relation"]
-        if talk.target.noun is None and self._cursor.kind(-2) == "verb":  # "don't take the red mug"
-            talk.target.noun = thing.noun
+        is_bare = thing.noun is not None and self._cursor.kind() in ("stop", "comma") and not thing.constraints
+        if (
+            is_bare
+            and talk.target.noun
+            and is_known(talk.target.noun)
+            and not is_akin(thing.noun or "", talk.target.noun)
+        ):
+            self._forbidden.append(f"not the {thing.noun}")  # "the laptop, not the bottle"
         talk.target.constraints += denied if len(denied) == 1 and talk.is_target(thing) else []
         self._negated = not thing.constraints and talk.is_target(thing)
         talk.subject = talk.head = talk.target if self._negated else Thing()
@@ -125,19 +139,30 @@ class _Parser:
             head = talk.subject  # "on the floor next to the bed" does not describe the floor
         while cursor.kind() in ("to", "of", "from", "than") or (slot == "has" and cursor.kind() == "not"):
             self._negated |= cursor.take().kind == "not"
+        if (
+            slot in DISTANCES
+            and [cursor.kind(n) for n in range(3)] == ["places", "of", "thing"]
+            and cursor.peek(2).thing.noun
+        ):
+            cursor.at += 2  # "closest to the foot of the stairs"
         if cursor.kind() == "places" and cursor.peek().text in ("", "to", "from") and slot != "has":
             is_from = cursor.peek(-1).text.endswith("from") or cursor.peek().text == "from"
             self._negated |= (slot in ("far", "farthest") and is_from) or slot == "opposite"
             return  # "closest to the corner"
         if cursor.kind() not in ("thing", "stray"):
-            self._hanging(head, slot, rank)
+            self._hanging(phrase, head, slot, rank)
             return
         thing = cursor.take().thing
+        if thing.pronoun == "me" and phrase.kind == "to":
+            return  # "bring it to me"
         if self._is_destination(phrase):
-            talk.subject = talk.head = talk.introduce(thing, anew=True)
-            self._command.destination = (slot, talk.head)
+            self._send(slot, (thing.pronoun == "it" and talk.antecedent) or thing)
         elif thing.pronoun == "me" and slot in ("closest", "farthest", "near", "far"):
             head.constraints.append(Constraint("relation", "closest" if slot in ("closest", "near") else "farthest"))
+        elif thing.room and slot == "in" and not self._negated:
+            self._placed(head).room = thing.room
+        elif thing.pronoun == "me" and slot not in ("has", "facing", "opposite"):
+            self._drop(phrase)
         elif thing.pronoun not in ("room", "me"):
             objects = [talk.referent(thing, head)]
             if slot in ("between", "middle_of") and cursor.kind() == "and" and cursor.kind(1) == "thing":
@@ -145,7 +170,24 @@ class _Parser:
                 slot, objects = "between", [*objects, talk.referent(cursor.take().thing, head)]
             self._add(head, slot, objects, rank)
 
-    def _hanging(self, head: Thing, slot: str, rank: int) -> None:
+    def _placed(self, head: Thing) -> Thing:
+        """A room holds the target or the destination, whichever landmark it is said after."""
+        talk, goal = self._talk, self._command.destination
+        return goal[1] if goal else head if head is talk.waiting else talk.target
+
+    def _send(self, slot: str, place: Thing) -> None:
+        self._talk.subject = self._talk.head = self._talk.introduce(place, anew=True)
+        self._command.destination = (slot, place)
+
+    def _there(self, phrase: Phrase) -> None:
+        if self._talk.antecedent and self._is_destination(replace(phrase, value="on")):
+            self._send("at", self._talk.antecedent)
+        self._punctuate(phrase)
+
+    def _drop(self, phrase: Phrase) -> None:
+        self.dropped += [phrase.token] if phrase.token else []
+
+    def _hanging(self, phrase: Phrase, head: Thing, slot: str, rank: int) -> None:
         """A relation that no thing follows."""
         if (owner := self._talk.graph.owner(head)) and slot != "has":  # "with a window behind"
             self._add(head, slot, [owner])
@@ -153,6 +195,12 @@ class _Parser:
             head.constraints.append(Constraint("relation", "closest" if slot == "closest" else "farthest", rank=rank))
         elif slot == "front":
             head.constraints.append(Constraint("place", "front"))
+        elif self._talk.antecedent and slot != "has" and self._is_destination(phrase):
+            self._send(slot, self._talk.antecedent)  # "open the fridge and put the apple inside"
+        elif self._talk.antecedent and head is self._talk.target and slot != "has":
+            self._add(head, slot, [self._talk.antecedent])
+        elif self._cursor.kind() not in ("relation", "places", "view", "attribute"):
+            self._drop(phrase)
 
     def _add(self, head: Thing, slot: str, objects: list[Thing], rank: int = 1) -> None:
         talk = self._talk
@@ -185,7 +233,7 @@ class _Parser:
                     head.constraints += [replace(c, loose=True) for c in phrase.constraints]
                 return
             cursor.at += 2
-            head.noun = head.noun or thing.noun
+            head.noun, head.room = head.noun or thing.noun, head.room or thing.room
         elif phrase.value == "its" or (owner and phrase.text in ("on", "to") and slot in ("on", "left", "right")):
             named = [edge.objects[0] for edge in talk.graph.edges if edge.subject is head]
             self._add(head, slot, [owner or (named[-1] if named and head is talk.target else talk.target)])
@@ -234,9 +282,8 @@ class _Parser:
 
     def _verb(self, phrase: Phrase) -> None:
         talk = self._talk
-        thing = self._cursor.peek(int(self._cursor.peek().thing.pronoun == "me")).thing
-        if self._command.hear(phrase, self._negated) and not is_like(thing, talk.target):
-            talk.settled, self._command.destination = False, None
+        if phrase.text in ("want", "need", POINTS.text) and not is_like(self._cursor.peek().thing, talk.target):
+            talk.settled = False
         talk.subject = talk.head = None
 
     def _is_destination(self, phrase: Phrase) -> bool:
@@ -246,16 +293,22 @@ class _Parser:
         """A "to" or "from" that no relation claimed: "the closest chair to the door", "from the door"."""
         talk = self._talk
         head = talk.describee()
+        if phrase.kind == "from" and self._cursor.kind() == "of":  # "off of the desk"
+            self._cursor.take()
         if self._cursor.kind() != "thing":
             return
         open_ended = [c for c in (talk.subject or head).constraints if c.type == "relation"]
         if open_ended:
             talk.head = talk.subject or head
             self._relation(phrase, open_ended[0].slot)
+        elif phrase.kind == "from" and self._cursor.peek().thing.room:
+            self._relation(phrase, "in")
         elif phrase.kind == "from" and talk.subject is None:
             self._viewpoint(phrase)
         elif phrase.kind == "from" and head.rank > 1:
             self._relation(phrase, "closest")
+        elif phrase.kind == "from" and self._command.verb and self._command.verb.value in ("carry", "put", "handle"):
+            self._relation(phrase, "at")
         else:
             self._relation(phrase, "near")
 
@@ -266,6 +319,9 @@ class _Parser:
             return
         head, thing = talk.head or talk.target, cursor.take().thing
         after = cursor.next_clause()
+        if thing.room:
+            self._placed(head).room = thing.room
+            return
         if head.noun is None and cursor.at == 2 and after.kind == "thing" and not is_like(after.thing, thing):
             talk.introduce(thing, anew=True)  # "of the five desks, the lamp on the left one"
         elif head.noun is None or (
@@ -284,7 +340,8 @@ class _Parser:
         cursor, talk = self._cursor, self._talk
         cursor.at += cursor.kind() in ("to", "from")
         edge = next((edge for edge in talk.graph.edges if edge.slot in ("closest", "farthest")), None)
-        if cursor.kind() == "thing" and not is_like(thing := cursor.take().thing, talk.target) and edge:
+        thing = cursor.take().thing if cursor.kind() == "thing" else Thing()
+        if edge and thing.noun and not (talk.target.noun and is_like(thing, talk.target)):
             talk.graph.edges.append(replace(edge, objects=[talk.introduce(thing)], negated=True, loose=True))
 
     def _without(self, phrase: Phrase) -> None:
@@ -302,6 +359,13 @@ class _Parser:
             talk.head = talk.head if cursor.kind(-2) in ("that", "be") else talk.subject
         elif phrase.kind == "stop":
             talk.begin(talk.target)
+            if (
+                talk.target.noun is None
+                and talk.view
+                and not self._is_reply
+                and any(p.thing.pronoun == "one" for p in cursor.read)
+            ):
+                talk.borrow_name()
             talk.subject = talk.head = None
             self._negated = False
         elif phrase.kind in ("comma", "then", "you", "there"):
@@ -316,7 +380,7 @@ class _Parser:
             lone = not any(p.kind == "thing" and p.thing.noun for p in cursor.phrases[: cursor.at + 1])
             asked = cursor.kind(-2) == "verb" or cursor.peek(-2).thing.pronoun == "me"
             ends = cursor.kind() in ("stop", "relation", "places", "be", "that")
-            if lone and self._about is None and (asked or ends):
+            if lone and not self._is_reply and (asked or ends):
                 self._thing(phrase)
 
     def _continues_list(self, ahead: int = 0) -> bool:

@@ -5,10 +5,11 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from atres_ros.config import LanguageConfig
-from atres_ros.errors import NotUnderstoodError
+from atres_ros.errors import ForbiddenError, NotUnderstoodError
 from atres_ros.language.chat import ChatError
 from atres_ros.language.llm import read_with_llm
-from atres_ros.language.parser import check_length, parse
+from atres_ros.language.reconciling import reconciled
+from atres_ros.language.sentence import check_length, parse
 from atres_ros.language.triples import Reading
 
 FALLBACK = "The LLM's reading failed ({}), so the local reader was used."
@@ -20,9 +21,17 @@ def read_sentence(text: str, labels: Collection[str], relations: Collection[str]
     """The LLM if one is set and answers well, and otherwise the local reader, or a `ChatError` with no fallback."""
     if not config.llm_url:
         return parse(text, labels, relations)
-    check_length(text)
     try:
-        return read_with_llm(text, labels, relations, config)
+        local = parse(text, labels, relations)
+    except ForbiddenError:
+        raise
+    except NotUnderstoodError:
+        check_length(text)
+        local = None
+    if local and (local.steps or local.forbidden):  # the triples have no form for these
+        return local
+    try:
+        return reconciled(read_with_llm(text, labels, relations, config), local, text, labels)
     except ChatError as error:
         if not config.llm_fallback:
             raise ChatError(f"the LLM's reading failed: {error}") from None

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 PLACE_RELATIONS = {
     "left": "left", "right": "right", "leftmost": "left_side", "rightmost": "right_side", "front": "front",
     "back": "behind", "top": "on", "bottom": "under", "middle": "middle_of", "corner": "end_of", "end": "end_of",
-    "head": "end_of", "foot": "front", "alone": "far",
+    "head": "end_of", "foot": "front", "alone": "far", "ahead": "front", "astern": "behind",
+    "your_left": "left", "your_right": "right",
 }  # fmt: skip
 # The same relation, seen from the referent. One that is not here reads as `near`.
 INVERSE = {

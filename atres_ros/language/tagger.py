@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
@@ -13,8 +13,22 @@ from spellchecker import SpellChecker
 from atres_ros.language.nouns import known_nouns, singular, vocabulary
 from atres_ros.language.relation_words import TAUGHT
 
-LONGEST_PHRASE = 7
-WORD = re.compile(r"[^\W_]+?(?=n't\b)|n't\b|'(?:s|re|m|ll|ve|d)\b|[^\W_]+|[.,;:!?()\[\]]")
+LONGEST_PHRASE = 8
+SIGNS = "\u2190-\u27bf\U0001f645\U0001f680-\U0001f6ff"  # such as a cross or "no entry", which may deny the words
+WORD = re.compile(rf"[^\W_]+?(?=n't\b)|n't\b|'(?:s|re|m|ll|ve|d)\b|[^\W_]+|[.,;:!?()\[\]\u2014{SIGNS}]")
+APOSTROPHES = str.maketrans(dict.fromkeys("\u2019\u2018\u00b4\u02bc\u2032`", "'"))
+RESPELLINGS = {
+    r"\b(do|does|did|is|are|was|were|ca|wo|should|would|could|must|need|have|has|ai) ?n ?'?t\b": r"\1n't",
+    r"\bcannot\b": "can't",
+    r"\b(i)(m)\b|\b(you)(re)\b": r"\1\3'\2\4",
+    r"\bdo (me|us) a( \w+)? favou?r\b": "do me a favor",
+    r"\s[-\u2013]+\s": "\u2014",
+}
+# "When you have a moment", "if you get the chance", and the like.
+AT_LEISURE = re.compile(
+    r"\b(if|when|whenever|once|as soon as) you('ve| have)?( got| get| have| find)?( a| the| some)?( spare| free)? "
+    r"(chance|moment|minute|second|sec|time)\b"
+)
 
 
 @dataclass(frozen=True)
@@ -24,8 +38,23 @@ class Token:
     text: str
 
 
+EDGE = Token("stop", "", "")
+
+
+def token_at(tokens: list[Token], at: int) -> Token:
+    """Past either end there is a stop."""
+    return tokens[at] if 0 <= at < len(tokens) else EDGE
+
+
 def words_of(text: str) -> list[str]:
-    return WORD.findall(unicodedata.normalize("NFKC", text).lower().replace("\u2019", "'"))
+    text = unicodedata.normalize("NFKC", text.translate(APOSTROPHES)).lower()
+    for pattern, spelling in RESPELLINGS.items():
+        text = re.sub(pattern, spelling, text)
+    return WORD.findall(AT_LEISURE.sub("when you can", text))
+
+
+def text_of(tokens: Iterable[Token]) -> str:
+    return re.sub(r" (?=n't|'|[.,;:!?])", "", " ".join(token.text for token in tokens)).strip(" .,;:!?")
 
 
 def tag(text: str, labels: Collection[str] = (), relations: Collection[str] = ()) -> list[Token]:
@@ -43,6 +72,10 @@ def tag(text: str, labels: Collection[str] = (), relations: Collection[str] = ()
             entry = taught.get(phrase) or _grammar().get(phrase) or extra.get(phrase)
             if not entry and (singular(phrase) in known_nouns() or singular(phrase) in names):
                 entry = ("noun", phrase)
+            if not entry and end - start == 2 and (joined := _joined(words[start], words[start + 1], names)):
+                entry, phrase = ("noun", joined), joined
+            if phrase in vocabulary("nouns")["rooms"]:
+                entry = ("setting", "room")
             if entry:
                 break
         else:
@@ -52,10 +85,18 @@ def tag(text: str, labels: Collection[str] = (), relations: Collection[str] = ()
     return tokens
 
 
+def _joined(first: str, second: str, names: set[str]) -> str | None:
+    """A name that was typed as two words: "lap top"."""
+    is_name = singular(first + second) in known_nouns() or singular(first + second) in names
+    return first + second if is_name and len(first) > 2 and len(second) > 2 and first not in _grammar() else None
+
+
 @cache
 def _grammar() -> dict[str, tuple[str, str]]:
     sections = dict(vocabulary("grammar"))
     entries = dict.fromkeys(sections.pop("filler"), ("filler", ""))
+    entries |= dict.fromkeys(sections.pop("courtesy"), ("filler", "courtesy"))
+    del sections["verbs"]
     for kind, meanings in sections.items():
         for meaning, phrases in meanings.items():
             entries |= dict.fromkeys(phrases, (meaning if kind == "word" else kind, str(meaning)))
@@ -65,7 +106,11 @@ def _grammar() -> dict[str, tuple[str, str]]:
 @cache
 def _own_words() -> list[str]:
     """Names come first, so that they win a tie as a correction."""
-    return list(dict.fromkeys(word for phrase in (*known_nouns(), *_grammar()) for word in phrase.split()))
+    return list(
+        dict.fromkeys(
+            word for phrase in (*known_nouns(), *vocabulary("nouns")["rooms"], *_grammar()) for word in phrase.split()
+        )
+    )
 
 
 @cache

@@ -1,5 +1,6 @@
 """What a sentence says: a target, and the constraints that single it out."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -34,10 +35,19 @@ class Mention:
     plural: bool = False
     count: int | None = None
     any: bool = False  # whichever fits will do
+    modifiers: tuple[str, ...] = ()  # words before the noun that no constraint stands for, such as "broken"
+    room: str | None = None  # where it is said to be
 
     @property
     def name(self) -> str:
         return self.noun or "object"
+
+    def walk(self) -> Iterator["Mention"]:
+        """Itself, then its referents at every depth."""
+        yield self
+        for constraint in self.constraints:
+            for referent in constraint.referents:
+                yield from referent.walk()
 
 
 @dataclass(frozen=True)
@@ -63,6 +73,15 @@ class Reading:
     verb: str | None = None
     destination: Constraint | None = None  # of a command: where the target should go
     note: str = ""  # what the operator should know about how it was read
+
+    unread: tuple[str, ...] = ()  # the runs of words that nothing here stands for
+    of_rooms: tuple[str, ...] = ()  # words about a room, which no scene can check
+    alternative: "Reading | None" = None  # with an earlier "on" or "in" as the destination
+    text: str = ""  # a step's own words
+    is_on_target: bool = False  # of a step: it acts on the whole command's target
+    is_description: bool = False  # several statements about one object, and no command
+    steps: tuple["Reading", ...] = ()  # of a command that has several, all of them in order
+    forbidden: tuple[str, ...] = ()  # the clauses that say what not to do
 
     def triples(self) -> list[Triple]:
         """The target's triples, then those of its referents."""

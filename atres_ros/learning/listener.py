@@ -7,7 +7,7 @@ from atres_ros.dialogue.policy import State
 from atres_ros.errors import InputError, NotUnderstoodError
 from atres_ros.grounding.grounder import Grounder
 from atres_ros.grounding.relations import RELATIONS
-from atres_ros.language.parser import parse
+from atres_ros.language.sentence import parse
 from atres_ros.readers.read import read
 from atres_ros.scene.scene import Scene
 

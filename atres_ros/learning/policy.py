@@ -46,6 +46,8 @@ class _Inventory:
 class LearnedPolicy(Policy):
     """It was trained to find one object, so plurals go to the default."""
 
+    numbers_after = None
+
     def __init__(self, model: DialogueModel, network: DialogueNetwork, device: str) -> None:
         self.model, self._network, self._device = model, network.to(device), device
         self._vocabulary = model.indices()

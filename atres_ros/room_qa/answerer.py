@@ -7,7 +7,7 @@ from atres_ros.config import LanguageConfig
 from atres_ros.errors import NotUnderstoodError
 from atres_ros.grounding.grounder import Grounder
 from atres_ros.language.chat import ChatError
-from atres_ros.language.parser import check_length
+from atres_ros.language.sentence import check_length
 from atres_ros.room_qa import counting, describing, listing
 from atres_ros.room_qa.answer import NOT_LOCAL, Answer, BeyondBoxesError, NoAnswerError
 from atres_ros.room_qa.forms import Form, form_of, halves

@@ -12,7 +12,7 @@ from atres_ros.grounding.named import Named
 from atres_ros.grounding.reasons import caveats, why_none
 from atres_ros.grounding.relations import RELATIONS
 from atres_ros.language.nouns import UNNAMED, is_known, is_name_of, kinship, singular
-from atres_ros.language.parser import parse
+from atres_ros.language.sentence import parse
 from atres_ros.language.triples import Constraint, Mention, Reading
 from atres_ros.room_qa.answer import NoAnswerError
 

@@ -49,7 +49,7 @@ def test_many_colours_get_an_open_question():
 def test_sides_are_asked_and_read_from_a_stated_viewpoint(eye_y, left):
     scene = r.room(*stools(None, None, None), r.thing(9, "door", [2, eye_y, 1], [0.9, 0.1, 2]))
     assert "Seen from the" in api.ground(scene, "the stool").question
-    result = api.ground(scene, "the stool", ["the left one"])
+    result = api.ground(scene, "the stool", ["the left one", "yes"])
     assert (result.status, result.selected) == ("found", (left,))
     assert api.ground(scene, "the stool", ["the round one on the left"]).selected == (left,)
 
@@ -62,8 +62,8 @@ def test_only_landmarks_that_pick_out_one_thing_are_named():
     assert not any(words in asked for words in ("window", "the table", "colour"))
 
 
-def test_numbers_come_only_when_nothing_else_tells_them_apart(office):
-    assert not any("number" in question for question in questions(office, "the chair")[:4])
+def test_numbers_come_after_two_questions_or_when_nothing_else_tells_them_apart(office):
+    assert ["number" in question for question in questions(office, "the chair")[:4]] == [False, False, True, False]
     scene = r.room(*stools(None, None))
     assert "number" in questions(scene, "the stool")[0]
 

@@ -53,7 +53,46 @@ def found(result):
     ],
 )
 def test_replies_to_a_yes_or_no(office, reply, expected):
-    assert found(talk(office, "the blue chair", reply, asking=["next to the window"])) == expected
+    dialogue = api.start(office, "the blue chair", policy=Asking("next to the window"))
+    result = dialogue.reply(reply)
+    if (result.question or "").startswith("Do you mean"):
+        result = dialogue.reply("yes")
+    assert found(result) == expected
+
+
+def test_an_answer_that_rests_on_one_yes_or_no_is_checked(office):
+    result = talk(office, "the blue chair", "no", asking=["next to the window"])
+    assert (result.status, result.question) == ("ambiguous", "Do you mean the blue chair next to the door?")
+    assert (
+        found(talk(office, "the blue chair", "no", "no", "by the window", asking=["next to the window"]))
+        == r.WINDOW_CHAIR
+    )
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "all right",
+        "the right one",
+        "I left it there",
+        "the broken red one",
+        "red, unless it is dirty",
+        "the one by the piano",
+    ],
+)
+def test_a_reply_with_words_that_were_not_read_or_checked_finds_nothing(office, reply):
+    assert found(talk(office, "throw away the mug", reply)) is None
+
+
+@pytest.mark.parametrize("reply", ["dont take the red one", "do not touch the red mug", "leave the red one"])
+def test_a_reply_that_forbids_one_rules_it_out(office, reply):
+    assert talk(office, "throw away the mug", reply).selected == (r.WHITE_MUG,)
+
+
+@pytest.mark.parametrize("reply", ["yes, if it is empty", "yes, but not now", "yes, tomorrow"])
+def test_a_yes_with_a_reservation_confirms_nothing(office, reply):
+    assert found(talk(office, "the broken desk", reply)) is None
+    assert found(talk(office, "the broken desk", "yes please")) == r.DESK
 
 
 @pytest.mark.parametrize(
@@ -78,7 +117,7 @@ def test_an_option_may_be_named_in_few_words(office, reply):
 
 @pytest.mark.parametrize("reply", ["2", "number two", "the second one", "the latter", "not 1"])
 def test_numbers_and_ordinals(office, reply):
-    assert found(talk(office, "the blue chair", reply)) == talk(office, "the blue chair").candidates[1].object.id
+    assert talk(office, "the blue chair", reply).selected[0] == talk(office, "the blue chair").candidates[1].object.id
 
 
 @pytest.mark.parametrize(
@@ -95,7 +134,7 @@ def test_a_reply_to_another_question_still_counts(office):
 
 def test_a_correction_takes_back_the_last_reply(office):
     asking = ["black", "next to the window"]
-    assert found(talk(office, "the chair", "no", "sorry, I meant yes", asking=asking)) == r.DESK_CHAIR
+    assert found(talk(office, "the chair", "no", "sorry, I meant yes", "yes", asking=asking)) == r.DESK_CHAIR
     before, undone = talk(office, "the chair"), talk(office, "the chair", "no", "scratch that", asking=asking)
     assert [c.probability for c in undone.candidates] == [c.probability for c in before.candidates]
 

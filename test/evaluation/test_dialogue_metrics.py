@@ -31,6 +31,7 @@ PLAYED = [
 def test_metrics_worked_by_hand():
     expected = {"rows": 4, "ts": 3 / 4, "precision": (1 + 0.5 + 1) / 3, "recall": (1 + 1 + 0.25) / 3}
     expected |= {"f1": (1 + 2 / 3 + 0.4) / 3, "acc": 2 / 4, "s@1": 1 / 4, "s@3": 1 / 4, "s@6": 2 / 4, "avg_r": 5 / 2}
+    expected |= {"wrong": 1 / 4}
     expected |= {"best_guess": 3 / 4, "rounds": 8 / 4, "questions": 8 / 4, "numbered": 1 / 4, "dont_know": 3 / 8}
     assert dialogue_scores(PLAYED) == pytest.approx(expected, abs=1e-4)
 

@@ -64,11 +64,34 @@ def server():
 
 
 def test_a_good_answer_is_used(office, server):
-    sentence = "the chair by the window, oops, scratch that: by the door"
+    sentence = "the chair that borders the door"
     server.script = lambda exchange: exchange.say(answer(triple("chair", "near", "door")))
     result = ground(office, server.url, sentence)
     assert (result.status, result.selected, result.message) == ("found", (DOOR_CHAIR,), "Found the chair.")
     assert result.triples == (Triple("chair", (), "near", "door"),) != api.ground(office, sentence).triples
+
+
+@pytest.mark.parametrize(
+    ("sentence", "given", "quoted"),
+    [
+        ("do not touch the red mug", answer(triple("red mug"), verb="touch"), "not to do"),
+        ("the desk next to the piano", answer(triple("desk")), "piano"),
+        ("the broken desk", answer(triple("desk")), "broken"),
+        ("the mug on the desk", answer(triple("desk", "supporting", "mug")), "mug"),
+        ("the chair far from the door", answer(triple("chair", "near", "door")), "far from the door"),
+        ("the mug that is not red", answer(triple("mug", attributes=["red"])), "not red"),
+        ("bring the red mug tomorrow", answer(triple("red mug"), verb="bring"), "tomorrow"),
+    ],
+)
+def test_what_the_llm_leaves_out_or_turns_round_is_not_found(office, server, sentence, given, quoted):
+    server.script = lambda exchange: exchange.say(given)
+    result = ground(office, server.url, sentence)
+    assert result.status != "found" and quoted in result.message
+
+
+def test_the_llm_cannot_drop_an_exception(office, server):
+    server.script = lambda exchange: exchange.say(answer(triple("red mug")))
+    assert RED_MUG not in ground(office, server.url, "throw away the mugs, but keep the red one").selected
 
 
 def test_the_sentence_is_sent_only_as_the_last_user_message(server):

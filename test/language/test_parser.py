@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from atres_ros.errors import NotUnderstoodError
 from atres_ros.grounding.relations import RELATIONS
 from atres_ros.language.nouns import kinship, plural, singular, vocabulary
-from atres_ros.language.parser import parse
+from atres_ros.language.sentence import parse
 
 
 def read(text):
@@ -31,7 +31,7 @@ def triples(text):
         ("the chair second closest to the door", [("chair", "#2 closest", "door")]),
         ("the plant in the corner", [("plant", "corner", None, None)]),
         ("the table in the middle of the room", [("table", "middle", None, None)]),
-        ("the lamp on your left", [("lamp", "left", None, None)]),
+        ("the lamp on your left", [("lamp", "your_left", None, None)]),
         ("the lamp on the left side of the room", [("lamp", "left", None, None)]),
         ("There is a stool. It is blue. A piano is behind it.", [("stool", "blue", "front", "piano")]),
         ("the chair that is not next to the desk", [("chair", "not near", "desk")]),
@@ -66,7 +66,7 @@ def test_a_viewpoint_is_no_constraint():
         ("bring the mug on the table to the sofa", "bring", "sofa", ["on table"]),
         ("I want you to slide the mug under the shelf", "slide", "shelf", []),
         ("put the mug in the corner", "put", "corner", []),
-        ("go to the desk, then bring me the red mug", "bring", None, ["red"]),
+        ("go to the desk, then bring me the red mug", "bring", None, ["red", "near desk"]),
         ("please pick up the mug on the desk", "pick up", None, ["on desk"]),
     ],
 )
@@ -127,7 +127,7 @@ def test_a_plural_reads_back(name):
 GRAMMAR = [
     phrase
     for name, section in vocabulary("grammar").items()
-    if name != "filler"
+    if name not in ("filler", "courtesy", "verbs")
     for phrases in section.values()
     for phrase in phrases[:2]
 ]

@@ -13,7 +13,7 @@ from atres_ros.config import ModelsConfig
 from atres_ros.datasets.scannet import read_scan
 from atres_ros.errors import SetupError
 from atres_ros.grounding.relations import RELATIONS
-from atres_ros.language.parser import parse
+from atres_ros.language.sentence import parse
 from atres_ros.models.checkpoint import own_weights
 from atres_ros.network.language_model import find, prompt
 from atres_ros.network.model import Network

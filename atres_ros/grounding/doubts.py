@@ -1,0 +1,215 @@
+"""What stands between the best candidate and `found`: words that were not read, cannot be checked, or are untrue."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from atres_ros.grounding.evidence import Evidence
+from atres_ros.grounding.grounder import Grounder, Scored
+from atres_ros.grounding.layout import Layout
+from atres_ros.grounding.rooms import in_room
+from atres_ros.grounding.verdicts import pairs, verdict
+from atres_ros.grounding.viewer import SECTORS
+from atres_ros.language.nouns import forms, is_known, is_name_of, kinship, known_nouns, singular, vocabulary
+from atres_ros.language.triples import Constraint, Mention, Reading
+
+TRIED = 4  # of the landmarks that a relation holds with, how many are checked in turn
+SOLE = 1.2  # log odds by which a name must suit one object better than any other
+OWNER_M = 0.5  # a "closet door" is a door this near a closet
+LOOKS = ("has", "supporting", "material", "shape", "state", "size")
+MUTED = ("white", "gray", "black", "brown", "tan", "dark", "light")  # colours that a mean easily hides
+SURFACE_M = 0.45
+CONTAINERS = ("container", "bin", "refrigerator", "bag")
+SIDES = ("left", "right", "front", "back")
+BACKDROPS = ("floor", "ground", "wall", "ceiling")
+
+
+@dataclass(frozen=True)
+class Doubt:
+    kind: Literal["unread", "unchecked", "unseen", "misnamed", "untrue"]
+    words: str
+    constraint: Constraint | None = None
+    is_detail: bool = False  # of how the object or a landmark looks, and not of what or where the object is
+    is_binding: bool = True  # it must be asked about
+
+
+def doubts(grounder: Grounder, reading: Reading, scored: Scored, candidates: list[int]) -> list[Doubt]:
+    """About the candidates, which are positions in `scored`."""
+    found = [Doubt("unread", words, is_detail=True) for words in reading.unread]
+    if scored.learned:  # a network's choice meets the same standard
+        rows = scored.rows[candidates]
+        scored = grounder.score(reading)
+        if not np.isin(rows, scored.rows).all():
+            return [*found, Doubt("misnamed", reading.target.name)]
+        candidates = np.searchsorted(scored.rows, rows).tolist()
+    if reading.viewpoint and grounder.viewer(reading).stance is None:
+        found.append(Doubt("unseen", reading.viewpoint.anchor.name))
+    checker = _Checker(grounder, reading)
+    for candidate in candidates:
+        found += checker.of(reading.target, scored, candidate)
+    found += [Doubt("unchecked", words) for words in reading.of_rooms]
+    if _is_sole(scored, candidates):
+        found = [replace(d, is_binding=False) if _is_beyond_the_scene(d, grounder, reading) else d for d in found]
+    if reading.is_description and len(candidates) == 1:
+        is_outweighed = [d.is_detail and checker.borne_out >= 1 + (d.kind == "unread") for d in found]
+        found = [replace(d, is_binding=d.is_binding and not out) for d, out in zip(found, is_outweighed, strict=True)]
+    return list(dict.fromkeys(found))
+
+
+def _is_sole(scored: Scored, candidates: list[int]) -> bool:
+    """Whether no other object has the name."""
+    odds = scored.named.log_odds
+    return len(candidates) == 1 and np.delete(odds, candidates).max(initial=-np.inf) < odds[candidates[0]] - SOLE
+
+
+def _is_beyond_the_scene(doubt: Doubt, grounder: Grounder, reading: Reading) -> bool:
+    """Words of a sort that the scene holds nothing of: a colour in a list that has none, or what a room is like."""
+    is_colorless = all(item.color is None for item in grounder.scene.objects)
+    is_of_looks = doubt.constraint is not None and doubt.constraint.slot in ("color", "material")
+    return doubt.kind == "unchecked" and (
+        doubt.words in reading.of_rooms or (is_colorless and is_of_looks and not doubt.constraint.negated)
+    )
+
+
+class _Checker:
+    def __init__(self, grounder: Grounder, reading: Reading) -> None:
+        self._grounder, self._layout, self._reading = grounder, grounder.layout, reading
+        self.borne_out = 0  # how many claims about the last target were checked and true
+
+    def of(self, mention: Mention, scored: Scored, n: int, excused: frozenset[Constraint] = frozenset()) -> list[Doubt]:
+        """`excused` were said after this landmark, but are true of the target."""
+        row, is_target = scored.rows[n], mention is self._reading.target
+        found = [Doubt("unchecked", word, is_detail=True) for word in mention.modifiers]
+        found += self._name(mention, row, is_target) + self._room(mention, row)
+        loose = [e for e in scored.evidence if e.constraint.loose and not self._claim(e, scored, n, excused)]
+        excused |= {replace(evidence.constraint, loose=False) for evidence in loose}
+        firm = [e for e in scored.evidence if not e.constraint.loose and (is_target or e.constraint not in excused)]
+        claims = {evidence: self._claim(evidence, scored, n, excused) for evidence in firm}
+        # A mean colour shows only one of a thing's colours, and "red and blue mugs" are of either.
+        colors = [e for e in firm if e.constraint.slot == "color" and not e.constraint.negated]
+        is_colored = any(
+            not claims[evidence] for evidence in colors if evidence.constraint.value not in ("dark", "light")
+        )
+        if is_target:
+            self.borne_out = sum(
+                all(doubt.is_detail for doubt in some)
+                and not e.key.startswith("unseen")
+                and e.constraint.slot not in ("has",)
+                for e, some in claims.items()
+            )
+        return found + [
+            replace(doubt, is_detail=True) if evidence.constraint.slot in LOOKS or not is_target else doubt
+            for evidence, some in claims.items()
+            for doubt in some
+            if not (is_colored and evidence in colors and (mention.plural or evidence.constraint.value in MUTED))
+        ]
+
+    def _claim(self, evidence: Evidence, scored: Scored, n: int, excused: frozenset[Constraint]) -> list[Doubt]:
+        constraint, layout = evidence.constraint, self._layout
+        if evidence.key == "unseen:negated" and constraint.slot == "has":
+            return []  # "without a monitor", where there is none
+        if evidence.key.startswith("unseen") and constraint.value in BACKDROPS:
+            is_low = not _is_raised(layout, scored.rows[n])
+            is_true = (
+                is_low != constraint.negated
+                or constraint.value not in ("floor", "ground")
+                or constraint.slot not in ("on", "at")
+            )
+            return [] if is_true else [Doubt("untrue", str(constraint), constraint)]
+        if evidence.key.startswith("unseen"):
+            absent = [r for r in constraint.referents if not len(self._grounder.score(Reading(r)).rows)]
+            return [Doubt("unseen", r.name, constraint) for r in absent] or [
+                Doubt("unchecked", str(constraint), constraint)
+            ]
+        if self._is_hidden(evidence, scored, n):
+            return [Doubt("unchecked", str(constraint), constraint, is_detail=constraint.slot != "color")]
+        if not verdict(evidence, scored.rows, layout)[n]:
+            return [Doubt("untrue", str(constraint), constraint)]
+        if constraint.negated:
+            return [Doubt("unchecked", word) for r in constraint.referents for m in r.walk() for word in m.modifiers]
+        if evidence.referents is None:
+            return []
+        holds = pairs(evidence, scored.rows, layout)[n]
+        odds, tried = evidence.by_referent(self._grounder.weights)[n], []
+        for column in [c for c in np.argsort(-odds) if holds[c] or constraint.rank > 1][:TRIED]:
+            rows = [evidence.referents[column], *([] if evidence.seconds is None else [evidence.seconds[n, column]])]
+            sides = zip(constraint.referents, evidence.inner, rows, strict=False)
+            tried.append([d for m, s, row in sides for d in self.of(m, s, int(np.searchsorted(s.rows, row)), excused)])
+            if not tried[-1]:
+                break
+        return min(tried, key=len, default=[])
+
+    def _is_hidden(self, evidence: Evidence, scored: Scored, n: int) -> bool:
+        """Whether a box and a colour cannot show it of this object, though it got a score."""
+        constraint, layout, row = evidence.constraint, self._layout, scored.rows[n]
+        if constraint.slot == "color":
+            return layout.scene.objects[row].color is None
+        if constraint.value in ("open", "closed"):
+            return forms(layout.labels[row])[-1] != "door"
+        if constraint.value in ("empty", "full"):  # what is on a surface is seen, and what is in a container is not
+            return layout.size[row, :2].max() < SURFACE_M or any(is_name_of(k, layout.labels[row]) for k in CONTAINERS)
+        if constraint.type != "place" or constraint.slot not in (*SECTORS, *SIDES) or self._reading.viewpoint:
+            return False
+        # With no heading a side only orders like things, as from the open floor.
+        is_of_robot = constraint.slot in SECTORS and self._reading.verb is not None
+        return layout.heading is None and (is_of_robot or _is_sole(scored, [n]))
+
+    def _name(self, mention: Mention, row: int, is_target: bool) -> list[Doubt]:
+        """The words of a name that the object's label does not bear out: "oven" in "the oven door"."""
+        if mention.noun is None:
+            return []
+        noun, label = singular(mention.noun), self._layout.labels[row]
+        if self._layout.scene.embedder:
+            return [] if not is_target or self._looks_it(noun, row) else [Doubt("unchecked", noun)]
+        kind = kinship(noun, label)
+        if kind in ("same", "kind") or is_name_of(mention.noun, label):
+            return []
+        # A landmark may go by a related name that no object has: "the desk", where there is only a table.
+        is_related = kind in ("general", "sibling") or {forms(noun)[-1], forms(label)[-1]} == {"desk", "table"}
+        is_taken = any(is_name_of(noun, other) for other in self._layout.labels)
+        if not is_target and is_related and _is_listed(noun) and not is_taken:
+            return []
+        if is_taken:
+            return [Doubt("misnamed", noun, is_detail=is_related and not is_target)]
+        words = noun.split()
+        head = next((n for n in range(1, len(words)) if is_name_of(" ".join(words[n:]), label)), None)
+        if head is None:
+            return [Doubt("misnamed", noun, is_detail=kind in ("general", "sibling") or not is_target)]
+        return [] if self._belongs(" ".join(words[:head]), row) else [Doubt("unchecked", noun, is_detail=True)]
+
+    def _looks_it(self, noun: str, row: int) -> bool:
+        """A longer name must suit a perceived object better than its last word alone."""
+        if " " not in noun or _is_listed(noun) or not is_known(noun) or self._grounder.names is None:
+            return True
+        labels, chances = self._grounder.names(noun)
+        kinds = np.array([kinship(noun, label) for label in labels])
+        owner = noun.rpartition(" ")[0]
+        return (
+            self._belongs(owner, row) or chances[row, kinds == "same"].sum() >= chances[row, kinds == "general"].sum()
+        )
+
+    def _belongs(self, owner: str, row: int) -> bool:
+        """To a room or to a thing beside it: "kitchen table", "closet door", "computer monitor"."""
+        layout = self._layout
+        if owner in vocabulary("nouns")["rooms"]:
+            return bool(in_room(layout, owner, np.array([row]))[0] >= 0)
+        owners = np.flatnonzero([is_name_of(owner, label) for label in layout.labels])
+        return bool(layout.gap(np.array([row]), owners).min(initial=np.inf) < OWNER_M)
+
+    def _room(self, mention: Mention, row: int) -> list[Doubt]:
+        if mention.room is None:
+            return []
+        named = tuple(m.noun for m in mention.walk() if m.noun)
+        shown = in_room(self._layout, mention.room, np.array([row]), named)[0]
+        return [Doubt("unchecked", f"in the {mention.room}")] if shown < 0 else []
+
+
+def _is_raised(layout: Layout, row: int) -> bool:
+    """Whether it is on, in or over another object."""
+    apart = layout.apart(np.array([row]), np.arange(len(layout.low)))[0]
+    return bool(((apart[:, :2] < 0).all(1) & (layout.low[:, 2] < layout.low[row, 2] - 0.25)).any())
+
+
+def _is_listed(noun: str) -> bool:
+    return noun in known_nouns()

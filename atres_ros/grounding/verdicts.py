@@ -1,0 +1,80 @@
+"""Whether a constraint is true of a candidate, by a fixed standard and whatever its rivals are like.
+
+The belief only says which object fits best. These say whether it fits at all. Each limit passes about 95% of the true
+descriptions in the `tune` rooms of Nr3D and ScanRefer.
+"""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from atres_ros.grounding.colors import could_be
+from atres_ros.grounding.evidence import Evidence
+from atres_ros.grounding.layout import Layout
+
+if TYPE_CHECKING:
+    from atres_ros.grounding.grounder import Scored
+
+# For each relation, the least fit and the greatest gap in metres.
+LIMITS = {
+    "near": (0, 1.0), "at": (0, 0.6), "against": (0, 0.35), "has": (0, 0.6), "in": (0.45, 0.2), "on": (0.5, 0.25),
+    "supporting": (0.3, 0.25), "above": (0.25, 1.8), "under": (0.3, 1.8), "between": (0.15, 2.0),
+    "middle_of": (0.2, 1.5), "end_of": (0, 0.8), "left_side": (0, 1.5), "right_side": (0, 1.5), "opposite": (0.05, 9),
+    "facing": (0, 5), "far": (0.3, np.inf), "closest": (0, np.inf), "farthest": (0, np.inf),
+}  # fmt: skip
+SIDES = ("left", "right", "front", "behind")
+SIDE_FIT, SIDE_GAP_M = 0.1, 2.5
+TUCKED_FIT = 0.55  # a chair under a table is level with it, so their footprints must overlap
+ANY_RELATION = (0.2, np.inf)  # for one that a user has added
+QUALITY_FIT = {"corner": 0.25, "wall": 0.15, "material": 0.1, "open": 0.25, "closed": 0.25, "empty": 0.6, "full": 0.4}
+QUALITY_FIT |= {"round": 0.12, "square": 0.12}
+COMPARED_FIT = 0.2  # "the large one" leads this share of its like
+COMPARED = ("large", "small", "tall", "short", "long", "wide", "narrow", "top", "bottom")
+LEAST_REFERENT = -3.0  # the log odds of a landmark's name, against those of the best
+
+
+def verdict(evidence: Evidence, rows: np.ndarray, layout: Layout) -> np.ndarray:
+    """(T,): False where the scene shows that it does not hold. What the scene cannot tell passes."""
+    constraint, fit = evidence.constraint, evidence.fit[:, 0]
+    if evidence.key.startswith("unseen"):
+        return np.ones(len(rows), bool)
+    if constraint.negated:
+        return (fit > 0.5) | (fit > fit.min() + 0.1) if constraint.slot != "color" else fit > 0.7
+    if evidence.key == "bearing":
+        return fit > 0.3
+    if constraint.rank > 1:
+        return np.full(len(rows), len(rows) >= constraint.rank)
+    if evidence.referents is not None:
+        return pairs(evidence, rows, layout).any(1)
+    if constraint.slot == "color":
+        colors = [item.color for item in layout.scene.objects]
+        return could_be(constraint.value, colors)[rows]
+    name = constraint.value or constraint.slot
+    return fit >= (COMPARED_FIT if name in COMPARED else QUALITY_FIT.get(name, QUALITY_FIT.get(constraint.slot, 0)))
+
+
+def pairs(evidence: Evidence, rows: np.ndarray, layout: Layout) -> np.ndarray:
+    """(T, R): whether a relation holds between each candidate and each object that has its referent's name."""
+    assert evidence.gap is not None and evidence.referents is not None
+    slot = evidence.constraint.slot
+    least, reach = (SIDE_FIT, SIDE_GAP_M) if slot in SIDES else LIMITS.get(slot, ANY_RELATION)
+    holds = (evidence.fit >= least) & (evidence.gap <= reach)
+    if slot in ("above", "under"):  # of two things side by side, the higher is not above the other
+        lower, upper = (evidence.referents, rows[:, None])[:: 1 if slot == "above" else -1]
+        is_clear = layout.low[upper, 2] > layout.center[lower, 2] - 0.1
+        is_tucked = (
+            (slot == "under") & (evidence.fit > TUCKED_FIT) & (layout.high[upper, 2] > layout.high[lower, 2] - 0.3)
+        )
+        holds &= is_clear | is_tucked
+    elif slot in ("on", "supporting"):  # what stands beside a door does not hang on it
+        lower, upper = (evidence.referents, rows[:, None])[:: 1 if slot == "on" else -1]
+        is_flat = layout.size[lower, 2] < 0.5
+        holds &= is_flat | (layout.low[upper, 2] > layout.low[lower, 2] + 0.12)
+    if layout.is_structure[evidence.referents].any() and slot not in SIDES:  # walls and floors are seen in part
+        holds |= (evidence.gap <= reach) & layout.is_wall[evidence.referents]
+    return holds & (evidence.prior > -19) & (_name_odds(evidence.inner[0], evidence.referents) > LEAST_REFERENT)
+
+
+def _name_odds(scored: "Scored", rows: np.ndarray) -> np.ndarray:
+    odds = scored.named.log_odds
+    return (odds - odds.max())[np.searchsorted(scored.rows, rows)]

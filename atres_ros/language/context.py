@@ -1,0 +1,239 @@
+"""Settle the words whose kind depends on their neighbours.
+
+Only fillers are dropped. A word that the parser has no use for becomes `skipped`, and is reported as unread.
+"""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from atres_ros.language import wordnet
+from atres_ros.language.nouns import is_known, is_name_of, singular, vocabulary
+from atres_ros.language.phrases import ATTRIBUTES, NAMES
+from atres_ros.language.tagger import EDGE, Token, token_at
+
+UNITS = ("m", "cm", "meter", "meters", "metre", "metres", "feet", "ft", "inches", "steps")
+OPPOSITES = {"large": "small", "tall": "short", "wide": "narrow", "dark": "light", "full": "empty", "far": "closest"}
+OPPOSITES |= {b: a for a, b in OPPOSITES.items()} | {"long": "short", "near": "farthest"}
+COMPASS = [f"{way}{ern}" for way in ("north", "south", "east", "west") for ern in ("", "ern")]
+COMPASS += [f"{way}{side}" for way in ("north", "south") for side in COMPASS[4:]]
+EMPHASISED = ("relation", "view")  # "right next to" has nothing to do with sides
+BEFORE_A_NAME = ("determiner", "place", "number", "ordinal", "modifier", *ATTRIBUTES)
+# Adverbs in -ly say how to act, except these, which deny or speak of another time.
+TELLING_ADVERBS = ("hardly", "scarcely", "rarely", "barely", "previously", "formerly", "recently", "originally")
+TELLING_ADVERBS += ("usually", "normally", "eventually", "supposedly", "mistakenly", "wrongly", "accidentally")
+
+
+def settled(tokens: list[Token], labels: Collection[str] = ()) -> list[Token]:
+    return _modifiers(_in_context(_portions(_measures(tokens), labels)), labels)
+
+
+def is_manner(token: Token) -> bool:
+    """ "Carefully", "quickly"."""
+    is_adverb = token.kind == "unknown" and token.text.endswith("ly") and wordnet.usual_part(token.text) == "adverb"
+    return is_adverb and token.text not in TELLING_ADVERBS
+
+
+def _measures(tokens: list[Token]) -> list[Token]:
+    """A stated distance only says near or far, so its number is unread. And "least tall" is short."""
+    kept: list[Token] = []
+    for token in tokens:
+        said = [earlier.text for earlier in kept[-3:]]
+        if token.text in UNITS and said and (said[-1].isdecimal() or kept[-1].kind == "number" or said[-1] == "one"):
+            is_far = said[-3:-1] in (["more", "than"], ["at", "least"]) or said[-2:-1] == ["over"]
+            del kept[-3 if said[-2:-1] in (["than"], ["least"]) else -2 if is_far else -1 :]
+            kept.append(Token("skipped", "", f"{said[-1]} {token.text}"))
+            kept += [Token("relation", "far", "far")] * (
+                is_far or (token.text[0] == "m" and said[-1] not in ("1", "one"))
+            )
+        elif said[-1:] in (["least"], ["less"]) and token.value in OPPOSITES:
+            kept[-1] = replace(token, value=OPPOSITES[token.value])
+        elif token.kind == "unknown" and token.text.isdecimal() and 10 < int(token.text[:9]) < 100:
+            kept.append(Token("number", token.text, token.text))
+        else:
+            kept.append(token)
+    return kept
+
+
+def _portions(tokens: list[Token], labels: Collection[str]) -> list[Token]:
+    """ "A slice of bread" and "an apple slice" are bread and an apple. "A bar of soap" may be a `soap bar`."""
+    kept, at = [], 0
+    while at < len(tokens):
+        token, link, name = (token_at(tokens, at + n) for n in range(3))
+        joins = link.kind == "of" and name.kind in NAMES
+        compound = f"{singular(name.text)} {token.text}" if joins else ""
+        if joins and any(is_name_of(compound, label) for label in labels):
+            kept, at = [*kept, Token("noun", compound, compound)], at + 3
+        elif link.kind == "of" and (token.kind == "portion" or (joins and token.text in ("bar", "roll", "head"))):
+            kept, at = [*kept, Token("determiner", "group", f"{token.text} of")], at + 2
+        elif (
+            token.kind == "noun"
+            and link.text in vocabulary("nouns")["surfaces"]
+            and _is_landmark(kept, token, link, labels)
+        ):
+            kept, at = [*kept, token], at + 2  # "on the toilet tank" is on the toilet
+        elif token.kind == "portion" and kept and kept[-1].kind in NAMES:
+            at += 1
+        else:
+            kept, at = [*kept, replace(token, kind="unknown") if token.kind == "portion" else token], at + 1
+    return kept
+
+
+def _is_landmark(before: list[Token], name: Token, part: Token, labels: Collection[str]) -> bool:
+    is_listed = any(is_name_of(f"{name.text} {part.text}", label) for label in labels)
+    return not is_listed and any(token.kind in ("relation", "from", "to", "of") for token in before[-3:])
+
+
+def _in_context(tokens: list[Token]) -> list[Token]:
+    kept: list[Token] = []
+    for n, token in enumerate(tokens):
+        before, after = kept[-1] if kept else EDGE, token_at(tokens, n + 1)
+        opens = before.kind in ("stop", "comma", "and", "then", "you") or before.value == "me"
+        ends = after.kind not in (*NAMES, *ATTRIBUTES, "place") and after.value != "one"
+        in_name = before.kind in ("determiner", "place", *ATTRIBUTES) and before.value != "this"
+        if use := _use(tokens, n):
+            return [*kept, Token("noun", use[0], use[0]), *_in_context(tokens[use[1] :])]
+        if token.kind == "verb" and token.value != "select":  # `clauses` has taken those that command
+            is_participle = token.text in ("set", "place", "put", "hang", "lay") and not opens
+            token = replace(token, kind="filler" if is_participle else "unknown" if in_name or not ends else "skipped")
+        elif token.kind == "verb" and in_name:
+            token = replace(token, kind="unknown")
+        elif token.text == "right" and not in_name and before.text != "your" and _is_emphasised(after):
+            token = replace(token, kind="filler")
+        elif token.text == "light" and (after.kind in ("color", "material") or after.text in ("in color", "and")):
+            token = token if after.text == "and" and in_name else Token("color", "light", token.text)
+        elif token.text in ("closet", "closes", "closed") and after.kind == "to" and before.kind != "determiner":
+            token = Token("relation", "closest", token.text)
+        elif token.kind == "size" and after.text in ("end", "side", "edge"):  # "the short end of the desk"
+            token = replace(token, kind="filler")
+        elif _is_unreadable(tokens, n):
+            token = replace(token, kind="skipped")
+        elif token.text == "overhead" and after.kind in NAMES:
+            token = Token("place", "top", token.text)
+        elif token.text == "open" and after.text in ("doorway", "entrance"):  # it has no other state
+            token = replace(token, kind="filler")
+        elif token.text in ("others", "another") and ends and after.kind != "number":
+            kept.append(token)
+            token = Token("pronoun", "one", "ones" if token.text == "others" else "one")
+        elif token.text in ("but", "besides") and after.kind == "determiner" and any(map(_is_sweeping, kept)):
+            token = Token("not", "not", token.text)
+        elif token.text in ("stand", "can") and opens:
+            token = replace(token, kind="filler")
+        elif token.kind in ("color", "material") and token.text in ("orange", "glass") and in_name and ends:
+            token = Token("noun", token.text, token.text)
+        elif token.value == "this" and token.text in ("this", "these") and ends and after.kind != "number":
+            token = Token("pronoun", "this", token.text)
+        elif token.text == "'s" and before.kind == "noun" and after.kind in ("place", "noun"):
+            token = replace(token, kind="filler")
+        elif token.text == "'s" and before.kind in ("unknown", "nonsense") and not ends:  # "Anna's mug"
+            token = Token("modifier", "", f"{kept.pop().text}'s")
+        elif token.kind == "setting" and (after.kind not in NAMES or not wordnet.is_thing(after.text)):
+            token = replace(token, kind="pronoun")
+        elif token.text in ("room", "area") and before.kind in NAMES:  # "the meeting room"
+            token = Token("pronoun", "room", f"{kept.pop().text} {token.text}")
+        elif is_manner(token) or (_is_positional(token, after) and not in_name):
+            token = replace(token, kind="filler")
+        elif token.kind == "that" and (before.kind in ("stop", "relation", "verb", "to", "of") or before.value == "me"):
+            token = Token("pronoun", "it", token.text) if ends else Token("determiner", "the", token.text)
+        elif token.text in COMPASS and after.kind in ("of", "from"):  # a scene has no north, so it only says near
+            kept.append(replace(token, kind="skipped"))
+            token = Token("relation", "near", "")
+        elif token.text in COMPASS:
+            token = replace(token, kind="modifier" if after.kind in NAMES else "skipped")
+        elif token.kind == "because":
+            token = replace(token, kind="skipped")
+        if token.kind != "filler":
+            kept.append(token)
+    return kept
+
+
+def _is_unreadable(tokens: list[Token], at: int) -> bool:
+    """A likeness ("something like the mug"), a share ("half of the mugs"), or the start of a question."""
+    token, before, after = (token_at(tokens, at + n) for n in (0, -1, 1))
+    is_share = token.text in ("half", "most", "some", "few", "several", "many") and after.kind == "of"
+    is_question = at == 0 and token.text in ("is", "are", "was", "were") and after.kind == "determiner"
+    return (
+        (token.text == "like" and after.kind == "determiner")
+        or (is_share and before.kind in ("verb", "pronoun", "stop"))
+        or is_question
+    )
+
+
+def _is_emphasised(token: Token) -> bool:
+    is_adverbial = token.kind in (*EMPHASISED, "there") or token.value in ("ahead", "astern")
+    return (is_adverbial and token.text != "facing") or (token.kind == "filler" and token.value != "courtesy")
+
+
+def _is_positional(token: Token, after: Token) -> bool:
+    """A participle that only leads to where a thing is: "arranged around", "standing by"."""
+    is_participle = token.kind == "unknown" and token.text.endswith(("ed", "ing"))
+    return is_participle and after.kind == "relation" and after.text not in ("by", "with")
+
+
+def _modifiers(tokens: list[Token], labels: Collection[str]) -> list[Token]:
+    """Sort unknown words into names, modifiers of a name ("broken"), and the rest."""
+    own_words = {word for label in labels for word in label.split()}
+    kept = list(tokens)
+    for n in reversed(range(len(tokens))):
+        token, before, after = tokens[n], token_at(tokens, n - 1), token_at(kept, n + 1)
+        if token.kind != "unknown" or singular(token.text) in own_words:
+            continue
+        part = wordnet.usual_part(token.text)
+        is_noun = part in ("noun", None) or (wordnet.is_thing(token.text) and not token.text.endswith(("ed", "ing")))
+        follows_name = before.kind in ("noun", "pronoun") or (before.kind in NAMES and wordnet.is_thing(before.text))
+        if after.kind in NAMES and wordnet.senses(f"{token.text} {singular(after.text)}", "noun"):
+            continue  # "watering can"
+        if (
+            after.kind in (*ATTRIBUTES, "modifier") or after.value in ("one", "group") or _lists_modifiers(kept, n)
+        ) and not follows_name:
+            kept[n] = replace(token, kind="modifier")
+        elif after.kind in NAMES and not follows_name:
+            kept[n] = token if is_noun and part != "adjective" else replace(token, kind="modifier")
+        elif (
+            follows_name and not (wordnet.is_thing(token.text) and is_noun and not _is_verb(token, before, after))
+        ) or (not is_noun and before.kind not in BEFORE_A_NAME):
+            kept[n] = replace(token, kind="skipped")
+    return kept
+
+
+def _lists_modifiers(tokens: list[Token], at: int) -> bool:
+    """ "A chilled and sliced apple"."""
+    link, after = token_at(tokens, at + 1), token_at(tokens, at + 2)
+    return (
+        link.kind in ("and", "comma")
+        and after.kind in (*ATTRIBUTES, "modifier")
+        and token_at(tokens, at - 1).kind == "determiner"
+        and not wordnet.is_thing(tokens[at].text)
+    )
+
+
+def _is_verb(token: Token, before: Token, after: Token) -> bool:
+    """ "The chair blocks the door", "the laptop stays here"."""
+    is_inflected = token.text.endswith("s") and is_known(before.text) and bool(wordnet.bases(token.text, "verb"))
+    return before.kind == "pronoun" or (
+        is_inflected and (after.kind == "determiner" or wordnet.usual_part(token.text) == "verb")
+    )
+
+
+def _is_sweeping(token: Token) -> bool:
+    return token.value in ("all", "any") or token.text in ("anything", "everything")
+
+
+def _use(tokens: list[Token], at: int) -> tuple[str, int] | None:
+    """ "Something to sit on": the name that it asks for, and where the phrase ends."""
+    if tokens[at].value != "one" and tokens[at].text not in ("place", "where"):
+        return None
+    link = next((n for n in range(at + 1, min(at + 5, len(tokens))) if tokens[n].text in ("to", "for", "can")), None)
+    if link is None or any(token.kind not in ("that", "you", "filler", "be") for token in tokens[at + 1 : link]):
+        return None
+    link += token_at(tokens, link + 1).kind == "you"  # "where can I sit"
+    rest = " ".join(token.text for token in tokens[link + 1 : link + 5])
+    for use, noun in vocabulary("nouns")["uses"].items():
+        if rest.startswith((use, use.removesuffix("e") + "ing")):
+            end = link + 2
+            # Its object and its stranded preposition: "to throw trash in", "to drink from".
+            for n in range(link + 2, min(link + 5, len(tokens))):
+                stranded = token_at(tokens, n + 1).kind not in ("determiner", "place", *NAMES)
+                if tokens[n].text in ("on", "in", "into", "at", "from", "with", "of", "time", "cold") and stranded:
+                    end = n + 1
+            return noun, end
+    return None

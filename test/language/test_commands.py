@@ -1,0 +1,197 @@
+"""Commands end with the right object, or with a question or a refusal that quotes the words in doubt."""
+
+import pytest
+import rooms as r
+
+from atres_ros import api
+
+DESK, RED_MUG, BLUE_MUG, TABLE, DOOR, LAPTOP, BOTTLE, BIN, COUCH, FRIDGE, APPLE, PHONE, COLA = range(13)
+SMALL = [0.1, 0.1, 0.1]
+
+
+@pytest.fixture(scope="module")
+def flat():
+    return r.room(
+        r.thing(DESK, "desk", [1, 1, 0.37], [1.4, 0.7, 0.74], r.BROWN),
+        r.thing(RED_MUG, "mug", [0.6, 1, 0.79], SMALL, r.RED),
+        r.thing(BLUE_MUG, "mug", [4.2, 3, 0.5], SMALL, r.BLUE),
+        r.thing(TABLE, "coffee table", [4, 3, 0.22], [1, 0.6, 0.45], r.WHITE),
+        r.thing(DOOR, "door", [6, 0.5, 1], [0.05, 0.9, 2], r.WHITE),
+        r.thing(LAPTOP, "laptop", [1.3, 1, 0.76], [0.3, 0.2, 0.04], r.BLACK),
+        r.thing(BOTTLE, "bottle", [3.7, 3, 0.57], [0.07, 0.07, 0.24], [30, 150, 60]),
+        r.thing(BIN, "trash can", [0, 0.2, 0.2], [0.3, 0.3, 0.4], r.BLACK),
+        r.thing(COUCH, "couch", [4, 4.2, 0.4], [2, 0.9, 0.8], r.BROWN),
+        r.thing(FRIDGE, "refrigerator", [12, 0, 0.9], [0.7, 0.7, 1.8], r.WHITE),
+        r.thing(APPLE, "apple", [12, 0, 1.85], SMALL, r.RED),
+        r.thing(PHONE, "cell phone", [4, 4.2, 0.5], SMALL, r.BLACK),
+        r.thing(COLA, "cola", [11.2, 0, 0.05], SMALL, r.RED),
+    )
+
+
+def found(scene, text):
+    result = api.ground(scene, text)
+    return result.selected if result.status == "found" else result
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "dont move the laptop",
+        "you cannot move the laptop",
+        "don\u00b4t wipe the laptop",
+        "under no circumstances open the laptop",
+        "be careful not to bump the laptop",
+        "leave the laptop alone",
+        "stay away from the laptop",
+        "I don't want the laptop",
+        "don't touch the laptop or move the bottle",
+    ],
+)
+def test_a_prohibition_is_refused(flat, text):
+    result = api.ground(flat, text)
+    assert (result.status, result.understood) == ("not_found", False)
+
+
+@pytest.mark.parametrize(
+    ("text", "quoted"),
+    [
+        ("I forbid you to touch the laptop", "forbid"),
+        ("do not, whatever happens, move the laptop", "not"),
+        ("the laptop is off limits", "limits"),
+        ("bring me the laptop tomorrow", "tomorrow"),
+        ("bring me the laptop if the door is open", "if"),
+        ("if it rains, close the door", "rains"),
+        ("bring me the laptop, no, the bottle", "bottle"),
+        ("bring me the laptop, just kidding", "kidding"),
+        ("pick up the laptop, but don't touch it", "touch it"),
+        ("bring the laptop or the bottle to me", "bottle"),
+        ("bring me the broken laptop", "broken"),
+        ("bring me Anna's laptop", "anna's"),
+        ("bring me the other laptop", "other"),
+        ("bring me the second laptop", "second"),
+        ("bring me the wine bottle", "wine bottle"),
+        ("bring me the empty bottle", "empty"),
+        ("bring me the plastic bottle", "plastic"),
+        ("bring me the white laptop", "white"),
+        ("bring me the laptop with the sticker", "sticker"),
+        ("fill the watering can", "watering can"),
+        ("open the oven door", "oven door"),
+        ("the blue chair", "chair"),
+        ("throw away the bottle on the desk", "desk"),
+        ("move the bottle on the desk", "desk"),
+        ("the laptop next to the piano", "piano"),
+        ("the laptop next to the blue mug", "blue"),
+        ("the laptop under the desk", "desk"),
+        ("the laptop on the floor", "floor"),
+        ("bring me the laptop from the kitchen", "kitchen"),
+        ("go to the couch and search for the laptop", "couch"),
+        ("throw away the mugs except mine", "mine"),
+        ("throw away the dirty mugs", "dirty"),
+        ("throw away half of the mugs", "half"),
+        ("throw away the mugs and wash the red one", "wash the red one"),
+        ("I have the laptop", "laptop"),
+        ("There is a laptop on the desk. Hands off.", "hands"),
+    ],
+)
+def test_words_that_were_not_read_or_checked_are_quoted_and_nothing_is_found(flat, text, quoted):
+    result = api.ground(flat, text)
+    assert result.status != "found" and quoted in result.message
+    assert result.status == "not_found" or result.question
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Hey robot, could you please bring me the laptop? Thanks a million!",
+        "would you mind bringing me the laptop",
+        "I was wondering if you could carefully pick the laptop up",
+        "when you have a spare minute, grab the laptop from the desk",
+        "I need to send an email, so please fetch the laptop",
+        "I can't get up. Bring me the laptop, I have a meeting.",
+        "bring me the laptop so I can work",
+        "don't forget to bring the laptop",
+        "bring the laptop but don't drop it",
+        "don't touch the bottle, just bring me the laptop",
+        "The laptop is on the desk. Bring it to me.",
+        "go get the laptop",
+        "go to the desk and take the laptop on it",
+        "recharge the lap top",
+        "turn the laptop off",
+    ],
+)
+def test_plain_polite_and_wordy_commands_need_no_question(flat, text):
+    assert found(flat, text) == (LAPTOP,)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("throw away all the mugs, but keep the red one", BLUE_MUG),
+        ("don't take the red mug, take the other one", BLUE_MUG),
+        ("go to the couch and get the mug", BLUE_MUG),
+        ("go to the living room and fetch the mug", BLUE_MUG),
+        ("bring me the mug from the office", RED_MUG),
+        ("wipe off the desk", DESK),
+        ("sit on the sofa", COUCH),
+        ("microwave the apple", APPLE),
+        ("go over to the door", DOOR),
+        ("bring me a fruit", APPLE),
+        ("grab a slice of apple", APPLE),
+        ("bring me something to drink", COLA),
+        ("hand me the phone", PHONE),
+    ],
+)
+def test_the_object_of_a_command(flat, text, expected):
+    assert found(flat, text) == (expected,)
+
+
+def test_an_exact_label_wins_over_a_synonym():
+    scene = r.room(r.thing(0, "cup", [0, 0, 1], SMALL), r.thing(1, "mug", [2, 0, 1], SMALL))
+    assert (found(scene, "the cup"), found(scene, "the mug")) == ((0,), (1,))
+
+
+@pytest.mark.parametrize(
+    ("text", "target", "place"),
+    [
+        ("open the fridge and put the apple inside", APPLE, FRIDGE),
+        ("go to the couch and put the laptop there", LAPTOP, COUCH),
+        ("go to the desk, grab the mug and put it on the coffee table", RED_MUG, TABLE),
+        ("wash the apple and place in the trash can", APPLE, BIN),
+        ("put the red mug on the coffee table in the living room", RED_MUG, TABLE),
+        ("put the apple in the mug on the desk", APPLE, RED_MUG),
+        ("put the mug on the desk in the trash can", RED_MUG, BIN),
+    ],
+)
+def test_destinations_and_back_references(flat, text, target, place):
+    result = api.ground(flat, text)
+    assert (result.status, result.selected, result.destination.object_id) == ("found", (target,), place)
+
+
+def test_steps_come_in_order_and_the_first_is_the_target(flat):
+    result = api.ground(flat, "put the apple on the desk, then throw the bottle in the trash can and dust the piano")
+    steps = [(s.verb, s.status, s.object_ids, s.destination and s.destination.object_id) for s in result.steps]
+    assert steps == [
+        ("put", "found", (APPLE,), DESK),
+        ("throw", "found", (BOTTLE,), BIN),
+        ("dust", "not_found", (), None),
+    ]
+    assert result.selected == (APPLE,) and "dust the piano" in result.message
+    assert [step["object_ids"] for step in result.to_json()["steps"]] == [[APPLE], [BOTTLE], []]
+
+
+def test_a_state_to_bring_about_is_a_step(flat):
+    assert [step.verb for step in api.ground(flat, "put a washed apple on the desk").steps] == ["wash", "put"]
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [("on your left", 0), ("to the right", 1), ("straight ahead", 2), ("in front of you", 2), ("behind you", 3)],
+)
+def test_directions_are_from_the_robot(words, expected):
+    places = [[-3, 0.5, 1], [3, 0.5, 1], [0, 3, 1], [0, -3, 1]]
+    doors = [r.thing(n, "door", place, [0.5, 0.5, 2]) for n, place in enumerate(places)]
+    viewpoint = {"position": [0, 0, 1], "direction": [0, 1, 0]}
+    assert found(r.room(*doors, viewpoint=viewpoint), f"go through the door {words}") == (expected,)
+    if words != "to the right":
+        others = r.room(*doors[:expected], *doors[expected + 1 :], viewpoint=viewpoint)
+        assert api.ground(others, f"go through the door {words}").status != "found"
