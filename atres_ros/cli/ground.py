@@ -99,6 +99,10 @@ def _listing(result: Result) -> list[str]:
         lines.append(f"  command: {result.verb}, {goal.relation} the {goal.name} ({which})")
     elif result.verb:
         lines.append(f"  command: {result.verb}")
+    for number, step in enumerate(result.steps, 1):
+        found = f"id {', '.join(map(str, step.object_ids))}" if step.object_ids else step.status
+        place = step.destination and step.destination.object_id
+        lines.append(f"  step {number}: {step.text} ({found}{'' if place is None else f', to id {place}'})")
     return lines
 
 

@@ -66,10 +66,9 @@ def _is_sole(scored: Scored, candidates: list[int]) -> bool:
 def _is_beyond_the_scene(doubt: Doubt, grounder: Grounder, reading: Reading) -> bool:
     """Words of a sort that the scene holds nothing of: a colour in a list that has none, or what a room is like."""
     is_colorless = all(item.color is None for item in grounder.scene.objects)
-    is_of_looks = doubt.constraint is not None and doubt.constraint.slot in ("color", "material")
-    return doubt.kind == "unchecked" and (
-        doubt.words in reading.of_rooms or (is_colorless and is_of_looks and not doubt.constraint.negated)
-    )
+    said = doubt.constraint
+    is_of_looks = said is not None and said.slot in ("color", "material") and not said.negated
+    return doubt.kind == "unchecked" and (doubt.words in reading.of_rooms or (is_colorless and is_of_looks))
 
 
 class _Checker:

@@ -39,7 +39,7 @@ def verdict(evidence: Evidence, rows: np.ndarray, layout: Layout) -> np.ndarray:
     if evidence.key.startswith("unseen"):
         return np.ones(len(rows), bool)
     if constraint.negated:
-        return (fit > 0.5) | (fit > fit.min() + 0.1) if constraint.slot != "color" else fit > 0.7
+        return fit > (0.7 if constraint.slot == "color" else min(0.5, float(fit.min()) + 0.1))
     if evidence.key == "bearing":
         return fit > 0.3
     if constraint.rank > 1:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from atres_ros.language import wordnet
 from atres_ros.language.context import is_manner
@@ -15,6 +16,8 @@ SPEAKERS = ("i", "we")
 MODALS = ("can", "could", "would", "will", "should", "must", "may", "shall", "'ll", "to", "you")
 # Function words that WordNet also lists as verbs.
 NO_VERBS = ("be", "not", "determiner", "pronoun", "number", "ordinal", "color", "size", "shape", "material", "side")
+ALSO_NOUNS = ("hand", "water", "place", "set")
+FRONTED = ("relation", "from", "view")  # these open a description that may come before the verb
 FILLER_VERBS = ("go", "turn", "sit", "look", "see", "position", "color", "colour")
 
 
@@ -31,7 +34,8 @@ class Clause:
         return sum(token.kind == "not" for token in self.lead)
 
 
-def verbs(name: str) -> Collection[str]:
+def verbs(name: str) -> Any:
+    """A list or a table of grammar.yaml's `verbs`."""
     return vocabulary("grammar")["verbs"][name]
 
 
@@ -68,50 +72,52 @@ def is_lead(token: Token) -> bool:
 def _lead_start(
     before: list[Token], rest: list[Token], length: int, clauses: list[Clause], labels: Collection[str]
 ) -> int | None:
-    """Where in `before` the clause of the verb that starts `rest` begins; None if that verb commands nothing."""
-    start = next((n for n in reversed(range(len(before))) if before[n].kind in BREAKS), 0 if not clauses else None)
+    """Where in `before` the clause of the verb that starts `rest` begins; None if that verb commands nothing.
+
+    The verb takes `length` tokens.
+    """
+    start = next((n for n in reversed(range(len(before))) if before[n].kind in BREAKS), None if clauses else 0)
     lead, verb, last = before[start or 0 :], rest[0], token_at(before, len(before) - 1)
-    has_object = _starts_object(token_at(rest, length))
+    is_on_a_thing = any(names_label(token, labels) for token in rest[length : length + 4])
     if last.text in SPEAKERS and verb.value != "select" and token_at(before, len(before) - 2).text not in MODALS:
         return None  # "I put the mug there"
     if start is not None and all(map(is_lead, lead)):
-        tells = any(t.text in SPEAKERS for t in lead) and not any(
-            t.text in (*WISHES, "you", "can", "could") for t in lead
-        )
-        is_own_plan = last.kind == "to" and any(t.text in SPEAKERS for t in lead) and all(t.text != "you" for t in lead)
-        tells |= (
-            is_own_plan
-            and not any(names_label(token, labels) for token in rest[length : length + 4])
-            and any(t.kind in BREAKS for t in rest[:-1])
-        )
-        describes = any(t.kind in ("be", "that") for t in lead) and last.kind != "to"
-        return None if describes or (tells and verb.value != "select") else start
-    if last.kind == "to" and clauses and verb.value == "put" and token_at(rest, length).kind == "relation":
-        return len(before) - 1  # "chill a potato to put in the microwave"
-    if not has_object or verb.value == "select" or any(token.kind == "because" for token in lead):
+        describes = any(token.kind in ("be", "that") for token in lead) and last.kind != "to"
+        is_aside = not is_on_a_thing and any(token.kind in BREAKS for token in rest[:-1])
+        return None if describes or (verb.value != "select" and _is_own_act(lead, is_aside)) else start
+    has_object = _starts_object(token_at(rest, length))
+    if verb.value == "select" or any(token.kind == "because" for token in lead):
         return None
-    if last.kind == "to" and clauses:  # "go to the desk to get the mug"
-        acts = any(names_label(token, labels) for token in rest[length : length + 4])
-        return len(before) - 1 if acts else None
+    if last.kind == "to" and clauses:  # "go to the desk to get the mug", "chill an egg to put in the bowl"
+        is_step = (has_object and is_on_a_thing) or (verb.value == "put" and token_at(rest, length).kind == "relation")
+        return len(before) - 1 if is_step else None
+    return _run_on_start(before, start, verb, clauses) if has_object else None
+
+
+def _is_own_act(lead: list[Token], is_aside: bool) -> bool:
+    """ "I will get the mug" and "I need to send a letter, so ..." tell what the speaker does."""
+    words = {token.text for token in lead}
+    if words.isdisjoint(SPEAKERS) or "you" in words:
+        return False
+    return words.isdisjoint((*WISHES, "can", "could")) or (is_aside and lead[-1].kind == "to")
+
+
+def _run_on_start(before: list[Token], start: int | None, verb: Token, clauses: list[Clause]) -> int | None:
+    """The same, for a verb with an object that follows other words with no break."""
+    lead, last = before[start or 0 :], token_at(before, len(before) - 1)
     follows_going = bool(clauses) and clauses[-1].verb.value == "go" and last.kind != "determiner"
-    is_surely_verb = verb.kind == "verb" or (
-        follows_going and (verb.kind == "state" or wordnet.usual_part(verb.text) == "verb")
-    )
-    if not is_surely_verb or verb.text in ("hand", "water", "place", "set") or last.kind in ("that", "be", "not"):
+    is_likely = follows_going and (verb.kind == "state" or wordnet.usual_part(verb.text) == "verb")
+    if not (verb.kind == "verb" or is_likely) or verb.text in ALSO_NOUNS or last.kind in ("that", "be", "not"):
         return None
-    if last.text in MODALS or last.kind == "filler":  # "I forbid you to touch": the lead is reported as unread
-        is_supposed = any(token.text in ("if", "when", "as") for token in lead) and verb.value == "go"
+    if last.text in MODALS or last.kind == "filler":  # "I forbid you to touch the mug": the lead is then unread
+        is_supposed = verb.value == "go" and any(token.text in ("if", "when", "as") for token in lead)
         if start is not None and not any(token.kind == "noun" for token in lead):
             return None if is_supposed else start
         if last.text in MODALS:
             return None
-    # No break was typed: "go to the desk take the mug", "and from the desk take the mug".
-    is_fronted = (
-        start is not None and len(lead) > 1 and lead[0].kind in BREAKS and lead[1].kind in ("relation", "from", "view")
-    )
-    if is_fronted and clauses:
-        return start
-    return len(before) if clauses or (lead and lead[0].kind in ("relation", "from", "view")) else None
+    if clauses and start is not None and token_at(lead, 1).kind in FRONTED:
+        return start  # "and from the desk take the mug"
+    return len(before) if clauses or token_at(lead, 0).kind in FRONTED else None
 
 
 def names_label(token: Token, labels: Collection[str]) -> bool:
@@ -181,7 +187,7 @@ def _may_command(token: Token, word: str, after: Token) -> bool:
         wordnet.is_thing(word) and after.kind in ("relation", "stop", "that") and after.value != "far"
     )  # "drink on the desk"
     takes_particle = after.text in ("off", "up", "down", "out", "away") or word in verbs("going")
-    is_mostly_verb |= token.kind == "unknown" and word in dict(verbs("preparations")).values()  # type: ignore[arg-type]
+    is_mostly_verb |= token.kind == "unknown" and word in verbs("preparations").values()
     return is_mostly_verb or _starts_object(after) or (takes_particle and token.kind != "noun")
 
 

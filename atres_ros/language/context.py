@@ -19,8 +19,8 @@ COMPASS += [f"{way}{side}" for way in ("north", "south") for side in COMPASS[4:]
 EMPHASISED = ("relation", "view")  # "right next to" has nothing to do with sides
 BEFORE_A_NAME = ("determiner", "place", "number", "ordinal", "modifier", *ATTRIBUTES)
 # Adverbs in -ly say how to act, except these, which deny or speak of another time.
-TELLING_ADVERBS = ("hardly", "scarcely", "rarely", "barely", "previously", "formerly", "recently", "originally")
-TELLING_ADVERBS += ("usually", "normally", "eventually", "supposedly", "mistakenly", "wrongly", "accidentally")
+TELLING_ADVERBS = {"hardly", "scarcely", "rarely", "barely", "previously", "formerly", "recently", "originally"}
+TELLING_ADVERBS |= {"usually", "normally", "eventually", "supposedly", "mistakenly", "wrongly", "accidentally"}
 
 
 def settled(tokens: list[Token], labels: Collection[str] = ()) -> list[Token]:
@@ -56,7 +56,8 @@ def _measures(tokens: list[Token]) -> list[Token]:
 
 def _portions(tokens: list[Token], labels: Collection[str]) -> list[Token]:
     """ "A slice of bread" and "an apple slice" are bread and an apple. "A bar of soap" may be a `soap bar`."""
-    kept, at = [], 0
+    kept: list[Token] = []
+    at = 0
     while at < len(tokens):
         token, link, name = (token_at(tokens, at + n) for n in range(3))
         joins = link.kind == "of" and name.kind in NAMES

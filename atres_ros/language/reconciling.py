@@ -49,7 +49,7 @@ def _differences(ours: Mention, theirs: Mention) -> list[str]:
             [words for pair in zip(constraint.referents, twin.referents, strict=False) for words in _differences(*pair)]
             for twin in twins
         ]
-        found += min(inner, key=len, default=[_worded(constraint)])
+        found += sorted(inner, key=len)[0] if inner else [_worded(constraint)]
     return found
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import replace
-from itertools import pairwise
+from itertools import dropwhile, pairwise
 
 from atres_ros.errors import NotUnderstoodError
 from atres_ros.language.asides import without_context, without_reasons
@@ -63,19 +63,14 @@ def _is_errand(clauses: list[Clause], tokens: list[Token]) -> bool:
         return True
     if not clauses or (len(clauses) > 1 and all(clause.verb.value == "select" for clause in told)):
         return False
-    # A last clause that goes or looks somewhere may only set the scene for a description.
+    # A last clause that goes or looks somewhere may only set the scene for a description that follows.
     last = clauses[-1]
-    breaks = [n for n, token in enumerate(last.body) if token.kind in ("comma", "stop")]
-    goes_on = bool(breaks) and any(t.kind == "noun" or t.value in ("one", "it") for t in last.body[breaks[0] :])
+    rest = list(dropwhile(lambda token: token.kind not in ("comma", "stop"), last.body))
+    goes_on = any(token.kind == "noun" or token.value in ("one", "it") for token in rest)
     if last.verb.text in views:
-        is_whole = last.said[0] is next(t for t in tokens if t.kind not in ("filler", "comma") and t.value != "me")
-        return (is_whole or len(clauses) > 1) and not goes_on and sum(t.kind == "be" for t in last.body) < 1
-    return (
-        (last.verb.value == "select" and len(clauses) == 1 and _is_plain_request(last))
-        or (last.verb.value == "go" and not (goes_on and any(t.kind == "be" for t in last.body[breaks[0] :])))
-        or len(told) > 1
-    )
-
-
-def _is_plain_request(clause: Clause) -> bool:
-    return not any(token.kind == "stop" for token in clause.body[:-1])
+        opening = next(token for token in tokens if token.kind not in ("filler", "comma") and token.value != "me")
+        is_stated = goes_on or any(token.kind == "be" for token in last.body)
+        return (last.said[0] is opening or len(clauses) > 1) and not is_stated
+    if last.verb.value == "go":
+        return len(told) > 1 or not (goes_on and any(token.kind == "be" for token in rest))
+    return len(told) > 1 or (len(clauses) == 1 and not any(token.kind == "stop" for token in last.body[:-1]))
