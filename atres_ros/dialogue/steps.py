@@ -56,7 +56,7 @@ def steps(state: State, status: str, selected: tuple[int, ...], found_probabilit
         if step.is_on_target:
             own, ids = status, selected * (status == "found")
         elif step.target.noun or step.target.constraints:
-            own, ids = _resolved(state.grounder, step, found_probability)
+            own, ids = _resolved(state.grounder, step, found_probability, is_place=False)
         else:
             own, ids = "not_found", ()
         place = destination(state.grounder, step, found_probability)
@@ -68,11 +68,18 @@ def _name(target: Mention) -> str:
     return target.noun or target.room or ""
 
 
-def _resolved(grounder: Grounder, reading: Reading, found_probability: float) -> tuple[str, tuple[int, ...]]:
+def _resolved(
+    grounder: Grounder, reading: Reading, found_probability: float, is_place: bool = True
+) -> tuple[str, tuple[int, ...]]:
     scored = grounder.score(reading)
     belief = grounder.belief(reading.target, scored)
     if (status := belief.status(found_probability)) != "found":
         return status, ()
-    if any(doubt.is_binding for doubt in doubts(grounder, reading, scored, belief.selected().tolist())):
+    found = doubts(grounder, reading, scored, belief.selected().tolist())
+    # A destination may be named more exactly than its label: "the storage cart".
+    passed = [
+        d for d in found if is_place and d.is_detail and d.kind != "untrue" and d.words not in reading.target.modifiers
+    ]
+    if any(doubt.is_binding and doubt not in passed for doubt in found):
         return "ambiguous", ()
     return status, tuple(grounder.scene.objects[belief.rows[n]].id for n in belief.selected())

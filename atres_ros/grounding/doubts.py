@@ -9,7 +9,7 @@ from atres_ros.grounding.evidence import Evidence
 from atres_ros.grounding.grounder import Grounder, Scored
 from atres_ros.grounding.layout import Layout
 from atres_ros.grounding.rooms import in_room
-from atres_ros.grounding.verdicts import pairs, verdict
+from atres_ros.grounding.verdicts import pairs, passing, verdict
 from atres_ros.grounding.viewer import SECTORS
 from atres_ros.language.nouns import forms, is_known, is_name_of, kinship, known_nouns, singular, vocabulary
 from atres_ros.language.triples import Constraint, Mention, Reading
@@ -49,7 +49,7 @@ def doubts(grounder: Grounder, reading: Reading, scored: Scored, candidates: lis
     for candidate in candidates:
         found += checker.of(reading.target, scored, candidate)
     found += [Doubt("unchecked", words) for words in reading.of_rooms]
-    if _is_sole(scored, candidates):
+    if found and _is_sole(scored, candidates, passing(scored, grounder.layout)):
         found = [replace(d, is_binding=False) if _is_beyond_the_scene(d, grounder, reading) else d for d in found]
     if reading.is_description and len(candidates) == 1:
         is_outweighed = [d.is_detail and checker.borne_out >= 1 + (d.kind == "unread") for d in found]
@@ -57,9 +57,9 @@ def doubts(grounder: Grounder, reading: Reading, scored: Scored, candidates: lis
     return list(dict.fromkeys(found))
 
 
-def _is_sole(scored: Scored, candidates: list[int]) -> bool:
-    """Whether no other object has the name."""
-    odds = scored.named.log_odds
+def _is_sole(scored: Scored, candidates: list[int], fits: np.ndarray | bool = True) -> bool:
+    """Whether no other object has the name, of those that `fits` marks."""
+    odds = np.where(fits, scored.named.log_odds, -np.inf)
     return len(candidates) == 1 and np.delete(odds, candidates).max(initial=-np.inf) < odds[candidates[0]] - SOLE
 
 
@@ -81,6 +81,13 @@ class _Checker:
         row, is_target = scored.rows[n], mention is self._reading.target
         found = [Doubt("unchecked", word, is_detail=True) for word in mention.modifiers]
         found += self._name(mention, row, is_target) + self._room(mention, row)
+        if (
+            self._layout.scene.embedder
+            and not is_target
+            and mention.noun
+            and scored.named.log_odds[n] < scored.named.none
+        ):
+            found.append(Doubt("misnamed", mention.noun))  # it looks only a little like the landmark
         loose = [e for e in scored.evidence if e.constraint.loose and not self._claim(e, scored, n, excused)]
         excused |= {replace(evidence.constraint, loose=False) for evidence in loose}
         firm = [e for e in scored.evidence if not e.constraint.loose and (is_target or e.constraint not in excused)]

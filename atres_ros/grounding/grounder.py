@@ -18,12 +18,14 @@ from atres_ros.grounding.naming import named
 from atres_ros.grounding.qualities import quality
 from atres_ros.grounding.relations import RELATIONS, Pairs
 from atres_ros.grounding.rooms import IN_ANOTHER, in_room
+from atres_ros.grounding.verdicts import passing
 from atres_ros.grounding.viewer import UNORIENTED, Viewer
 from atres_ros.language.nouns import UNNAMED, is_name_of
 from atres_ros.language.triples import Constraint, Mention, Reading
 from atres_ros.scene.scene import Scene
 
 CONTRADICTION = -9.0  # log odds
+UNTRUE = -2.0  # log odds, for a rival that a command's words are untrue of; commands are terser than descriptions
 MAX_REFERENTS = 100
 LEEWAY = 0.7  # in a perceived scene, where a true rival's name is often in doubt
 # A relation plainly fails when it fits badly and its referent is farther away than this.
@@ -81,7 +83,10 @@ class Grounder:
 
     def retrieve(self, sentence: str, reading: Reading) -> Scored:
         """A request's candidates. A trained network takes over here."""
-        return self.score(reading)
+        scored = self.score(reading)
+        if reading.verb and (fits := passing(scored, self.layout)).any():
+            scored.log_odds += UNTRUE * ~fits
+        return scored
 
     def score(self, reading: Reading, among: Named | None = None, eye: np.ndarray | None = None) -> Scored:
         """When the reading answers a question, `among` gives the candidates, and `eye` the question's viewpoint."""

@@ -39,7 +39,7 @@ def verdict(evidence: Evidence, rows: np.ndarray, layout: Layout) -> np.ndarray:
     if evidence.key.startswith("unseen"):
         return np.ones(len(rows), bool)
     if constraint.negated:
-        return fit > (0.7 if constraint.slot == "color" else min(0.5, float(fit.min()) + 0.1))
+        return np.greater(fit, 0.7 if constraint.slot == "color" else min(0.5, float(fit.min()) + 0.1))
     if evidence.key == "bearing":
         return fit > 0.3
     if constraint.rank > 1:
@@ -51,6 +51,12 @@ def verdict(evidence: Evidence, rows: np.ndarray, layout: Layout) -> np.ndarray:
         return could_be(constraint.value, colors)[rows]
     name = constraint.value or constraint.slot
     return fit >= (COMPARED_FIT if name in COMPARED else QUALITY_FIT.get(name, QUALITY_FIT.get(constraint.slot, 0)))
+
+
+def passing(scored: "Scored", layout: Layout) -> np.ndarray:
+    """(T,): the candidates that nothing said of them is untrue of."""
+    firm = [verdict(evidence, scored.rows, layout) for evidence in scored.evidence if not evidence.constraint.loose]
+    return np.all([np.ones(len(scored.rows), bool), *firm], 0)
 
 
 def pairs(evidence: Evidence, rows: np.ndarray, layout: Layout) -> np.ndarray:
@@ -66,6 +72,8 @@ def pairs(evidence: Evidence, rows: np.ndarray, layout: Layout) -> np.ndarray:
             (slot == "under") & (evidence.fit > TUCKED_FIT) & (layout.high[upper, 2] > layout.high[lower, 2] - 0.3)
         )
         holds &= is_clear | is_tucked
+    elif slot == "in":
+        holds &= layout.low[rows, None, 2] < layout.high[evidence.referents, 2] - 0.02
     elif slot in ("on", "supporting"):  # what stands beside a door does not hang on it
         lower, upper = (evidence.referents, rows[:, None])[:: 1 if slot == "on" else -1]
         is_flat = layout.size[lower, 2] < 0.5

@@ -62,6 +62,8 @@ class _Ledger:
             return any(c.value == token.value for c in self._constraints)
         if token.kind == "place":
             slot = PLACE_RELATIONS[token.value].removesuffix("_side")
+            if token.value in self._words:  # a destination: "move it to the left"
+                return True
             return (
                 any(t.kind == "of" for t in tokens[at + 1 : at + 4])
                 or after.kind == "place"

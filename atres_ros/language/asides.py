@@ -86,7 +86,11 @@ def _is_remark(words: list[Token]) -> bool:
     if len(texts) < 3 or any(word.kind == "not" or word.text in RETRACTIONS for word in words):
         return texts[:3] == ["i", "ca", "n't"]
     if texts[0] in SPEAKERS and texts[1] in (*WISHES, "have", "'ve"):
-        return texts[2] in ("it", "them", "to") or (texts[2] in ("a", "some") and wordnet.is_event(texts[-1]))
+        return (
+            texts[2] == "to"
+            or (texts[2] in ("it", "them") and texts[1] in WISHES)
+            or (texts[2] in ("a", "some") and wordnet.is_event(texts[-1]))
+        )
     if texts[0] in (*SPEAKERS, "you") and texts[1] in ("am", "'m", "are", "'re"):
         return not {"it", "them", "to"} & set(texts)
     return texts[0] == "it" and texts[2:] in (["urgent"], ["important"])

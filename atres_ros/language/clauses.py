@@ -86,7 +86,10 @@ def _lead_start(
         is_aside = not is_on_a_thing and any(token.kind in BREAKS for token in rest[:-1])
         return None if describes or (verb.value != "select" and _is_own_act(lead, is_aside)) else start
     has_object = _starts_object(token_at(rest, length))
-    if verb.value == "select" or any(token.kind == "because" for token in lead):
+    is_wish = verb.value == "select" and not (
+        verb.text in ("find", "locate") and clauses and clauses[-1].verb.value == "go"
+    )
+    if is_wish or any(token.kind == "because" for token in lead):
         return None
     if last.kind == "to" and clauses:  # "go to the desk to get the mug", "chill an egg to put in the bowl"
         is_step = (has_object and is_on_a_thing) or (verb.value == "put" and token_at(rest, length).kind == "relation")
@@ -106,7 +109,11 @@ def _run_on_start(before: list[Token], start: int | None, verb: Token, clauses: 
     """The same, for a verb with an object that follows other words with no break."""
     lead, last = before[start or 0 :], token_at(before, len(before) - 1)
     follows_going = bool(clauses) and clauses[-1].verb.value == "go" and last.kind != "determiner"
-    is_likely = follows_going and (verb.kind == "state" or wordnet.usual_part(verb.text) == "verb")
+    is_likely = follows_going and (
+        verb.kind in ("state", "unknown")
+        and last.kind in ("noun", "pronoun", "place")
+        or wordnet.usual_part(verb.text) == "verb"
+    )
     if not (verb.kind == "verb" or is_likely) or verb.text in ALSO_NOUNS or last.kind in ("that", "be", "not"):
         return None
     if last.text in MODALS or last.kind == "filler":  # "I forbid you to touch the mug": the lead is then unread
@@ -150,6 +157,9 @@ def _verb_at(tokens: list[Token], at: int) -> tuple[Token, int] | None:
         and way.text in ("to", "through", "towards")
         and at == next(n for n, t in enumerate(tokens) if not is_lead(t) or n == at)
     )
+    is_going |= (
+        after.kind == "to" and any(t.kind == "setting" for t in tokens[at + 2 : at + 5]) and at == 0
+    )  # "trek to the attic"
     if role == "go" or (is_going and _goes(token, after)) or token.value == "entering":
         return _going(tokens, at)
     end = at + 1
@@ -179,7 +189,9 @@ def _may_command(token: Token, word: str, after: Token) -> bool:
         return token.text in FILLER_VERBS
     if token.kind in ("relation", "place"):
         is_going = (
-            word in ("head", "back") and (after.text in verbs("ways") or after.value == "far") and after.kind != "of"
+            word in ("head", "back")
+            and (after.text in (*verbs("ways"), "off") or after.value == "far")
+            and after.kind != "of"
         )
         return is_going or (token.text in ("close", "lower") and _starts_object(after))
     is_mostly_verb = token.kind == "unknown" and wordnet.usual_part(word) == "verb" and not word.endswith(("ed", "ing"))
@@ -188,6 +200,9 @@ def _may_command(token: Token, word: str, after: Token) -> bool:
     )  # "drink on the desk"
     takes_particle = after.text in ("off", "up", "down", "out", "away") or word in verbs("going")
     is_mostly_verb |= token.kind == "unknown" and word in verbs("preparations").values()
+    is_mostly_verb |= (
+        token.kind == "unknown" and after.kind == "to" and wordnet.is_motion(word) and not wordnet.is_thing(word)
+    )
     return is_mostly_verb or _starts_object(after) or (takes_particle and token.kind != "noun")
 
 

@@ -72,7 +72,9 @@ def _portions(tokens: list[Token], labels: Collection[str]) -> list[Token]:
             and _is_landmark(kept, token, link, labels)
         ):
             kept, at = [*kept, token], at + 2  # "on the toilet tank" is on the toilet
-        elif token.kind == "portion" and kept and kept[-1].kind in NAMES:
+        elif (
+            (token.kind == "portion" or token.text == "head") and kept and link.kind != "of" and kept[-1].kind in NAMES
+        ):
             at += 1
         else:
             kept, at = [*kept, replace(token, kind="unknown") if token.kind == "portion" else token], at + 1
@@ -108,6 +110,9 @@ def _in_context(tokens: list[Token]) -> list[Token]:
             token = replace(token, kind="filler")
         elif _is_unreadable(tokens, n):
             token = replace(token, kind="skipped")
+        elif token.text in ("his", "her", "their") or (token.text == "more" and before.text == "one"):
+            kept.append(replace(token, kind="determiner", value="the"))
+            token = replace(token, kind="modifier")
         elif token.text == "overhead" and after.kind in NAMES:
             token = Token("place", "top", token.text)
         elif token.text == "open" and after.text in ("doorway", "entrance"):  # it has no other state
@@ -119,7 +124,12 @@ def _in_context(tokens: list[Token]) -> list[Token]:
             token = Token("not", "not", token.text)
         elif token.text in ("stand", "can") and opens:
             token = replace(token, kind="filler")
-        elif token.kind in ("color", "material") and token.text in ("orange", "glass") and in_name and ends:
+        elif (
+            token.kind in ("color", "material")
+            and token.text in ("orange", "glass")
+            and (in_name or before.kind == "unknown")
+            and ends
+        ):
             token = Token("noun", token.text, token.text)
         elif token.value == "this" and token.text in ("this", "these") and ends and after.kind != "number":
             token = Token("pronoun", "this", token.text)
@@ -151,7 +161,7 @@ def _is_unreadable(tokens: list[Token], at: int) -> bool:
     """A likeness ("something like the mug"), a share ("half of the mugs"), or the start of a question."""
     token, before, after = (token_at(tokens, at + n) for n in (0, -1, 1))
     is_share = token.text in ("half", "most", "some", "few", "several", "many") and after.kind == "of"
-    is_question = at == 0 and token.text in ("is", "are", "was", "were") and after.kind == "determiner"
+    is_question = at == 0 and token.text in ("is", "are", "was", "were") and after.kind in ("determiner", "pronoun")
     return (
         (token.text == "like" and after.kind == "determiner")
         or (is_share and before.kind in ("verb", "pronoun", "stop"))

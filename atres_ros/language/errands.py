@@ -49,6 +49,8 @@ def _joined(main: Step, steps: list[Step]) -> Reading:
     for step in allowed:  # "throw away the mugs and wash the red one"
         if step not in own and owner.target.plural and _is_akin(step.target, owner.target):
             unread.append(step.reading.text)
+        if step.role not in ("go", "select") and step.target == Mention(None):  # "remind me to ..."
+            unread.append(step.reading.text)
     ordered = [replace(one, is_on_target=step in own) for step in allowed for one in _in_full(step)]
     return replace(
         owner.reading,

@@ -161,7 +161,7 @@ verbs:
   refraining: [keep, leave, spare, save, avoid, ignore, skip, forget, disregard, omit, exclude, stay, refrain, stop, quit,
     cease, cancel, abort, beware, mind, watch, let, retain, preserve, steer, resist, dodge, bypass, shun, abandon,
     neglect, overlook, scratch, scrap, nix, reject, refuse, decline, abstain, desist, halt, prevent, forbid, withhold,
-    evade, forgo, postpone, delay, wait, pretend, imagine, suppose, lay off, hold off, back, protect]
+    evade, forgo, postpone, delay, wait, pretend, imagine, suppose, lay off, hold off, back, protect, ban]
   # Forbidding one of these says how to handle an object, and not that it must be left.
   mishaps: [drop, spill, break, damage, shake, scratch, tip, crush, squeeze, lose, bump]
   going: [go, come, walk, drive, head, move, proceed, travel, navigate, continue, enter, return, run, roll, turn, step,

@@ -24,7 +24,7 @@ synonyms:
   computer tower: [pc, cpu, pc tower, computer case, tower]
   copier: [copy machine, photocopier, xerox machine]
   couch: [sofa, loveseat, love seat, settee, sectional, seater]
-  counter: [countertop, counter top, worktop]
+  counter: [countertop, counter top, counter space, worktop]
   cup: [mug, teacup, coffee mug, coffee cup, tea cup]
   curtain: [drape]
   desk: [study table, computer table, workstation]
@@ -76,7 +76,7 @@ synonyms:
   toilet: [commode, toilet seat, toilet bowl, potty]
   toilet paper: [tissue roll, toilet roll, toilet paper roll, tissue paper roll, tissue roller, tp]
   trash can: [trashcan, trash bin, garbage can, garbage bin, dustbin, dust bin, wastebasket, waste basket, waste bin,
-    rubbish bin, trash, garbage, receptacle, wastepaper basket]
+    rubbish bin, trash basket, trash, garbage, receptacle, wastepaper basket]
   tv: [television, t v]
   vacuum cleaner: [vacuum, hoover]
   wardrobe: [armoire, wardrobe closet, wardrobe cabinet]
@@ -109,6 +109,7 @@ kinds:
 # Things that people, and detectors, take for one another.
 alike:
   - [table, desk, counter, workbench]
+  - [counter, island]
   - [end table, nightstand, coffee table]
   - [nightstand, dresser, cabinet, file cabinet, drawer, tv stand, chest]
   - [cabinet, wardrobe, closet]

@@ -43,11 +43,11 @@ def _is_in_name(tokens: list[Token], n: int, start: int) -> bool:
     return token.kind in IN_A_NAME or token.value == "room" or token.text in ("'s", "1") or joins
 
 
-def without_rooms(body: list[Token], labels: Collection[str]) -> tuple[list[Token], list[str]]:
+def without_rooms(body: list[Token], labels: Collection[str], is_sent: bool) -> tuple[list[Token], list[str]]:
     """A clause with each room cut down to its name. Also gives the words that were cut, which nothing can check.
 
     They are what is said of a room ("the blue bathroom on level 2 with the two sinks"), and a comparison with one
-    ("closest to the kitchen").
+    ("closest to the kitchen"). Where the robot `is_sent` to a room first, a storey is that room's.
     """
     kept: list[Token] = []
     cut: list[str] = []
@@ -56,12 +56,16 @@ def without_rooms(body: list[Token], labels: Collection[str]) -> tuple[list[Toke
         token = body[at]
         start = at + 1 + (token_at(body, at + 1).kind in ("to", "from"))
         found = room_at(body, start, labels) if token.kind in ("relation", "from", "of") else None
+        if found and found[0] in STOREYS and is_sent and _is_storey(body[start : found[1]]):
+            cut.append(text_of(body[at : found[1]]))
+            at = found[1]
+            continue
         if found is None or found[0] in ("room", "area", "space", "row", "group", *STOREYS):
             kept.append(token)
             at += 1
             continue
         room, end = found
-        if token.value in ("closest", "farthest") and token_at(body, end).kind != "of":
+        if token.value in ("closest", "farthest", "near") and token_at(body, end).kind != "of":
             cut.append(text_of(body[at:end]))
         elif token.value in ("in", "from", "on", "of") and room not in WAYS_IN:
             name_end, end = end, _description_end(body, end, labels)
@@ -75,6 +79,11 @@ def without_rooms(body: list[Token], labels: Collection[str]) -> tuple[list[Toke
             kept += body[at:end]
         at = end
     return kept, cut
+
+
+def _is_storey(words: list[Token]) -> bool:
+    """ "Level 2" and "the first floor", unlike "the floor"."""
+    return any(token.text == "level" or token.kind == "ordinal" for token in words)
 
 
 def _description_end(body: list[Token], at: int, labels: Collection[str]) -> int:

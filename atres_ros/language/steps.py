@@ -57,9 +57,7 @@ def read_step(clause: Clause, earlier: list[Step], labels: Collection[str], is_r
         step.describe(room=room[0])
         step.doubt(*(text_of(body[n : n + 4]) for n, t in enumerate(body) if t.kind == "not" or t.text in CONDITIONS))
     else:
-        _read_object(
-            step, body, [one for one in earlier if one.target.noun and not one.same_as], labels, is_reply, goal_first
-        )
+        _read_object(step, body, earlier, labels, is_reply, goal_first)
     if not all(map(is_lead, clause.lead)):
         step.doubt(text_of(clause.lead))
     if _is_unclear(step, opener, last):
@@ -68,16 +66,16 @@ def read_step(clause: Clause, earlier: list[Step], labels: Collection[str], is_r
 
 
 def _read_object(
-    step: Step, body: list[Token], named: list[Step], labels: Collection[str], is_reply: bool, goal_first: bool
+    step: Step, body: list[Token], earlier: list[Step], labels: Collection[str], is_reply: bool, goal_first: bool
 ) -> None:
-    """`named` are the earlier steps that named an object."""
-    verb = step.clause.verb
+    verb, named = step.clause.verb, [one for one in earlier if one.target.noun and not one.same_as]
+    is_sent = any(one.target.room for one in earlier)
     if named and _refers_back(body):
         step.same_as, goal_first = next((one for one in reversed(named) if one.role != "go"), named[-1]), True
         body = [IT, *body] if _has_no_object(body) else body
         verb = replace(verb, value="put") if verb.value == "handle" else verb  # "rinse it in the sink" says where
-    front, of_front = without_rooms(step.clause.front, labels)
-    body, of_body = without_rooms(_whole(body) if verb.value in ("go", "handle") else body, labels)
+    front, of_front = without_rooms(step.clause.front, labels, is_sent)
+    body, of_body = without_rooms(_whole(body) if verb.value in ("go", "handle") else body, labels, is_sent)
     antecedent = next((one.target for one in reversed(named) if one is not step.same_as), None)
     words = [*front, *([COMMA] if front else []), POINTS, *body]
     reading = read_clause(words, labels, verb, is_reply, antecedent, goal_first)

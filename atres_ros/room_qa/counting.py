@@ -85,7 +85,7 @@ def unread(room: Room, words: str, mention: Mention) -> list[str]:
         names |= set(some.name.split())
         mentions += [referent for constraint in some.constraints for referent in constraint.referents]
     words = re.sub(r"^(?:something|somewhere) to \w+", "", words)  # a use stands for a name
-    skipped = [t.text for t in tag(words, room.labels) if t.kind in ("unknown", "nonsense", "noun")]
+    skipped = [t.text for t in tag(words, room.labels) if t.kind in ("unknown", "nonsense", "noun", "setting")]
     return [word for word in skipped if not names.issuperset(word.split())]
 
 

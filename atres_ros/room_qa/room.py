@@ -37,6 +37,12 @@ class Meant:
         return f" {counted(len(self.rows), self.name)} fit your words." * self.is_ambiguous + self.doubt
 
 
+def _unchecked(reading: Reading) -> str:
+    words = [*reading.unread, *(word for mention in reading.target.walk() for word in mention.modifiers)]
+    words += [f"in the {reading.target.room}"] if reading.target.room else []
+    return f" I cannot check for '{', '.join(words)}'." if words else ""
+
+
 class Room:
     """A scene as questions see it. Objects are rows of its layout."""
 
@@ -133,7 +139,7 @@ class Room:
             return replace(meant, doubt=f"{meant.doubt} I do not know where you are.")
         name, called = singular(mention.name), self.called(mention.noun)[0]
         if len(called) and mention.plural and not mention.constraints:
-            return Meant(called, name, "", False)
+            return Meant(called, name, _unchecked(reading), False)
         scored = grounder.score(reading)
         if (kept := np.isin(scored.rows, called)).any():  # a likelier colour must not turn a box into the suitcase
             scored = grounder.score(reading, Named(scored.rows[kept], scored.named.log_odds[kept], scored.named.none))
@@ -156,7 +162,7 @@ class Room:
         elif not len(called):
             name, doubt = label, f" I see no {name} for sure, so I took the {label} for it."
         is_ambiguous = len(rows) > 1 and not (mention.plural or mention.any)
-        return Meant(rows, name, doubt + caveats(grounder, reading, scored), is_ambiguous)
+        return Meant(rows, name, doubt + caveats(grounder, reading, scored) + _unchecked(reading), is_ambiguous)
 
     def absence(self, mention: Mention) -> str:
         name = singular(mention.name)

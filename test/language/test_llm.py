@@ -313,7 +313,8 @@ def test_a_real_model_is_heard_and_then_used_or_refused(office, tmp_path, monkey
         used = ground(office, url, "the mug on the table", llm_model=model, llm_timeout_s=300)
         refused = ground(office, url, "hello", llm_model=model, llm_timeout_s=300)
     first, second = (json.loads(content)["triples"][0] for content in heard)
-    assert (used.selected, used.message) == ((RED_MUG,), "Found the mug.")
+    # A small model may give "on" as another relation, and the robot then asks.
+    assert used.selected == (RED_MUG,) and (used.status == "found") == (first["relation"] == "on")
     assert used.triples[0] == Triple(first["target"], (), first["relation"], first["referent"])
     # "hello" names no object, so whatever the model makes its target must be refused.
     assert not refused.understood and f"{second['target']!r}" in refused.message
