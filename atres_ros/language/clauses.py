@@ -110,8 +110,7 @@ def _run_on_start(before: list[Token], start: int | None, verb: Token, clauses: 
     lead, last = before[start or 0 :], token_at(before, len(before) - 1)
     follows_going = bool(clauses) and clauses[-1].verb.value == "go" and last.kind != "determiner"
     is_likely = follows_going and (
-        verb.kind in ("state", "unknown")
-        and last.kind in ("noun", "pronoun", "place")
+        (verb.kind in ("state", "unknown") and last.kind in ("noun", "pronoun", "place"))
         or wordnet.usual_part(verb.text) == "verb"
     )
     if not (verb.kind == "verb" or is_likely) or verb.text in ALSO_NOUNS or last.kind in ("that", "be", "not"):
@@ -137,8 +136,8 @@ def _starts_object(token: Token) -> bool:
 
 def _verb_at(tokens: list[Token], at: int) -> tuple[Token, int] | None:
     """The verb that may start here, with its particle, and where its object starts."""
-    token, after = tokens[at], token_at(tokens, at + 1)
-    word = token.text.split()[0]
+    token, after = token_at(tokens, at), token_at(tokens, at + 1)
+    word = token.text.partition(" ")[0]
     if token.text in WISHES and (after.kind == "to" or after.text == "you"):
         return None
     if word.endswith("ing") and token_at(tokens, at - 1).text.endswith("mind") and wordnet.bases(word, "verb"):

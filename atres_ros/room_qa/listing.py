@@ -66,7 +66,8 @@ def what(room: Room, form: Form) -> Answer:
         text = sentence(f"{joined(map(phrase, checked))} I see {things}")
     else:
         text = sentence(f"that is true of {things}")
-    if unknown := [*map(phrase, found.unchecked), *(f"'{word}'" for word in unread(room, words, mention))]:
+    skipped = [f"'{word}'" for word in unread(room, words, mention) if word not in warnings(found)]
+    if unknown := [*map(phrase, found.unchecked), *skipped]:
         text += f" I cannot check for {joined(unknown)}."
     text += warnings(found) + room.hedge
     text += seen_from(room) * (reading.viewpoint is None and any(c.slot.startswith(SIDES) for c in firm))

@@ -179,6 +179,12 @@ def test_steps_come_in_order_and_the_first_is_the_target(flat):
     assert [step["object_ids"] for step in result.to_json()["steps"]] == [[APPLE], [BOTTLE], []]
 
 
+def test_a_question_about_the_room_drops_no_modifier_and_no_room(flat):
+    assert "cannot check for 'broken'" in api.ask(flat, "where is the broken laptop?").text
+    assert not api.ask(flat, "is there a laptop in the kitchen?").answered
+    assert api.ask(flat, "is there an apple in the kitchen?").short == "yes"
+
+
 def test_a_state_to_bring_about_is_a_step(flat):
     assert [step.verb for step in api.ground(flat, "put a washed apple on the desk").steps] == ["wash", "put"]
 
