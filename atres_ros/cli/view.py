@@ -38,7 +38,8 @@ def run(args: Namespace, config: Config) -> int:
 
 def _view(args: Namespace, config: Config) -> None:
     from atres_ros.web.server import check_address
-    from atres_ros.web.viewer import Loaded, Viewer
+    from atres_ros.web.sessions import Loaded
+    from atres_ros.web.viewer import Viewer
 
     check_address(args.host, args.port)  # before the scan
     loaded = None if args.scene is None else Loaded(Path(args.scene).name, api.scan(args.scene, config))

@@ -34,12 +34,15 @@ class AuditPage:
     def __init__(self, tab: Tab, audit: Audit) -> None:
         self._tab, self._audit, self._drawing = tab, audit, Drawing(tab)
         self._n = 0
-        self._place = tab.gui.add_html("")
-        self._dialogue = tab.gui.add_html("")
-        self._choices = Choices(tab, LOUD)
+        # The buttons come first, so that no text of another length can move one under the pointer.
         tab.pair()
         tab.button("Back", partial(self._step, -1))
         tab.button("Skip", partial(self._step, 1))
+        self._removal = tab.button("Remove the verdict", self._remove, disabled=True)
+        self._choices = Choices(tab, LOUD)
+        tab.show_errors_here()
+        self._place = tab.gui.add_html("")
+        self._dialogue = tab.gui.add_html("")
         with tab.gui.add_folder("Figures"):
             self._figures = tab.gui.add_html("")
         with tab.gui.add_folder("Reasoning"):
@@ -54,12 +57,17 @@ class AuditPage:
         following = self._audit.next_open(n)
         self._show(n if following is None else following)
 
+    def _remove(self) -> None:
+        self._audit.remove(self._n)
+        self._show(self._n)
+
     def _show(self, n: int) -> None:
         """A row whose room cannot be read gets no verdict buttons, and can be skipped."""
         audit, self._n = self._audit, n
         place = f"Dialogue {n + 1} of {len(audit.rows)}."
         if verdict := audit.verdict(n):
             place += f" Saved: {VERDICTS[verdict.exhaustive, verdict.effective].lower()}."
+        self._removal.disabled = verdict is None
         self._place.content = text(place + " All have a verdict." * (audit.next_open() is None), "heading")
         self._figures.content = table(HEADINGS, audit.figures()) or text("No verdict yet.")
         self._dialogue.content = self._reasoning.content = ""

@@ -5,20 +5,27 @@ from dataclasses import dataclass
 
 import numpy as np
 import viser
+from viser.transforms import SO3
 
 from atres_ros.scene.cloud import UNCOLORED, Cloud
-from atres_ros.scene.geometry import UprightBox, transform
+from atres_ros.scene.geometry import UprightBox, make_pose, transform, unit
 from atres_ros.scene.picture import EDGES, OTHER
 from atres_ros.scene.render import spacing
 from atres_ros.scene.scene import Scene, SceneObject
-from atres_ros.web.framing import UP, Framing, hit
+from atres_ros.web.cutaway import Cutaway
+from atres_ros.web.framing import UP, Framing
+from atres_ros.web.labels import Label, Viewport, label_under, laid_out
 from atres_ros.web.markup import Color
+from atres_ros.web.picking import box_under, mask_under
 from atres_ros.web.tab import Tab
 
 REFERENT = (40, 130, 255)
 MAX_POINTS = 400_000  # drawn of one cloud or mask
 CEILING_M = 2.0  # over the lowest points
 WALL_M = 2.5  # a listed box that is longer is drawn faint, so that it hides nothing
+REFRESH_S = 0.2  # between two layouts of the labels while the camera moves
+NUMBER_SCALE, MARK_SCALE, NAME_SCALE = 1.3, 1.1, 0.9  # of viser's 12 px text
+MAX_LETTERS = 40  # of a name
 
 
 @dataclass(frozen=True)
@@ -30,19 +37,28 @@ class Mark:
 
 class Drawing:
     def __init__(self, tab: Tab) -> None:
-        self._client, self._canvas = tab.client, tab.client.scene
+        self._tab, self._client, self._canvas = tab, tab.client, tab.client.scene
         self.scene = Scene(())
         self._framing = Framing(self.scene)
         self._point_m = 0.01
         self.marks: Sequence[Mark] = ()
+        self._masks: dict[int, np.ndarray] = {}  # the points drawn of each marked object
+        self._points = np.empty((0, 3))  # drawn of the cloud, before any wall is cut away
+        self._cutaway = Cutaway(self._points)
+        self._tiles: dict[int, viser.PointCloudHandle] = {}
+        self._labels: list[Label] = []
+        self._is_refresh_due = False
         with tab.gui.add_folder("View", expand_by_default=False, order=1e9):
             self._names = tab.gui.add_checkbox("Names", False)
             self._ceiling = tab.gui.add_checkbox("Ceiling", False)
+            self._walls = tab.gui.add_checkbox("Near walls", False)
             self._alone = tab.gui.add_checkbox("Masks only", False)
             tab.button("Reset the camera", self._aim)
-        tab.on_change(self._names, self._draw_names)
+        tab.on_change(self._names, self._refresh)
+        tab.on_change(self._walls, self._refresh)
         tab.on_change(self._ceiling, self._draw_cloud)
         tab.on_change(self._alone, self._draw_cloud)
+        tab.on_report.append(self._refresh_soon)
         self._aspect = self._client.camera.aspect
 
         @self._client.camera.on_update
@@ -50,66 +66,126 @@ class Drawing:
             if abs(camera.aspect - self._aspect) > 0.01:  # the window or the panel was resized
                 self._aspect = camera.aspect
                 camera.fov = self._framing.fov(self._aspect)
+            self._refresh_soon()
 
     def show(self, scene: Scene) -> None:
         """With no marks, from the starting camera."""
         self.scene, self._framing = scene, Framing(scene)
         self._names.value = scene.cloud is None  # type: ignore[misc]
-        self._ceiling.value = self._framing.is_one_view  # type: ignore[misc]
+        self._ceiling.value = self._walls.value = self._framing.is_one_view  # type: ignore[misc]
         self._alone.value = False  # type: ignore[misc]
-        self._ceiling.visible = self._alone.visible = scene.cloud is not None
+        self._ceiling.visible = self._walls.visible = self._alone.visible = scene.cloud is not None
+        self._aim()
         self.mark(())
         self._draw_cloud()
         self._canvas.remove_by_name("/boxes")
         for item in scene.objects if scene.cloud is None else ():
             self._draw_edges(f"/boxes/{item.id}/edges", item, OTHER, 1)
             self._draw_faces(f"/boxes/{item.id}/faces", item)
-        self._aim()
 
     def mark(self, marks: Sequence[Mark]) -> None:
         """Replace the marks. Of two on one object, the first counts. A referent gets only its box."""
         self.marks = [mark for n, mark in enumerate(marks) if all(m.object_id != mark.object_id for m in marks[:n])]
         self._canvas.remove_by_name("/marks")
+        self._masks = {}
         for mark in reversed(self.marks):  # where masks overlap, the last drawn shows
             item, name = self.scene.object(mark.object_id), f"/marks/{mark.object_id}"
             self._draw_edges(f"{name}/edges", item, mark.color, 3)
             if mark.color != REFERENT and len((mask := _thinned(self.scene.mask([item.id]))).points):
                 tinted = 0.45 * mask.display_colors + 0.55 * np.array(mark.color)
-                self._draw_points(f"{name}/mask", self._placed(mask), tinted, 1.3 * self._point_m)
-            self._draw_label(f"{name}/label", item, mark.label or item.label, 1.1)
-        self._draw_names()
+                self._masks[item.id] = self._placed(mask)
+                self._draw_points(f"{name}/mask", self._masks[item.id], tinted, 1.3 * self._point_m)
+        self._refresh()
 
     def clicked(self, object_ids: Sequence[int], origin: np.ndarray, direction: np.ndarray) -> int | None:
-        """The position in `object_ids` of the one that a click's ray hits."""
-        return hit([self._box(self.scene.object(n)) for n in object_ids], origin, direction)
+        """Which of these marked objects has its label or its surface under a click's ray, with nothing in front."""
+        viewport, direction = self._viewport(), unit(direction)
+        if label := label_under(self._labels, viewport, origin + direction):
+            return label.object_id if label.object_id in object_ids else None
+        if self.scene.cloud is None:
+            boxes = {item.id: self._box(item) for item in self.scene.objects}
+            solid = [box for n, box in boxes.items() if n not in object_ids and box.size.max() <= WALL_M]
+            return box_under({n: boxes[n] for n in object_ids}, solid, origin, direction)
+        cut = [tile for tile, handle in self._tiles.items() if not handle.visible]
+        masks = {n: self._masks[n] for n in object_ids if n in self._masks}
+        shown = self._points[~np.isin(self._cutaway.tiles, cut)]
+        return mask_under(masks, shown, origin, direction, self._point_m, viewport.focal_px)
 
     def _aim(self) -> None:
         camera = self._client.camera
         with self._client.atomic():
             camera.position, camera.look_at = self._framing.eye, self._framing.look_at
             camera.up_direction, camera.fov = UP, self._framing.fov(self._aspect)
+        self._refresh_soon()
+
+    def _viewport(self) -> Viewport:
+        camera, report = self._client.camera, self._tab.report
+        pose = make_pose(SO3(camera.wxyz).as_matrix(), camera.position)
+        return Viewport(pose, camera.fov, camera.aspect, report.height_px if report else camera.image_height)
+
+    def _refresh_soon(self) -> None:
+        if not self._is_refresh_due:
+            self._is_refresh_due = True
+            self._tab.later(REFRESH_S, self._refresh)
+
+    def _refresh(self) -> None:
+        """Redraw what depends on the camera."""
+        self._is_refresh_due, viewport = False, self._viewport()
+        boxes = [self._box(self.scene.object(mark.object_id)) for mark in self.marks if mark.color != REFERENT]
+        cut = set() if self._walls.value else self._cutaway.hiding(boxes, viewport.pose[:3, 3])
+        with self._client.atomic():
+            for tile, handle in self._tiles.items():
+                handle.visible = tile not in cut
+            self._draw_labels(viewport)
 
     def _draw_cloud(self) -> None:
         self._canvas.remove_by_name("/cloud")
+        points, colors = self._shown_cloud()
+        self._points, self._cutaway, self._tiles = points, Cutaway(points), {}
+        for tile in np.unique(self._cutaway.tiles).tolist():
+            own = self._cutaway.tiles == tile
+            self._tiles[tile] = self._draw_points(f"/cloud/{tile}", points[own], colors[own], self._point_m)
+        self._refresh()
+
+    def _shown_cloud(self) -> tuple[np.ndarray, np.ndarray]:
+        """(N, 3) points in the page's frame, and their colours."""
         if self._alone.value or self.scene.cloud is None or not len((cloud := _thinned(self.scene.cloud)).points):
-            return
+            return np.empty((0, 3)), np.empty((0, 3))
         points, size = self._placed(cloud), self._framing.size
         self._point_m = 0.7 * spacing(points)
         # With no colours, height gives the eye something to go by.
         shades = np.interp(points[:, 2:] / max(size[2], 1e-3), [-0.5, 0.5], [0.4, 1.25])
         colors = shades * UNCOLORED if cloud.colors is None else cloud.colors
         shown = self._ceiling.value | (points[:, 2] < CEILING_M - size[2] / 2)
-        self._draw_points("/cloud/points", points[shown], colors[shown], self._point_m)
+        return points[shown], colors[shown]
 
-    def _draw_names(self) -> None:
-        self._canvas.remove_by_name("/names")
-        marked = {mark.object_id for mark in self.marks}
-        for item in self.scene.objects if self._names.value else ():
-            if item.id not in marked:
-                self._draw_label(f"/names/{item.id}", item, item.label, 0.7)
+    def _draw_labels(self, viewport: Viewport) -> None:
+        """Numbers come first, then the names of marked objects, then those of the largest others."""
+        marked = {mark.object_id: mark for mark in self.marks}
+        items = [self.scene.object(n) for n in sorted(marked, key=lambda n: not marked[n].label)]
+        others = [item for item in self.scene.objects if item.id not in marked] if self._names.value else []
+        items += sorted(others, key=lambda item: -np.linalg.norm(item.size))
+        self._labels = laid_out((self._label(item, marked.get(item.id)) for item in items), viewport)
+        self._canvas.remove_by_name("/labels")
+        for label in self._labels:
+            name = f"/labels/{label.object_id}"
+            assert label.center is not None
+            self._canvas.add_label(
+                name, label.text, position=label.center, font_screen_scale=label.scale, anchor="center-center"
+            )
+            if label.is_pinned:
+                line, color = np.array([[label.anchor, label.center]]), marked[label.object_id].color
+                self._canvas.add_line_segments(f"{name}-leader", line, color, thickness=2, thickness_units="screen")
 
-    def _draw_points(self, name: str, points: np.ndarray, colors: np.ndarray, size_m: float) -> None:
-        self._canvas.add_point_cloud(
+    def _label(self, item: SceneObject, mark: Mark | None) -> Label:
+        box = self._box(item)
+        top = box.pose[:3, 3] + UP * box.size[2] / 2
+        if mark and mark.label:
+            return Label(item.id, mark.label, top, NUMBER_SCALE, is_pinned=True)
+        return Label(item.id, item.label[:MAX_LETTERS], top, MARK_SCALE if mark else NAME_SCALE)
+
+    def _draw_points(self, name: str, points: np.ndarray, colors: np.ndarray, size_m: float) -> viser.PointCloudHandle:
+        return self._canvas.add_point_cloud(
             name, points, colors.astype(np.uint8), point_size=size_m, precision="float32", point_shading="flat"
         )
 
@@ -128,11 +204,6 @@ class Drawing:
             wxyz=(np.cos(half_turn), 0, 0, np.sin(half_turn)),
             position=box.pose[:3, 3],
         )
-
-    def _draw_label(self, name: str, item: SceneObject, label: str, scale: float) -> None:
-        box = self._box(item)
-        top = box.pose[:3, 3] + UP * box.size[2] / 2
-        self._canvas.add_label(name, label[:60], position=top, font_screen_scale=scale, anchor="bottom-center")
 
     def _box(self, item: SceneObject) -> UprightBox:
         return self._framing.box(self.scene.upright_box(item))

@@ -1,8 +1,9 @@
 """The mode that finds an object: a sentence, questions and replies, and then the mask."""
 
-import tempfile
+import re
+import time
+from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
@@ -10,89 +11,122 @@ from atres_ros import api
 from atres_ros.config import Config
 from atres_ros.dialogue.dialogue import Dialogue
 from atres_ros.dialogue.questions import MAX_NUMBERED
-from atres_ros.dialogue.result import Result
+from atres_ros.dialogue.result import Candidate, Result
+from atres_ros.errors import InputError
 from atres_ros.readers.cloud_files import write_ply
 from atres_ros.scene.picture import CANDIDATE, FOUND
-from atres_ros.web.choices import Choices
+from atres_ros.scene.scene import SceneObject
+from atres_ros.web.choices import SETTLE_S, Choices
 from atres_ros.web.drawing import REFERENT, Drawing, Mark
 from atres_ros.web.markup import legend, text
 from atres_ros.web.reasoning import reasoning
 from atres_ros.web.tab import LOUD, Tab
 
 COLORS = {"found": FOUND, "candidate": CANDIDATE, "referent": REFERENT}
+HINT = "Describe an object, and press Enter."
+GAVE_UP = "I give up: I have no more questions. Pick a candidate, or describe the object anew."
+
+
+@dataclass
+class FinderState:
+    dialogue: Dialogue | None = None
+    result: Result | None = None  # the dialogue's, or the pick that was made after it gave up
+    said: str = ""  # what came before the result, as HTML
 
 
 class Finder:
+    """One box takes a reply while a question is open, and a new sentence otherwise."""
+
     def __init__(self, tab: Tab, drawing: Drawing, config: Config) -> None:
         self._tab, self._drawing, self._config = tab, drawing, config
-        self._dialogue: Dialogue | None = None
-        self._said = ""  # the dialogue up to the latest result, as HTML
-        self.marks: list[Mark] = []
+        self._state = FinderState()
+        self._picked_s = 0.0  # of the last pick in the scene: a double click must not also answer the next question
         self.panel = tab.gui.add_folder(None, visible=False)
         with self.panel:
-            tab.line("Sentence", self._start)
+            self._box = tab.line("Sentence", self._enter)
             self._transcript = tab.gui.add_html("")
-            self._answers = tab.gui.add_folder(None, visible=False)
-            with self._answers:
-                tab.line("Reply", self._reply)
             self._choices = Choices(tab)
+            self._restart = tab.button("Start again", self._clear)
             self._download = tab.button("Download the mask", self._send_mask, LOUD)
             self._reasons = tab.gui.add_folder("Reasoning")
             with self._reasons:
                 self._reasoning = tab.gui.add_html("")
         tab.on_ray(self._click)
 
-    def reset(self) -> None:
-        self._dialogue, self.marks = None, []
-        self._transcript.content = text("Describe an object, and press Enter.")
-        self._choices.offer({})
-        self._answers.visible = self._download.visible = self._reasons.visible = False
-
-    def _start(self, sentence: str) -> None:
-        self._tab.announce("Thinking")
-        self._dialogue = api.start(self._drawing.scene, sentence, self._config)
-        self._said = text(sentence, "said")
-        self._show(self._dialogue.result)
-
-    def _reply(self, words: str) -> None:
-        if self._dialogue and (question := self._dialogue.result.question):
-            self._tab.announce("Thinking")
-            result = self._dialogue.reply(words)
-            self._said += text(question, "answer") + text(words, "said")
-            self._show(result)
-
-    def _pick(self, shown: Result, number: int) -> None:
-        """A second click on a button must not answer the next question, whose numbers differ."""
-        if self._dialogue and self._dialogue.result is shown:
-            self._reply(f"number {number}")
-
-    def _click(self, origin: np.ndarray, direction: np.ndarray) -> None:
-        if self._dialogue and self._dialogue.result.question and self.panel.visible:
-            ids = [candidate.object.id for candidate in self._dialogue.result.candidates]
-            if (n := self._drawing.clicked(ids, origin, direction)) is not None:
-                self._pick(self._dialogue.result, n + 1)
-
-    def _show(self, result: Result) -> None:
-        scene = self._drawing.scene
-        self.marks = _marks(result)
-        self._drawing.mark(self.marks)
-        offered = enumerate(result.candidates[:MAX_NUMBERED] if result.question else (), 1)
-        self._choices.offer({f"{n}. {c.object.label}": partial(self._pick, result, n) for n, c in offered})
-        self._answers.visible = result.question is not None
-        self._download.visible = result.status == "found" and scene.cloud is not None
+    def show(self, state: FinderState) -> None:
+        self._state, result, scene = state, state.result, self._drawing.scene
+        self._drawing.mark(_marks(result) if result else ())
+        offered = enumerate(self._candidates[:MAX_NUMBERED], 1)
+        self._choices.offer({f"{n}. {item.label}": partial(self._pick, n) for n, item in offered})
+        self._box.label = "Reply" if result and result.question else "Sentence"
+        self._restart.visible = bool(self._candidates)
+        self._download.visible = result is not None and result.status == "found" and scene.cloud is not None
         used = {mark.color for mark in self._drawing.marks}
         colors = {name: color for name, color in COLORS.items() if color in used}
-        self._reasoning.content = reasoning(result, scene) + legend(colors)
+        self._reasoning.content = reasoning(result, scene) + legend(colors) if result else ""
         self._reasons.visible = bool(self._reasoning.content)
-        outcome = text(result.message, "found" if result.status == "found" else "answer")
-        self._transcript.content = self._said + outcome + text(result.question or "", "question")
+        self._transcript.content = state.said + _outcome(result) if result else text(HINT)
+
+    @property
+    def _candidates(self) -> list[SceneObject]:
+        """Those that can be picked now."""
+        result = self._state.result
+        return [candidate.object for candidate in result.candidates] if result and result.status == "ambiguous" else []
+
+    def _clear(self) -> None:
+        self._state.dialogue, self._state.result, self._state.said = None, None, ""
+        self.show(self._state)
+
+    def _enter(self, words: str) -> None:
+        state, number = self._state, re.fullmatch(r"(?:number |no\. ?|#)?([0-9]{1,4})\.?", words.lower())
+        if state.result and state.result.question:
+            self._reply(words)
+        elif number and self._candidates:
+            self._pick(int(number[1]))
+        else:
+            self._tab.announce("Thinking")
+            state.dialogue = api.start(self._drawing.scene, words, self._config)
+            state.result, state.said = state.dialogue.result, text(words, "said")
+            self.show(state)
+
+    def _reply(self, words: str) -> None:
+        state = self._state
+        assert state.dialogue and state.result and state.result.question
+        self._tab.announce("Thinking")
+        question, state.result = state.result.question, state.dialogue.reply(words)
+        state.said += text(question, "answer") + text(words, "said")
+        self.show(state)
+
+    def _pick(self, number: int) -> None:
+        state, candidates = self._state, self._candidates
+        if state.result is None or not 1 <= number <= len(candidates):
+            raise InputError(f"There is no candidate {number}.")
+        if state.result.question:
+            self._reply(f"number {number}")
+            return
+        item = candidates[number - 1]
+        state.said += text(GAVE_UP, "answer") + text(f"number {number}", "said")
+        picked = {"selected": (item.id,), "candidates": (Candidate(item, 1.0),), "message": f"Found the {item.label}."}
+        state.result = replace(state.result, status="found", **picked)  # type: ignore[arg-type]
+        self.show(state)
+
+    def _click(self, origin: np.ndarray, direction: np.ndarray) -> None:
+        ids = [item.id for item in self._candidates]
+        if not (ids and self.panel.visible) or time.monotonic() < self._picked_s + SETTLE_S:
+            return
+        if (clicked := self._drawing.clicked(ids, origin, direction)) is not None:
+            self._pick(ids.index(clicked) + 1)
+            self._picked_s = time.monotonic()
 
     def _send_mask(self) -> None:
-        if self._dialogue and self._dialogue.result.status == "found":
-            with tempfile.TemporaryDirectory() as folder:
-                path = Path(folder, "mask.ply")
-                write_ply(path, self._drawing.scene.mask(list(self._dialogue.result.selected)))
-                self._tab.client.send_file_download(path.name, path.read_bytes(), save_immediately=True)
+        if (result := self._state.result) and result.status == "found":
+            mask = self._drawing.scene.mask(list(result.selected))
+            self._tab.download("mask.ply", lambda path: write_ply(path, mask))
+
+
+def _outcome(result: Result) -> str:
+    prompt = result.question or (GAVE_UP if result.status == "ambiguous" else "")
+    return text(result.message, "found" if result.status == "found" else "answer") + text(prompt, "question")
 
 
 def _marks(result: Result) -> list[Mark]:

@@ -1,6 +1,4 @@
-"""Where a scene is drawn, where the camera starts, and what a click hits."""
-
-from collections.abc import Sequence
+"""Where a scene is drawn, and where the camera starts."""
 
 import numpy as np
 
@@ -9,7 +7,6 @@ from atres_ros.scene.scene import Scene
 
 UP = np.array([0.0, 0, 1])
 MARGIN = 1.06
-CLICK_MARGIN_M = 0.03
 
 
 class Framing:
@@ -50,15 +47,3 @@ class Framing:
 
     def _from_above(self, heading: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return -1.5 * max(float(np.linalg.norm(self.size)), 0.3) * unit(np.r_[unit(heading), -1.2]), np.zeros(3)
-
-
-def hit(boxes: Sequence[UprightBox], origin: np.ndarray, direction: np.ndarray) -> int | None:
-    """Of the boxes on a ray, the one whose middle it aims at best. So one inside or behind another can be clicked."""
-    aims = {}
-    for n, box in enumerate(boxes):
-        start, along = (origin - box.pose[:3, 3]) @ box.pose[:3, :3], direction @ box.pose[:3, :3]
-        half = box.size / 2 + CLICK_MARGIN_M
-        crossings = (np.array([-half, half]) - start) / np.where(along == 0, 1e-12, along)
-        if max(crossings.min(0).max(), 0) <= crossings.max(0).min():
-            aims[n] = float(unit(-start) @ along)
-    return max(aims, key=aims.__getitem__, default=None)

@@ -8,6 +8,7 @@ from typing import Literal
 Color = tuple[int, int, int]
 Role = Literal["hint", "heading", "said", "answer", "found", "question", "error"]
 
+CLOCK_FROM_S = 2  # a shorter job shows no time
 PAIR = '<i class="atres-pair"></i>'  # the two controls after it share a row
 STYLE = """<style>
 .atres {margin: 0 .625rem .5rem; font-size: .85rem; line-height: 1.4; overflow-wrap: anywhere; color: #e9ecef}
@@ -31,6 +32,20 @@ STYLE = """<style>
 .atres.atres-progress {position: fixed; left: 1rem; bottom: 1rem; padding: .6em 1em; border-radius: .5em;
   background: #1864ab; font-size: 1rem}
 .atres-progress progress {display: block; width: 16em; margin: .4em 0 .1em}
+.atres-busy {display: block; width: 16em; height: .5em; margin: .4em 0 .1em; animation: atres-busy 1s linear infinite;
+  background: repeating-linear-gradient(90deg, #4dabf7 0 1em, #495057 1em 2em)}
+@keyframes atres-busy {to {background-position: 2em 0}}
+/* Viser's notice calls an upload a success before the file has been read. */
+.mantine-Notification-root[id^="upload-"] {display: none}
+/* On a phone viser lays its panel over the scene. Give each a part of the screen. */
+@media (max-width: 36em) {
+  div:has(> .mantine-Paper-root[style*="max-height: 60%"]) {flex-direction: column}
+  div:has(> .mantine-Paper-root[style*="max-height: 60%"]) > div:has(canvas) {height: 0 !important}
+  .mantine-Paper-root[style*="max-height: 60%"] {position: static !important; width: 100% !important; flex: none}
+  .mantine-Paper-root[style*="max-height: 60%"]:has(.atres:not([aria-hidden="true"] *)) {height: 55%}
+  .mantine-Paper-root[style*="max-height: 60%"] [style*="width: 20em"] {width: 100vw !important}
+  .atres.atres-progress {top: 1rem; bottom: auto}
+}
 div:has(> .atres-pair) + div, div:has(> .atres-pair) + div + div {
   display: inline-block; vertical-align: top; width: calc(50% - .875rem); margin-right: 0 !important}
 div:has(> .atres-pair) + div + div {margin-left: .5rem !important}
@@ -48,10 +63,12 @@ def text(words: str, role: Role = "hint") -> str:
     return _block(role, escape(words))
 
 
-def progress(stage: str, done: int, total: int) -> str:
-    if not total:
-        return _block("progress", f"{escape(stage)}…")
-    return _block("progress", f"{escape(stage.capitalize())}: {done} of {total}{_bar(done / total)}")
+def progress(stage: str, done: int, total: int, elapsed_s: float) -> str:
+    """Until a step is done, the bar only shows that work goes on."""
+    count = f": {done} of {total}" if total > 1 else "…"
+    clock = f" ({elapsed_s:.0f} s)" if elapsed_s >= CLOCK_FROM_S else ""
+    bar = _bar(done / total) if done else '<i class="atres-busy"></i>'
+    return _block("progress", f"{escape(stage.capitalize())}{count}{clock}{bar}")
 
 
 def legend(colors: Mapping[str, Color]) -> str:

@@ -1,12 +1,16 @@
 """One browser tab's controls. What they trigger becomes a job."""
 
+import tempfile
+import threading
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import viser
 
 from atres_ros.web.jobs import Job, Jobs
+from atres_ros.web.link import PageReport, link
 from atres_ros.web.markup import PAIR, Color, text
 
 QUIET, LOUD = (66, 70, 77), (28, 126, 214)  # of buttons
@@ -17,7 +21,20 @@ class Tab:
 
     def __init__(self, client: viser.ClientHandle, jobs: Jobs) -> None:
         self.client, self.gui, self._jobs = client, client.gui, jobs
-        self.announce = jobs.announce
+        self.announce, self.cancellable = jobs.announce, jobs.cancellable
+        self.report: PageReport | None = None  # the page's latest
+        self.on_report: list[Callable[[], None]] = []  # called on viser's thread
+        self._error = self.gui.add_html("")
+        link(client, self._receive)
+
+    def _receive(self, report: PageReport) -> None:
+        self.report = report
+        for callback in self.on_report:
+            callback()
+
+    def show_errors_here(self) -> None:
+        """Below the controls so far, which then stay in place when an error shows."""
+        self._error.remove()
         self._error = self.gui.add_html("")
 
     def do(self, job: Job) -> None:
@@ -27,15 +44,27 @@ class Tab:
 
         self._jobs.add(afresh, self.complain)
 
+    def later(self, delay_s: float, job: Job) -> None:
+        """For work that the user did not ask for. It leaves an error on show."""
+        timer = threading.Timer(delay_s, self._jobs.add, (job, self.complain))
+        timer.daemon = True
+        timer.start()
+
     def complain(self, message: str) -> None:
         self._error.content = text(message, "error")
+
+    def download(self, name: str, write: Callable[[Path], None]) -> None:
+        """Send the browser the file that `write` makes."""
+        with tempfile.TemporaryDirectory() as folder:
+            write(path := Path(folder, name))
+            self.client.send_file_download(name, path.read_bytes(), save_immediately=True)
 
     def pair(self) -> None:
         """The next two buttons share a row."""
         self.gui.add_html(PAIR)
 
-    def button(self, label: str, job: Job, color: Color = QUIET) -> viser.GuiButtonHandle:
-        button = self.gui.add_button(label, color=color)
+    def button(self, label: str, job: Job, color: Color = QUIET, disabled: bool = False) -> viser.GuiButtonHandle:
+        button = self.gui.add_button(label, color=color, disabled=disabled)
 
         @button.on_click
         async def _(_: object) -> None:

@@ -15,6 +15,7 @@ from atres_ros.scene.files import reading
 from atres_ros.web.tab import QUIET, Tab
 
 SUFFIXES = (".ply", ".pcd", ".atres", ".json")
+LABEL = "Upload a cloud"
 MB = 1e6
 MAX_UNPACKED = 10  # times the limit; a saved scene is a zip
 
@@ -32,7 +33,7 @@ class Uploads:
     def __init__(self, tab: Tab, folder: Path, limit_mb: float, job: Callable[[Path, str], None]) -> None:
         self._tab, self._folder, self._limit_mb, self._job = tab, folder, limit_mb, job
         self._transfer: _Transfer | None = None
-        tab.gui.add_upload_button("Upload a cloud", color=QUIET, mime_type=",".join(SUFFIXES))
+        self._button = tab.gui.add_upload_button(LABEL, color=QUIET, mime_type=",".join(SUFFIXES))
         self._connection = tab.client._websock_connection
         self._connection.unregister_handler(messages.FileTransferStartUpload)
         self._connection.register_handler(messages.FileTransferStartUpload, self._start)
@@ -85,13 +86,12 @@ class Uploads:
     def _refuse(self, start: messages.FileTransferStartUpload, reason: str) -> None:
         self.discard()
         self._tab.complain(f"{start.filename}: {reason}")
-        # The page frees its button only once all is acknowledged, and would then announce a success.
-        self._acknowledge(start, start.size_bytes)
-        self._connection.queue_message(messages.RemoveNotificationMessage(f"upload-{start.transfer_uuid}"))
+        self._acknowledge(start, start.size_bytes)  # the page frees its button only once all is acknowledged
 
     def _acknowledge(self, start: messages.FileTransferStartUpload, received: int) -> None:
         ack = messages.FileTransferPartAck(start.source_component_uuid, start.transfer_uuid, received, start.size_bytes)
         self._connection.queue_message(ack)
+        self._button.label = f"Uploading: {received / start.size_bytes:.0%}" if received < start.size_bytes else LABEL
 
 
 def check_unpacked(path: Path, limit_mb: float) -> None:

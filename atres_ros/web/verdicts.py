@@ -45,10 +45,10 @@ class Audit:
         """The verdict counts only once it is on disk."""
         row = self.rows[n]
         verdict = Verdict(id=row.id, text=row.text, exhaustive=exhaustive, effective=effective)
-        verdicts = self._read() | {self._keys[n]: verdict}  # another process may have added some
-        with writing(self.path) as scratch:
-            scratch.write_text(_File(version=VERSION, verdicts=verdicts).model_dump_json(indent=1), encoding="utf-8")
-        self._verdicts = verdicts
+        self._write(self._read() | {self._keys[n]: verdict})  # another process may have added some
+
+    def remove(self, n: int) -> None:
+        self._write({key: verdict for key, verdict in self._read().items() if key != self._keys[n]})
 
     def next_open(self, start: int = 0) -> int | None:
         """The first row with no verdict, from `start` on and then round."""
@@ -68,6 +68,11 @@ class Audit:
             for split, means in splits.items()
             if means["rows"]
         ]
+
+    def _write(self, verdicts: dict[str, Verdict]) -> None:
+        with writing(self.path) as scratch:
+            scratch.write_text(_File(version=VERSION, verdicts=verdicts).model_dump_json(indent=1), encoding="utf-8")
+        self._verdicts = verdicts
 
     def _read(self) -> dict[str, Verdict]:
         if not self.path.exists():

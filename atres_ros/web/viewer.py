@@ -1,6 +1,6 @@
-"""The viewer's page. Each tab has its own scene and dialogue, and opens with the scene that was loaded last."""
+"""The viewer's page. Each tab has its own scene and dialogue, and a new one opens the last scene loaded."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -8,36 +8,24 @@ import viser
 
 from atres_ros import api
 from atres_ros.config import Config
+from atres_ros.progress import Cancelled
 from atres_ros.readers.read import read
+from atres_ros.scene.archive import save_scene
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.geometry import AXES
 from atres_ros.scene.render import sensor_frame
 from atres_ros.scene.scene import Scene
-from atres_ros.web.chat import Chat
+from atres_ros.web.chat import Chat, ChatState
 from atres_ros.web.drawing import Drawing
-from atres_ros.web.finder import Finder
+from atres_ros.web.finder import Finder, FinderState
 from atres_ros.web.jobs import Jobs
 from atres_ros.web.markup import text
 from atres_ros.web.server import Server
+from atres_ros.web.sessions import CHAT, FIND, Loaded, Session, Sessions
 from atres_ros.web.tab import LOUD, QUIET, Tab
 from atres_ros.web.uploads import Uploads
 
-FIND, CHAT = "Find an object", "Chat about the room"
-
-
-@dataclass(frozen=True)
-class Loaded:
-    name: str
-    scene: Scene
-
-    @property
-    def caption(self) -> str:
-        count, cloud = len(self.scene.objects), self.scene.cloud
-        caption = f"{self.name}: {count} object{'s' * (count != 1)}"
-        if cloud is None:
-            return caption
-        weak = ". It has no colour, so names are much less sure" * (cloud.colors is None)
-        return f"{caption} in {len(cloud.valid):,} points{weak}"
+NOTHING_OPEN = "Upload a .ply or .pcd cloud, an .atres scene or a .json object list."
 
 
 @dataclass
@@ -49,6 +37,7 @@ class Viewer:
     max_upload_mb: float
     latest: Loaded | None = None
     example: Loaded | None = None
+    sessions: Sessions = field(default_factory=Sessions)
 
     def serve(self, server: Server, jobs: Jobs) -> None:
         uploads: dict[int, Uploads] = {}
@@ -68,22 +57,29 @@ class _Page:
         tab.pair()
         self.uploads = Uploads(tab, viewer.upload_folder, viewer.max_upload_mb, self._load)
         tab.button("Open the example", self._load_example)
-        self._mode, self._switches = FIND, tab.gui.add_folder(None, visible=False)
+        self._switches = tab.gui.add_folder(None, visible=False)
         with self._switches:
             tab.gui.add_divider()
             tab.pair()
             self._buttons = {name: tab.button(name, partial(self._switch, name)) for name in (FIND, CHAT)}
-        self._modes: dict[str, Finder | Chat] = {
-            FIND: Finder(tab, self._drawing, viewer.config),
-            CHAT: Chat(tab, self._drawing, viewer.config),
-        }
-        tab.do(self._open_latest)  # after any scan that is running, so a reload does not lose it
+        self._finder, self._chat = Finder(tab, self._drawing, viewer.config), Chat(tab, self._drawing, viewer.config)
+        self._download = tab.button("Download the scene", self._send_scene)
+        self._download.visible = False
+        self._session, self._is_identified = Session(), False
+        tab.on_report.append(self._on_report)
 
-    def _open_latest(self) -> None:
-        if self._viewer.latest:
-            self._open(self._viewer.latest)
-        else:
-            self._caption.content = text("Upload a .ply or .pcd cloud, an .atres scene or a .json object list.")
+    def _on_report(self) -> None:
+        if not self._is_identified:
+            self._is_identified = True
+            self._tab.do(self._resume)  # after any scan that is running, so a reload does not lose it
+
+    def _resume(self) -> None:
+        report, sessions = self._tab.report, self._viewer.sessions
+        assert report
+        if report.returning and report.id not in sessions:
+            self._tab.complain("The server no longer has this tab's scene and dialogue, so it has started again.")
+        self._session = sessions.resume(report.id, Session(self._viewer.latest))
+        self._show()
 
     def _load_example(self) -> None:
         if self._viewer.example:
@@ -95,33 +91,48 @@ class _Page:
     def _load(self, source: Path | str, name: str) -> None:
         """A cloud can be turned while its objects are found. If that fails, the old scene and its dialogue stay."""
         self._tab.announce("Reading")
-        before, config = self._drawing.scene, self._viewer.config
-        data = read(source, config.perception)
+        config = self._viewer.config
+        scene = read(source, config.perception)
         try:
-            if isinstance(data, Cloud):
-                self._drawing.show(_unscanned(data, config))
+            if not isinstance(scene, Scene):
+                if isinstance(scene, Cloud):
+                    self._drawing.show(_unscanned(scene, config))
                 self._tab.announce("Finding the objects")
-            scene = data if isinstance(data, Scene) else api.perceiver(config).perceive(data)
-            self._open(Loaded(name, scene))
-        except Exception:
-            self._drawing.show(before)
-            self._drawing.mark(self._modes[self._mode].marks)
+                with self._tab.cancellable():
+                    scene = api.perceiver(config).perceive(scene)
+        except (Exception, Cancelled):
+            self._show()
             raise
+        self._open(Loaded(name, scene))
 
     def _open(self, loaded: Loaded) -> None:
-        self._drawing.show(loaded.scene)
-        self._viewer.latest, self._switches.visible = loaded, True
-        for mode in self._modes.values():
-            mode.reset()
-        self._switch(self._mode)
-        self._caption.content = text(loaded.caption, "heading")
+        session = self._session
+        self._viewer.latest = session.loaded = loaded
+        session.finder, session.chat = FinderState(), ChatState()
+        self._show()
 
-    def _switch(self, chosen: str) -> None:
-        self._mode = chosen
-        for name, mode in self._modes.items():
-            mode.panel.visible = name == chosen
-            self._buttons[name].color = LOUD if name == chosen else QUIET
-        self._drawing.mark(self._modes[self._mode].marks)
+    def _show(self) -> None:
+        loaded = self._session.loaded
+        self._drawing.show(loaded.scene if loaded else Scene(()))
+        self._switches.visible = loaded is not None
+        self._download.visible = loaded is not None and loaded.scene.cloud is not None
+        if loaded:
+            self._switch(self._session.mode)
+        self._caption.content = text(loaded.caption, "heading") if loaded else text(NOTHING_OPEN)
+
+    def _send_scene(self) -> None:
+        self._tab.announce("Saving")
+        self._tab.download("scene.atres", partial(save_scene, self._drawing.scene))
+
+    def _switch(self, mode: str) -> None:
+        self._session.mode = mode
+        self._finder.panel.visible, self._chat.panel.visible = mode == FIND, mode == CHAT
+        for name, button in self._buttons.items():
+            button.color = LOUD if name == mode else QUIET
+        if mode == FIND:
+            self._finder.show(self._session.finder)
+        else:
+            self._chat.show(self._session.chat)
 
 
 def _unscanned(cloud: Cloud, config: Config) -> Scene:

@@ -33,6 +33,10 @@ const getContext = HTMLCanvasElement.prototype.getContext;
 HTMLCanvasElement.prototype.getContext = function (kind, options) {
   return getContext.call(this, kind, {...options, preserveDrawingBuffer: true, antialias: false});
 };
+new MutationObserver(() => {  // the notice of software WebGL covers the view
+  for (const notice of document.querySelectorAll(".mantine-Notification-root"))
+    if (notice.textContent.includes("WebGL")) notice.style.display = "none";
+}).observe(document, {childList: true, subtree: true});
 window.drawOnce = async () => {
   const frame = () => new Promise(requestAnimationFrame);
   window.__viserMutable.requestRender();
@@ -43,6 +47,16 @@ window.drawOnce = async () => {
   window.isDrawing = false;
 };
 """
+LABELS = """() => {
+  const {camera, canvas, nodePoseData} = window.__viserMutable, nodes = window.__viserSceneTree.getState();
+  const [w, x, y, z] = nodePoseData[""].wxyz;
+  return Object.entries(nodes).filter(([, node]) => node?.message.type === "LabelMessage")
+    .map(([name, node]) => {
+      const at = camera.position.clone().fromArray(nodePoseData[name].position)
+        .applyQuaternion({x, y, z, w}).project(camera);
+      return [node.message.props.text, [(1 + at.x) / 2 * canvas.clientWidth, (1 - at.y) / 2 * canvas.clientHeight]];
+    });
+}"""
 
 
 class View:
@@ -92,9 +106,6 @@ class Page:
         self.tab.on("pageerror", lambda error: self.crashes.append(str(error)))
         self.tab.add_init_script(DRAW_ON_DEMAND)
         self.tab.goto(f"{url}?fixedDpr=1")
-        self.tab.add_style_tag(
-            content=".mantine-Notifications-root {display: none}"
-        )  # "software WebGL" covers the view
 
     def __enter__(self):
         return self
@@ -132,6 +143,10 @@ class Page:
     def picture(self, **options):
         self.tab.evaluate("drawOnce()")
         return Image.open(io.BytesIO(self.tab.screenshot(**options))).convert("RGB")
+
+    def labels(self):
+        """The text of each label in the 3D view, and the (x, y) at which the page draws it."""
+        return self.tab.evaluate(LABELS)
 
     def download(self, path):
         with self.tab.expect_download() as download:

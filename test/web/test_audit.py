@@ -54,6 +54,26 @@ def test_the_page_steps_through_the_dialogues_and_reports_the_figures(browser, d
     assert Audit(dialogues).figures() == FIGURES
 
 
+def test_a_second_click_judges_nothing_unseen_and_a_verdict_can_be_removed(browser, dialogues):
+    names = ["Back", "Skip", "Remove the verdict", "Both are right", "Both are wrong"]
+    with View("--audit", dialogues) as view, Page(browser, view.url) as page:
+        expect(page.button("Both are right")).to_be_enabled()
+        places = [page.button(name).bounding_box() for name in names]
+        page.button("Both are right").dblclick(delay=100)
+        expect(page.said("heading")).to_have_text("Dialogue 2 of 3.")
+        for step in ("Skip", "Skip"):
+            expect(page.button("Both are right")).to_be_enabled()
+            assert [page.button(name).bounding_box() for name in names] == places
+            heading = page.said("heading").inner_text()
+            page.button(step).click()
+            expect(page.said("heading")).not_to_have_text(heading)
+        expect(page.said("heading")).to_have_text("Dialogue 1 of 3. Saved: both are right.")
+        assert Audit(dialogues).figures()[-1][:2] == ("overall", 1)
+        page.button("Remove the verdict").click()
+        expect(page.said("heading")).to_have_text("Dialogue 1 of 3.")
+    assert Audit(dialogues).figures() == []
+
+
 def test_a_landmark_is_shown_by_its_name_and_a_candidate_by_its_id(dialogues):
     step = {"type": "relation", "slot": "near", "value": "desk", "landmark": DESK}
     (row,) = Audit(write(dialogues, [ROWS[0] | {"clarifications": [step]}])).rows

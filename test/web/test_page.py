@@ -1,6 +1,7 @@
 """`atres view` in a real Chromium."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -11,8 +12,9 @@ from web.browsing import PATIENCE_MS, Page, View
 
 from atres_ros.readers.cloud_files import write_ply
 from atres_ros.readers.example import read_example
-from atres_ros.scene.archive import save_scene
+from atres_ros.scene.archive import load_scene, save_scene
 from atres_ros.scene.picture import CANDIDATE, FOUND
+from atres_ros.web.chat import KINDS
 
 MOTORCYCLE = (0.17, 0.02, 2.41)  # its middle, in the example
 
@@ -26,7 +28,12 @@ def test_a_cloud_is_uploaded_and_scanned_and_a_dialogue_ends_in_its_mask(browser
     settings = ["--preset", "speed", "--set", "perception.max_objects=16", "--set", "dialogue.confirm=true"]
     with View(*settings) as view, Page(browser, view.url) as page:
         page.upload(tmp_path / "garage.ply")
-        expect(page.said("progress")).to_contain_text("Finding", timeout=PATIENCE_MS)
+        expect(page.said("progress")).to_contain_text(re.compile(r"Finding masks… \(\d+ s\)"), timeout=PATIENCE_MS)
+        page.button("Cancel the scan").click()
+        expect(page.said("error")).to_have_text("The scan was cancelled.", timeout=PATIENCE_MS)
+        page.upload(tmp_path / "garage.ply")
+        expect(page.button("Cancel the scan")).to_be_visible()
+        page.tab.reload()
         expect(page.said("heading")).to_contain_text("garage.ply", timeout=PATIENCE_MS)
         page.type("Sentence", "the motorcycle")
         expect(page.said("said")).to_have_count(1, timeout=PATIENCE_MS)
@@ -75,6 +82,49 @@ def test_a_typed_reply_settles_it_and_the_mask_is_the_objects_points(page, room,
     mask, truth = page.download(tmp_path / "mask.ply"), room.mask([DOOR_CHAIR])
     assert np.array_equal(mask.points, truth.points)
     assert np.array_equal(mask.colors, truth.colors)
+
+
+def test_the_answer_is_typed_where_the_sentence_was(page):
+    page.type("Sentence", "the mug")
+    expect(page.said("question")).to_be_visible()
+    page.tab.keyboard.type("the red one\n")
+    expect(page.said("found")).to_have_text("Found the mug.")
+    expect(page.said("said")).to_have_text(["the mug", "the red one"])
+    page.tab.keyboard.type("the chair\n")
+    page.button("Start again").click()
+    page.type("Sentence", "the desk")
+    expect(page.said("said")).to_have_text(["the desk"])
+
+
+@pytest.mark.parametrize("by", ["button", "typing"])
+def test_after_the_last_round_it_gives_up_and_a_candidate_can_still_be_picked(page, room, tmp_path, by):
+    page.type("Sentence", "the mug")
+    for rounds in range(1, 8):
+        expect(page.said("said")).to_have_count(rounds)
+        if "I give up" in page.said("question").inner_text():
+            break
+        page.type("Reply", "no idea")
+    expect(page.said("question")).to_contain_text("I give up")
+    second = int(re.search(r"\d+", page.table("candidate")[1][1])[0])
+    page.button("2. mug").click() if by == "button" else page.type("Sentence", "2")
+    expect(page.said("found")).to_have_text("Found the mug.")
+    assert np.array_equal(page.download(tmp_path / "mask.ply").points, room.mask([second]).points)
+
+
+def test_the_chat_tells_a_desk_from_what_is_on_it(page):
+    page.button("Chat about the room").click()
+    page.type("Question", "what is on the desk?")
+    expect(page.said("answer")).to_contain_text("mug")
+    kinds = page.said("legend").locator("span").all_inner_texts()
+    assert kinds[-1] == "desk" and "mug" in kinds
+    assert all(len(page.pixels(KINDS[kinds.index(kind)])) > 10 for kind in ("desk", "mug"))
+
+
+def test_the_scene_can_be_downloaded(page, room, tmp_path):
+    with page.tab.expect_download() as download:
+        page.button("Download the scene").click()
+    download.value.save_as(path := tmp_path / download.value.suggested_filename)
+    assert np.array_equal(load_scene(path).mask([DOOR_CHAIR]).points, room.mask([DOOR_CHAIR]).points)
 
 
 def test_the_reasoning_has_triples_and_referents(page):
@@ -133,6 +183,7 @@ def test_a_bad_upload_is_named_and_the_dialogue_goes_on(page, tmp_path):
         (tmp_path / name).write_bytes(content)
         page.upload(tmp_path / name)
         expect(page.said("error")).to_contain_text(f"{name}: {cause}")
+        assert not page.tab.get_by_text("uploaded successfully").locator("visible=true").count()
     page.type("Reply", "the red one")
     expect(page.said("found")).to_have_text("Found the mug.")
     expect(page.said("error")).to_be_hidden()
@@ -146,6 +197,8 @@ def test_users_text_stays_text(page, tmp_path):
     expect(page.said("heading")).to_have_text(f"{markup}.json: 12 objects")
     page.type("Sentence", "the lamp")
     expect(page.said("table").filter(has_text="probability")).to_contain_text(markup)
+    if page.said("question").count():
+        page.button("Start again").click()
     page.type("Sentence", markup)
     expect(page.said("said")).to_have_text(markup)
     expect(page.tab.locator("u")).to_have_count(0)
