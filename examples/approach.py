@@ -22,6 +22,7 @@ from rclpy.utilities import remove_ros_args
 from atres_ros.nodes.client import GroundingClient
 
 NEAR_M, NEAR_RAD = 0.3, 0.3  # a little over Nav2's default goal tolerances
+MOVED_M = 0.5  # more than drift and a closer look shift a box: the robot is no longer in front of it
 RAISED_M = 0.15  # what stands lower is on the floor or a rug, which the robot may drive on
 STILL_M, STILL_RAD, STILL_S = 0.03, 0.03, 0.5
 
@@ -128,6 +129,9 @@ def approach(client: GroundingClient, base: Base, args: argparse.Namespace) -> N
     now = base.get_clock().now().to_msg()
     look = client.ground(object_id=item.id, target_frame=args.frame, observed_after=now, timeout_s=args.timeout)
     at, mask = the_object(look).pose.pose.position, look.masks[0]
+    before = item.pose.pose.position
+    if math.dist((at.x, at.y, at.z), (before.x, before.y, before.z)) > MOVED_M:
+        sys.exit(f"stopped: the {item.label} has been moved, to ({at.x:.2f}, {at.y:.2f}, {at.z:.2f})")
     print(f"ready to grasp at ({at.x:.2f}, {at.y:.2f}, {at.z:.2f}), with {mask.width * mask.height} fresh points")
 
 

@@ -17,6 +17,7 @@ from atres_ros.msg import SceneObject
 from geometry_msgs.msg import PoseStamped, Vector3
 from hypothesis import assume, given
 from hypothesis import strategies as st
+from nodes.detector import PARAMETERS, Detector
 from robots import Camera
 from stage import BLUE, RED, eye, shift
 
@@ -95,6 +96,15 @@ def test_it_drives_to_the_table_under_a_mug_and_does_not_grasp_without_a_new_loo
     code, printed = approach(ros, "the mug")
     assert matrix(poses[-1].pose) == pytest.approx(shift(1.8, 0.6), abs=0.02)
     assert code == 1 and "stopped: observed_after needs a sensor" in printed and "ready" not in printed
+
+
+def test_it_does_not_grasp_what_was_moved_during_the_drive(ros):
+    detector, poses = Detector(ros, ("bin", 1, "1")), start_base(ros)
+    ros.start("grounding", PARAMETERS | {"pose.fixed_frame": "map"})
+    ros.until(lambda: poses and ros.ground("the bin").objects)
+    ros.node.create_subscription(PoseStamped, "goal_pose", lambda _: setattr(detector, "boxes", [("bin", 3, "1")]), 1)
+    code, printed = approach(ros, "the bin")
+    assert (code, "stopped: the bin has been moved, to (3.00" in printed) == (1, True), printed
 
 
 @pytest.mark.slow
