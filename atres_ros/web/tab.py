@@ -73,9 +73,11 @@ class Tab:
         return button
 
     def on_change(self, control: viser.GuiInputHandle, job: Job) -> None:
+        """It leaves an error on show, since viser also calls it when the server sets the value."""
+
         @control.on_update
         async def _(_: object) -> None:
-            self.do(job)
+            self._jobs.add(job, self.complain)
 
     def on_ray(self, job: Callable[[np.ndarray, np.ndarray], None]) -> None:
         """A click in the 3D view, as an origin and a direction."""

@@ -125,7 +125,9 @@ class Page:
 
     def upload(self, path):
         expect(self.button("Upload")).to_be_enabled()
-        self.tab.locator("input[type=file]").set_input_files(path)
+        with self.tab.expect_file_chooser() as chooser:
+            self.button("Upload").click()
+        chooser.value.set_files(path)
 
     def box(self, label):
         return self.tab.locator(f"//label[.='{label}']/following::textarea[1]")

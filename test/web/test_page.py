@@ -30,7 +30,7 @@ def test_a_cloud_is_uploaded_and_scanned_and_a_dialogue_ends_in_its_mask(browser
         page.upload(tmp_path / "garage.ply")
         expect(page.said("progress")).to_contain_text(re.compile(r"Finding masks… \(\d+ s\)"), timeout=PATIENCE_MS)
         page.button("Cancel the scan").click()
-        expect(page.said("error")).to_have_text("The scan was cancelled.", timeout=PATIENCE_MS)
+        expect(page.said("error")).to_have_text("The scan was cancelled.")
         page.upload(tmp_path / "garage.ply")
         expect(page.button("Cancel the scan")).to_be_visible()
         page.tab.reload()
