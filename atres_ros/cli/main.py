@@ -51,7 +51,11 @@ def parser() -> Parser:
 
     bag = Parser(add_help=False)
     add = bag.add_argument_group("for a rosbag").add_argument
-    add("--topic", default="", help="the PointCloud2 or depth image topic (default: the best that it has)")
+    add(
+        "--topic",
+        default="",
+        help="the PointCloud2 or depth topic, or several with commas (default: the best that it has)",
+    )
     add("--fixed-frame", default="", metavar="FRAME", help="the frame of the results (default: map, odom or the root)")
 
     main = Parser(prog="atres", description="Find the object that a sentence describes in a point cloud.")

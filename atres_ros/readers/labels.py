@@ -1,5 +1,6 @@
 """The names of a detector's numbered classes, as its training tools and its users write them down."""
 
+import csv
 import re
 from itertools import pairwise
 from pathlib import Path
@@ -8,9 +9,9 @@ from atres_ros.scene.files import read_text, read_yaml, reading
 
 MAX_CLASSES = 100_000
 # "2: mug", "2 mug", "2,mug", "2. mug" or "2=mug"; and "mug,2" or "mug: 2".
-NUMBER_FIRST = re.compile(r"(?P<number>\d+)(?:\s*[:,;=)]\s*|\.?\s+)(?P<name>\S.*)")
+NUMBER_FIRST = re.compile(r"(?P<number>\d+)(?:\.0)?(?:\s*[:,;=)]\s*|\.?\s+)(?P<name>\S.*)")
 NUMBER_LAST = re.compile(r"(?P<name>.*\S)\s*[:,;=\t]\s*(?P<number>\d+)")
-COMMENT = re.compile(r"(^|\s)(#|//).*")
+COMMENT = re.compile(r"(^|\s)(#|//|```).*")
 HEADER = re.compile(r"((id|index|number|class|classes|label|labels|name|names|category)[\W_]*)+", re.IGNORECASE)
 
 
@@ -20,6 +21,8 @@ def read_labels(path: Path) -> list[str]:
         if path.suffix.lower() in (".yaml", ".yml", ".json"):
             return _of_document(read_yaml(path))
         lines = [line.strip() for line in read_text(path).splitlines()]
+        if path.suffix.lower() in (".csv", ".tsv"):
+            lines = _two_columns(lines)
         rows = [COMMENT.sub("", line).strip(" \t,;") for line in lines if not COMMENT.match(line)]
         filled = [n for n, row in enumerate(rows) if row]
         if filled and HEADER.fullmatch(rows[filled[0]]):
@@ -33,10 +36,23 @@ def read_labels(path: Path) -> list[str]:
         return _by_line(rows, filled, has_comments=len(rows) < len(lines))
 
 
+def _two_columns(lines: list[str]) -> list[str]:
+    """A table's rows, unquoted. Of more than two columns, those that its header calls the number and the name."""
+    delimiter = max(",;\t", key="".join(lines).count)
+    rows = [[cell.strip() for cell in row] for row in csv.reader(lines, delimiter=delimiter)]
+    header = next((row for row in rows if any(row) and not COMMENT.match(row[0])), [])
+    named = [n for n, cell in enumerate(header) if HEADER.fullmatch(cell)]
+    if len(header) > 2 and len(named) != 2:
+        raise ValueError("it has over two columns; call the two that matter `id` and `name` in its first row")
+    return [",".join(cell for n, cell in enumerate(row) if len(header) < 3 or n in named) for row in rows]
+
+
 def _by_line(rows: list[str], filled: list[int], has_comments: bool) -> list[str]:
     """A blank line between names is a class with none, unless every name has one after it."""
     if not filled:
         raise ValueError("it names no class")
+    if all(rows[n].isdecimal() for n in filled):
+        raise ValueError("it has numbers, and no names")
     gaps = {later - earlier for earlier, later in pairwise(filled)}
     if len(gaps) == 1 and len(filled) > 2 and gaps != {1}:
         return [_unquoted(rows[n]) for n in filled]

@@ -9,7 +9,7 @@ from readers.recordings import KINDS, cloud, header, image, tf, turn
 
 from atres_ros.config import PerceptionConfig
 from atres_ros.errors import InputError
-from atres_ros.readers.read import read
+from atres_ros.readers.read import Bag, read
 from atres_ros.scene.frame import Camera
 from atres_ros.scene.geometry import make_pose, transform
 
@@ -96,6 +96,14 @@ def test_the_rectified_depth_is_chosen_among_what_has_its_encoding(record, caplo
     rows = [image(topic, n, NOISY, "32FC1", OPTICAL) for topic in others for n in range(len(LAP))]
     check(read(record(rows + images("raw", k1=-0.25) + images() + infos(k1=-0.25) + poses())))
     assert "on /cam/depth/image_rect with /cam/color/image_rect" in caplog.text
+
+
+def test_several_cameras_are_read_in_the_order_of_their_stamps(record):
+    wrist = images(frame="wrist_optical", lap=LAP[::-1]) + infos(frame="wrist_optical")
+    rows = [(topic.replace("/cam", "/wrist"), *rest) for topic, *rest in wrist] + poses("wrist_optical", lap=LAP[::-1])
+    frames = read(Bag(record(rows + images() + infos() + poses()), "/cam/depth/image_rect, /wrist/depth/image_rect"))
+    check(frames, 2 * len(LAP))
+    assert np.allclose([frame.pose for frame in frames[:3]], [LAP[0], LAP[-1], LAP[1]])
 
 
 def test_camera_info_with_no_frame(record):

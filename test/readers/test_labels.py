@@ -16,6 +16,7 @@ NAMES = ["person", "coffee table", "7 up"]
         ("a.txt", "2  7 up\n\n0  person\n1\tcoffee table"),
         ("a.txt", "names:\n  - person\n  - 'coffee table'\n  - 7 up"),
         ("a.csv", 'id,name\n0,person\n1,"coffee table"\n2,7 up'),
+        ("a.csv", '"id","note","name"\n"0.0","","person"\n1.0,low,coffee table\n2.0,,7 up'),
         ("a.csv", "person;0\ncoffee table;1\n7 up;2"),
         ("a.yaml", "nc: 3\nnames:\n  0: person\n  1: coffee table\n  2: 7 up"),
         ("a.json", '{"id2label": {"0": "person", "1": "coffee table", "2": "7 up"}}'),
@@ -40,6 +41,7 @@ def test_a_class_may_have_no_name(tmp_path, text):
         ("# seats\nchair\nsofa\n\n# others\ntable", "number the lines"),
         ("0: chair\n0: table", "a number twice"),
         ("0: chair\n1: table\nmug", "'mug' has none"),
+        ("0\n1\n2", "no names"),
         ("# nothing yet", "names no class"),
     ],
 )

@@ -13,7 +13,7 @@ from atres_ros.config import PerceptionConfig
 from atres_ros.errors import InputError
 from atres_ros.readers.agreement import Reading, sample_pairs, settled_reading
 from atres_ros.readers.axes import OPTICAL_IN, axes_named, axes_of, between_optical, turn_of_cloud
-from atres_ros.readers.bags.frames import BagFrames, Entry, Recording, Shot, fused
+from atres_ros.readers.bags.frames import BagFrames, Entry, Interleaved, Recording, Shot, fused
 from atres_ros.readers.bags.sensor import BagSensor, Stream, choose_sensor
 from atres_ros.readers.bags.storage import BagFile
 from atres_ros.readers.bags.transforms import Transforms
@@ -32,9 +32,28 @@ ODOMETRY, POSE = "nav_msgs/msg/Odometry", "geometry_msgs/msg/PoseStamped"
 
 
 def read_bag(path: Path, topic: str, fixed_frame: str, config: PerceptionConfig) -> Cloud | Sequence[Frame]:
-    """One sensor's data in the fixed frame. An empty topic or frame is chosen from what the bag holds."""
-    bag = BagFile(path)
-    sensor = choose_sensor(bag, topic)
+    """The data of a sensor, or of several listed with commas, in the fixed frame. What is empty is chosen."""
+    bag, (first, *others) = BagFile(path), (name.strip() for name in topic.split(","))
+    content, fixed, is_fixed = _read_sensor(bag, first, fixed_frame, config)
+    if not others:
+        return content
+    if not is_fixed:
+        raise InputError(
+            f"{path}: no transform says how {fixed!r} moved; if it stood still, give --fixed-frame {fixed}"
+        )
+    parts = [content, *(_read_sensor(bag, name, fixed, config)[0] for name in others)]
+    if not (cameras := [part for part in parts if isinstance(part, BagFrames)]):
+        return Cloud.joined([part for part in parts if isinstance(part, Cloud)])
+    if len(cameras) < len(parts):
+        raise InputError(f"{path}: {topic} mixes cameras with a lidar or a map; name only one kind")
+    return Interleaved(cameras)
+
+
+def _read_sensor(
+    bag: BagFile, topic: str, fixed_frame: str, config: PerceptionConfig
+) -> tuple[Cloud | BagFrames, str, bool]:
+    """Also the frame that it is placed in, and whether that is known to stand still."""
+    path, sensor = bag.path, choose_sensor(bag, topic)
     main, recording = sensor.main, Recording(bag, sensor, config)
     shots, total = _shots(bag, sensor)
     transforms = _transforms(bag, main, [shot.main.stamp_s for shot in shots])
@@ -49,8 +68,8 @@ def read_bag(path: Path, topic: str, fixed_frame: str, config: PerceptionConfig)
         if main.info is None:
             check_metres(cloud.points[cloud.valid], config.unit)
             check_precision(cloud.points[cloud.valid], config.unit)
-    why = ""
-    if len(shots) > 1 and not (fixed_frame or transforms.is_fixed(fixed) or transforms.moves(main.frame)):
+    why, is_fixed = "", bool(fixed_frame or transforms.is_fixed(fixed) or transforms.moves(main.frame))
+    if len(shots) > 1 and not is_fixed:
         shots = [fullest]
         why = f", as no transform says how that frame moved; if it stood still, give --fixed-frame {fixed}"
     elif len(shots) > 1 and transforms.is_fixed(main.frame) and bag.topics[main.topic].latched:
@@ -59,13 +78,14 @@ def read_bag(path: Path, topic: str, fixed_frame: str, config: PerceptionConfig)
     log.info("%s: using %d of %d messages on %s, in frame %r%s", path, len(shots), total, topics, fixed, why)
     model = sensor_frame(recording.metres(fullest)) if main.info is None else None
     if main.info is None and model is None:
-        return fused(recording, shots)
+        return fused(recording, shots), fixed, is_fixed
     axes = axes_of(main.frame, fullest.pose if fixed != main.frame else None, config.pose_axes)
     if model:
         turn = turn_of_cloud(main.frame, axes, model.pose, model.depth.shape == cloud.shape)
     else:
         turn = OPTICAL_IN[axes or "optical"]
-    return _checked(BagFrames(recording, shots, model, turn), axes_named(turn @ model.pose if model else turn))
+    frames = BagFrames(recording, shots, model, turn)
+    return _checked(frames, axes_named(turn @ model.pose if model else turn)), fixed, is_fixed
 
 
 def _checked(frames: BagFrames, axes: str) -> BagFrames:

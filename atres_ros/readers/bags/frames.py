@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -108,6 +109,24 @@ class BagFrames(Sequence[Frame]):
             # A cloud that is nearly empty does not show its camera.
             frame = sensor_frame(cloud) or render(cloud, self.model.camera, self.model.pose, 0)
         return self.reading.applied(replace(frame, pose=shot.pose @ self.turn @ frame.pose, stamp_s=shot.main.stamp_s))
+
+
+class Interleaved(Sequence[Frame]):
+    """Several cameras' frames, in the order of their stamps."""
+
+    def __init__(self, cameras: list[BagFrames]) -> None:
+        self._cameras = cameras
+        self._order = sorted((s.main.stamp_s, c, n) for c, own in enumerate(cameras) for n, s in enumerate(own.shots))
+
+    def __len__(self) -> int:
+        return len(self._order)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            (part := copy(self))._order = self._order[index]
+            return part
+        _, camera, number = self._order[index]
+        return self._cameras[camera][number]
 
 
 def fused(recording: Recording, shots: list[Shot]) -> Cloud:

@@ -68,7 +68,8 @@ class BagFile:
 
     def messages(self, topics: Collection[str], at_ns: int | None = None) -> Iterator[tuple[str, int, Any]]:
         """Each message with its topic and the time it was recorded; with `at_ns`, those recorded just then."""
-        span = (None, None) if at_ns is None else (at_ns, at_ns + 1)
+        # rosbags 0.11.0 skips a chunk that ends exactly at the start.
+        span = (None, None) if at_ns is None else (max(at_ns - 1, 0), at_ns + 1)
         with reading(self.path, "rosbag"):
             for storage in self._storages:
                 if held := storage.topics.keys() & topics:
