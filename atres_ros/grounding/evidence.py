@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 
 # A direction from the robot is not fitted, as the data has no viewpoints: its log fit counts in full, down to -5.
 BEARING = np.array([1.0, -5.0])
-# The fit is too sure of itself on new rooms. With this factor, 95% of what is found in the `train` rooms is right.
-TEMPER = 0.85
+# The fit is too sure of itself on new rooms. With this factor, 96% of what is found in `train` and `tune` is right.
+TEMPER = 0.8
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,9 +1,10 @@
 """The talk around a command: reasons and remarks that cannot change which object is meant."""
 
 from collections.abc import Collection
+from itertools import dropwhile
 
 from atres_ros.language import wordnet
-from atres_ros.language.clauses import SPEAKERS, WISHES, names_label
+from atres_ros.language.clauses import SPEAKERS, WISHES, names_label, verbs
 from atres_ros.language.nouns import kinship
 from atres_ros.language.phrases import NAMES
 from atres_ros.language.tagger import Token, token_at
@@ -62,8 +63,29 @@ def without_context(preamble: list[Token], body: list[Token]) -> list[Token]:
         is_related = _mentions(words, names) or (refers_back and has_things) or any(w.kind == "view" for w in words)
         points_ahead = any(word.text in ("this", "following", "next", "you") for word in words)
         is_context = _is_statement(words) and not (is_related or points_ahead or _qualifies(words))
-        kept += [] if is_context or not words else run
+        is_chatter = _is_chatter(words) and not any(token.text == ":" for token in preamble)
+        kept += [] if is_context or is_chatter or not words else run
     return kept
+
+
+def without_greeting(tokens: list[Token]) -> list[Token]:
+    """A request with no verb, less the chatter before it: "Perfect, now the mug"."""
+    *first, last = pieces(tokens) or [[]]
+    if any(token.text == ":" for token in tokens):  # "Warning: the mug"
+        return tokens
+    return [token for run in (*dropwhile(lambda run: _is_chatter(_words(run)), first), last) for token in run]
+
+
+def _is_chatter(words: list[Token]) -> bool:
+    """ "Great job" and "I am thirsty" speak of no thing, place or time, and deny nothing."""
+    for word in words:
+        is_plain = word.kind in ("unknown", "you", "be", "filler", "determiner", "that") or word.text == "next"
+        bases = {word.text, *wordnet.bases(word.text, "verb")}
+        is_telling = word.text in (*CONDITIONS, *RETRACTIONS, "this") or not bases.isdisjoint(verbs("refraining"))
+        is_named = word.kind == "unknown" and wordnet.usual_part(word.text) in ("noun", None, "adverb")
+        if not is_plain or is_telling or (is_named and not wordnet.is_event(word.text) and word.text != "what"):
+            return False
+    return True
 
 
 def _words(run: list[Token]) -> list[Token]:

@@ -43,7 +43,7 @@ def split(tokens: list[Token], labels: Collection[str]) -> tuple[list[Token], li
     """The words before the first command, and the commands."""
     preamble: list[Token] = []
     clauses: list[Clause] = []
-    at = 0
+    tokens, at = _uninflected(tokens), 0
     while at < len(tokens):
         so_far = clauses[-1].body if clauses else preamble
         found = _verb_at(tokens, at)
@@ -61,6 +61,19 @@ def split(tokens: list[Token], labels: Collection[str]) -> tuple[list[Token], li
     for clause in clauses:
         clause.said += clause.body
     return preamble, clauses
+
+
+def _uninflected(tokens: list[Token]) -> list[Token]:
+    """A courtesy may inflect its verb: "would you mind bringing", "I would love it if you brought"."""
+    kept: list[Token] = []
+    for n, token in enumerate(tokens):
+        is_wished = [t.text for t in kept[-2:]] == ["if", "you"] and token_at(kept, len(kept) - 3).value == "courtesy"
+        is_asked = token.text.endswith("ing") and token_at(tokens, n - 1).text.endswith(("mind", "how about"))
+        if (is_wished or is_asked) and token.kind == "unknown" and (bases := wordnet.bases(token.text, "verb")):
+            del kept[len(kept) - (2 if is_wished else 1) :]
+            token = Token("verb", _listed(bases[0]), bases[0])
+        kept.append(token)
+    return kept
 
 
 def is_lead(token: Token) -> bool:
@@ -140,9 +153,6 @@ def _verb_at(tokens: list[Token], at: int) -> tuple[Token, int] | None:
     word = token.text.partition(" ")[0]
     if token.text in WISHES and (after.kind == "to" or after.text == "you"):
         return None
-    if word.endswith("ing") and token_at(tokens, at - 1).text.endswith("mind") and wordnet.bases(word, "verb"):
-        word = wordnet.bases(word, "verb")[0]  # "would you mind bringing"
-        token = Token("verb", _listed(word), token.text.replace(token.text.split()[0], word))
     if not _may_command(token, word, after):
         return None
     role = token.value if token.kind == "verb" else "select" if word in ("search", "seek") else "handle"
@@ -181,6 +191,8 @@ def _may_command(token: Token, word: str, after: Token) -> bool:
     if token.kind == "verb":
         return after.kind != "of" and not (token.text in ("water", "hand") and after.kind in NAMES)
     if token.kind in NO_VERBS or token.value == "courtesy" or not wordnet.is_verb(word) or word in (*MODALS, "have"):
+        return False
+    if after.text in ("you", "i", "we", "what", "how"):  # "hope you are well"
         return False
     if token.kind == "view":
         return not word.endswith("ing") and word != "back" and token.value != "seen"

@@ -20,6 +20,7 @@ EMPHASISED = ("relation", "view")  # "right next to" has nothing to do with side
 BEFORE_A_NAME = ("determiner", "place", "number", "ordinal", "modifier", *ATTRIBUTES)
 # Adverbs in -ly say how to act, except these, which deny or speak of another time.
 TELLING_ADVERBS = {"hardly", "scarcely", "rarely", "barely", "previously", "formerly", "recently", "originally"}
+TELLING_ADVERBS |= {"hypothetically", "theoretically"}
 TELLING_ADVERBS |= {"usually", "normally", "eventually", "supposedly", "mistakenly", "wrongly", "accidentally"}
 
 

@@ -146,7 +146,7 @@ verb:
   select: [choose, chose, select, find, pick, locate, click, click on, want, need, looking for, look for, show,
     identify, where is, where are, where 's, mark, highlight, segment, point to, point at, search for, looking to find,
     "'d like", would like, "'d love", would love, can i have, could i have, may i have, let me have, could use, wanna,
-    tell me where, know where, have you seen]
+    ask for, trouble you for, may i please have, can i please have, could i please have, tell me where, know where, have you seen]
   handle: [pick up, pickup, grab, get, grasp, lift, clean, wipe, inspect, touch, turn on,
     turn off, switch on, switch off, remove, hold, check, water, fill, get rid of, plug in]
   go: [go to, move to, drive to, navigate to, walk to, approach, head to, get to, make your way, keep going,
@@ -205,7 +205,7 @@ filler: [located, placed, positioned, situated, sitting, sits, sit, sat, sets,
   goes, going, go, leads, leading, runs, all the way, way, kind of, type of, sort of, nice, entire, whole, too, well,
   either, head on, straight on, through, forward, a bit, a little bit, um, uh, er, oh, ah, hm, hmm, upwards, "'m", "'ll", "'ve", "'d", mean,
   meant, think, actually, turn, ca, wo, built, installed, embedded, view, position, direction, unit, surface, again,
-  overall, altogether, present, distance, prism, immediate, exact, much]
+  overall, altogether, present, wearing, dressed, distance, prism, immediate, exact, much]
 
 # Said out of politeness, or about how soon.
 courtesy: [please, pls, plz, kindly, can u, can you, could you, would you, will you, wo n't you, ca n't you,
@@ -231,4 +231,5 @@ courtesy: [please, pls, plz, kindly, can u, can you, could you, would you, will 
   thank you, thanks a lot, thanks so much, thank you so much, thank you very much, many thanks, thanks in advance, thx,
   cheers, hey, hello, hi, hi there, hey there, hello there, yo, good morning, good afternoon, good evening, excuse me,
   pardon me, sorry, sorry to bother you, sorry to trouble you, ok, okay, alright, "yes", yeah, buddy, mate, my friend,
+  before i forget, while you 're there, while you are there, would it be too much to, what i 'd like is, you know what,
   dear, listen, no rush, no hurry, take your time, be careful, with care, one more thing]

@@ -96,6 +96,7 @@ kinds:
   clothes: [jacket, shirt, sweater, shorts, bathrobe]
   computer: [computer tower, laptop, monitor]
   container: [box, storage bin, basket, bucket, crate, jar]
+  doorway: [door, doorframe]
   furniture: [chair, armchair, office chair, couch, table, desk, bed, cabinet, dresser, shelf, bookshelf]
   light: [lamp]
   machine: [copier, printer]

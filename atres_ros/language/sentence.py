@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import dropwhile, pairwise
 
 from atres_ros.errors import NotUnderstoodError
-from atres_ros.language.asides import without_context, without_reasons
+from atres_ros.language.asides import without_context, without_greeting, without_reasons
 from atres_ros.language.clauses import Clause, split
 from atres_ros.language.errands import errand
 from atres_ros.language.parser import read_clause
@@ -38,7 +38,9 @@ def parse(
         if reading.destination and any(constraint.referents for constraint in reading.target.constraints):
             reading = replace(reading, alternative=errand(clauses, labels, is_reply, goal_first=True))
     else:
-        reading = read_clause(without_reasons(tokens, labels), labels, is_reply=is_reply)
+        reading = read_clause(
+            without_reasons(tokens if is_reply else without_greeting(tokens), labels), labels, is_reply=is_reply
+        )
         reading = replace(reading, is_description=_is_description(tokens))
     if reading.target.noun is None and not is_reply:
         if not reading.target.constraints:
