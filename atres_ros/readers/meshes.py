@@ -30,7 +30,7 @@ class Mesh:
 
     vertices: np.ndarray  # (V, 3)
     faces: np.ndarray  # (F, 3) indices of vertices
-    colors: np.ndarray | None = None  # (V, 3) uint8 RGB
+    colors: np.ndarray | None = None  # (F, 3, 3) uint8 RGB of each corner
     uvs: np.ndarray | None = None  # (F, 3, 2) each corner's place in the texture, from its bottom left
     texture: np.ndarray | None = None  # (H, W, 3) uint8 RGB
 
@@ -38,6 +38,10 @@ class Mesh:
     def areas(self) -> np.ndarray:
         a, b, c = self.vertices[self.faces.T]
         return np.nan_to_num(np.linalg.norm(np.cross(b - a, c - a), axis=1) / 2)
+
+    @property
+    def corner_colors(self) -> np.ndarray | None:
+        return self.colors if self.uvs is None else self.texels(self.uvs)
 
     def texels(self, uvs: np.ndarray) -> np.ndarray:
         """The texture's colours at (..., 2) coordinates. It repeats beyond 0 and 1."""
@@ -63,7 +67,7 @@ def sampled(meshes: Sequence[Mesh], metres: float) -> Cloud:
         if mesh.texture is not None and mesh.uvs is not None:
             colors = mesh.texels((mesh.uvs[faces] * weights).sum(1))
         elif mesh.colors is not None:
-            colors = (mesh.colors[mesh.faces[faces]] * weights).sum(1).round().astype(np.uint8)
+            colors = (mesh.colors[faces] * weights).sum(1).round().astype(np.uint8)
         parts.append(Cloud((mesh.vertices[mesh.faces[faces]] * weights).sum(1), colors))
     return Cloud.joined(parts)
 
@@ -137,8 +141,8 @@ def _parts(path: Path) -> Iterator[Mesh]:
             texture = to_bytes(texture[..., :3] if texture.shape[2] > 2 else texture[..., [0, 0, 0]])
             yield Mesh(vertices, faces, None, np.array(mesh.triangle_uvs).reshape(-1, 3, 2), texture)
         elif mesh.has_vertex_colors():
-            yield Mesh(vertices, faces, to_bytes(np.array(mesh.vertex_colors)))
+            yield Mesh(vertices, faces, to_bytes(np.array(mesh.vertex_colors))[faces])
         elif len(model.meshes) > 1 or np.ptp(material.base_color[:3]) > 0:  # one grey is the default material
-            yield Mesh(vertices, faces, np.tile(to_bytes(np.array(material.base_color[:3])), (len(vertices), 1)))
+            yield Mesh(vertices, faces, np.tile(to_bytes(np.array(material.base_color[:3])), (len(faces), 3, 1)))
         else:
             yield Mesh(vertices, faces)

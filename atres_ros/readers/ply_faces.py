@@ -13,7 +13,7 @@ from atres_ros.readers.cloud_tables import binary_table, check_holds, text_rows,
 from atres_ros.readers.meshes import Mesh, read_texture, sampled
 from atres_ros.readers.ply_header import Element, read_ply_header
 from atres_ros.readers.units import METRES, check_metres
-from atres_ros.scene.cloud import CHANNELS, UNCOLORED, Cloud, to_bytes
+from atres_ros.scene.cloud import CHANNELS, Cloud, to_bytes
 from atres_ros.scene.files import reading
 
 COARSE_M2 = 0.004  # a triangle with sides of 10 cm; a scanner's own are a tenth of that
@@ -27,16 +27,11 @@ def with_faces(path: Path, cloud: Cloud, unit: Unit) -> Cloud:
     with reading(path, "PLY file"):
         if not (meshes := _meshes(path, cloud)):
             return cloud
-        if any(mesh.texture is not None for mesh in meshes):
+        if meshes[0].texture is not None or (cloud.colors is None and meshes[0].colors is not None):
             colors = cloud.display_colors.copy()
             for mesh in meshes:
-                colors[mesh.faces] = UNCOLORED if mesh.uvs is None else mesh.texels(mesh.uvs)
+                colors[mesh.faces] = mesh.corner_colors
             cloud = replace(cloud, colors=colors)
-        elif cloud.colors is None and meshes[0].colors is not None:  # the faces' own, on copies of their corners
-            colors = cloud.display_colors.copy()
-            colors[meshes.pop().faces] = meshes[0].colors.reshape(-1, 3, 3)
-            cloud = replace(cloud, colors=colors)
-        meshes = meshes[:1] if meshes[0].texture is None else meshes
         areas = np.concatenate([mesh.areas for mesh in meshes]) * METRES[unit] ** 2
         if areas[areas > COARSE_M2].sum() <= MAX_COARSE_SHARE * areas.sum() or not _is_surface(meshes):
             return cloud
@@ -52,7 +47,7 @@ def _is_surface(meshes: list[Mesh]) -> bool:
 
 
 def _meshes(path: Path, cloud: Cloud) -> list[Mesh]:
-    """One for each texture. With colours by face, one that has them and then one with the file's own indices."""
+    """One for each texture, or else one. They have the file's own vertices."""
     with path.open("rb") as file:
         order, elements, textures = read_ply_header(file)
         if not any(element.name == "face" and element.count for element in elements):
@@ -62,11 +57,7 @@ def _meshes(path: Path, cloud: Cloud) -> list[Mesh]:
             tables[element.name] = _tables(file, element, order)
             if {"vertex", "face"} <= tables.keys():
                 break
-    vertex = {
-        name: np.concatenate([t[name] for t in tables["vertex"]])
-        for name in tables["vertex"][0]
-        if len(tables["vertex"]) == 1
-    }
+    vertex = tables["vertex"][0] if len(tables["vertex"]) == 1 else {}  # several groups have lost their order
     # (0, 0, 0) is no reading in a cloud, and an ordinary corner in a mesh.
     points = np.column_stack([vertex[axis] for axis in "xyz"]).astype(float) if vertex else cloud.points
     points = np.where(np.isfinite(cloud.points) | (points == 0), points, np.nan)
@@ -87,9 +78,8 @@ def _meshes(path: Path, cloud: Cloud) -> list[Mesh]:
             for n, name in enumerate(textures)
         ]
     if cloud.colors is None and (channels := next((names for names in CHANNELS if set(names) <= face.keys()), None)):
-        colors = to_bytes(np.column_stack([face[name] for name in channels])).repeat(3, 0)
-        return [Mesh(points[faces.ravel()], np.arange(faces.size).reshape(-1, 3), colors), Mesh(points, faces)]
-    return [Mesh(points, faces, cloud.colors)]
+        return [Mesh(points, faces, to_bytes(np.column_stack([face[name] for name in channels]))[:, None].repeat(3, 1))]
+    return [Mesh(points, faces, None if cloud.colors is None else cloud.colors[faces])]
 
 
 def _triangles(table: Table) -> list[Table]:

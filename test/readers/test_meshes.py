@@ -98,6 +98,23 @@ def test_a_ply_of_mixed_polygons_keeps_its_vertices_first(tmp_path, form):
     assert np.array_equal(cloud.points[1:4], CORNERS[1:])
 
 
+def test_colours_by_face_by_vertex_and_by_material(tmp_path):
+    data = ply(table(CORNERS)).replace(b"face 0", b"face 2")
+    data = data.replace(b"end_header", b"property uchar red\nproperty uchar green\nproperty uchar blue\nend_header")
+    (tmp_path / "a.ply").write_bytes(data + b"3 0 1 2 255 0 0\n3 0 2 3 0 0 255\n")
+    corners = [f"v {x} {y} {z}" for x, y, z in CORNERS]
+    (tmp_path / "a.mtl").write_text("newmtl red\nKd 1 0 0\nnewmtl blue\nKd 0 0 1\n")
+    (tmp_path / "a.obj").write_text(
+        "\n".join(["mtllib a.mtl", *corners, "usemtl red\nf 1 2 3\nusemtl blue\nf 1 3 4\n"])
+    )
+    for name in ("a.ply", "a.obj"):
+        cloud = read(tmp_path / name)
+        (x, y, _), colors = cloud.points[4:].T, cloud.colors[4:]
+        assert np.array_equal(colors, np.where((x > 2 * y)[:, None], [255, 0, 0], [0, 0, 255]))
+    (tmp_path / "b.obj").write_text("\n".join([*(f"{line} 0 1 0" for line in corners), "f 1 2 3 4\n"]))
+    assert (read(tmp_path / "b.obj").colors == [0, 255, 0]).all()
+
+
 def test_a_fine_mesh_is_just_its_vertices(tmp_path):
     data = ply(table(CORNERS / 50 + 1)).replace(b"face 0", b"face 2") + b"3 0 1 2\n3 0 2 3\n"
     (tmp_path / "a.ply").write_bytes(data)

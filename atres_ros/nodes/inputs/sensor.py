@@ -72,6 +72,14 @@ class Sensor:
                 return observation
         return None
 
+    def camera_called(self, name: str) -> str:
+        """The name that observations carry, of the camera with this name or main topic."""
+        for source in self.sources:
+            if name in (source.name, source.main.topic):
+                return source.name
+        names = ", ".join(source.name for source in self.sources)
+        raise GoalError(Code.INVALID_GOAL, f"there is no camera {name!r}; the cameras are {names}")
+
     def offer_latched(self) -> None:
         """Let latched data be taken again, since it will not be sent again."""
         for source in self.sources:
