@@ -1,6 +1,7 @@
 """The Ground action, and the plain topics that lead to it."""
 
 import threading
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -23,6 +24,20 @@ from atres_ros.nodes.process import BURST, on_worker
 
 INACTIVE = "the node is not active"
 RESULT_KEPT_S = 60  # for a client that asks late; a result holds whole masks
+RESPONSE_GAP_S = 0.025  # a Python client on a busy computer takes a response in this time
+
+
+class _PacedServer(ActionServer):
+    """Spaces the responses to a burst. A client holds only 10 unread ones of a kind by default, and loses the rest."""
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self._due_s: dict[str, float] = {}  # by kind of request, on the monotonic clock
+
+    async def execute(self, taken_data: Any) -> None:
+        time.sleep(max([0, *(self._due_s.get(kind, 0) - time.monotonic() for kind in taken_data)]))
+        self._due_s |= dict.fromkeys(taken_data, time.monotonic() + RESPONSE_GAP_S)
+        await super().execute(taken_data)
 
 
 class GoalServer:
@@ -37,7 +52,7 @@ class GoalServer:
         self._worker = ThreadPoolExecutor(1)
         self._finished = threading.Event()  # of the newest goal
         self._finished.set()
-        self._server = ActionServer(
+        self._server = _PacedServer(
             node,
             Ground,
             "atres/ground",
