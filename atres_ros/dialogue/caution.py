@@ -6,7 +6,8 @@ import numpy as np
 
 from atres_ros.dialogue.policy import State, Turn
 from atres_ros.dialogue.wording import joined, phrase
-from atres_ros.grounding.doubts import Doubt, doubts
+from atres_ros.grounding.doubt import Doubt
+from atres_ros.grounding.doubts import doubts
 from atres_ros.grounding.named import Named
 from atres_ros.language.triples import Reading
 

@@ -7,7 +7,7 @@ from atres_ros.dialogue.caution import worded
 from atres_ros.dialogue.policy import State
 from atres_ros.dialogue.result import Candidate, Result
 from atres_ros.dialogue.steps import destination, steps
-from atres_ros.grounding.doubts import Doubt
+from atres_ros.grounding.doubt import Doubt
 from atres_ros.grounding.reasons import reasons, why_none
 from atres_ros.language.nouns import plural, singular
 

@@ -1,41 +1,36 @@
 """What stands between the best candidate and `found`: words that were not read, cannot be checked, or are untrue."""
 
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import replace
 
 import numpy as np
 
+from atres_ros.grounding.doubt import Doubt
 from atres_ros.grounding.evidence import Evidence
 from atres_ros.grounding.grounder import Grounder, Scored
 from atres_ros.grounding.layout import Layout
+from atres_ros.grounding.misnaming import name_doubts
 from atres_ros.grounding.rooms import in_room
 from atres_ros.grounding.verdicts import pairs, passing, verdict
 from atres_ros.grounding.viewer import SECTORS
-from atres_ros.language.nouns import forms, is_known, is_name_of, kinship, known_nouns, singular, vocabulary
+from atres_ros.language.nouns import forms, is_name_of
 from atres_ros.language.triples import Constraint, Mention, Reading
 
 TRIED = 4  # of the landmarks that a relation holds with, how many are checked in turn
 SOLE = 1.2  # log odds by which a name must suit one object better than any other
-OWNER_M = 0.5  # a "closet door" is a door this near a closet
-LOOKS = ("has", "supporting", "material", "shape", "state", "size")
+LOOKS = ("has", "supporting", "material", "shape", "state", "size")  # slots that are details
 MUTED = ("white", "gray", "black", "brown", "tan", "dark", "light")  # colours that a mean easily hides
-SURFACE_M = 0.45
+SURFACE_M = 0.45  # a narrower thing is no surface
 CONTAINERS = ("container", "bin", "refrigerator", "bag")
 SIDES = ("left", "right", "front", "back")
 BACKDROPS = ("floor", "ground", "wall", "ceiling")
 
 
-@dataclass(frozen=True)
-class Doubt:
-    kind: Literal["unread", "unchecked", "unseen", "misnamed", "untrue"]
-    words: str
-    constraint: Constraint | None = None
-    is_detail: bool = False  # of how the object or a landmark looks, and not of what or where the object is
-    is_binding: bool = True  # it must be asked about
-
-
 def doubts(grounder: Grounder, reading: Reading, scored: Scored, candidates: list[int]) -> list[Doubt]:
-    """About the candidates, which are positions in `scored`."""
+    """About the candidates, which are positions in `scored`.
+
+    Every doubt binds, with two exceptions. The only object that fits is not held to words that the scene has no way
+    to show. In a description of several sentences, true claims outweigh details: one claim, or two for unread words.
+    """
     found = [Doubt("unread", words, is_detail=True) for words in reading.unread]
     if scored.learned:  # a network's choice meets the same standard
         rows = scored.rows[candidates]
@@ -80,7 +75,7 @@ class _Checker:
         """`excused` were said after this landmark, but are true of the target."""
         row, is_target = scored.rows[n], mention is self._reading.target
         found = [Doubt("unchecked", word, is_detail=True) for word in mention.modifiers]
-        found += self._name(mention, row, is_target) + self._room(mention, row)
+        found += name_doubts(self._grounder, mention, row, is_target) + self._room(mention, row)
         if (
             self._layout.scene.embedder
             and not is_target
@@ -99,9 +94,7 @@ class _Checker:
         )
         if is_target:
             self.borne_out = sum(
-                all(doubt.is_detail for doubt in some)
-                and not e.key.startswith("unseen")
-                and e.constraint.slot not in ("has",)
+                all(doubt.is_detail for doubt in some) and not e.key.startswith("unseen") and e.constraint.slot != "has"
                 for e, some in claims.items()
             )
         return found + [
@@ -161,48 +154,6 @@ class _Checker:
         is_of_robot = constraint.slot in SECTORS and self._reading.verb is not None
         return layout.heading is None and (is_of_robot or _is_sole(scored, [n]))
 
-    def _name(self, mention: Mention, row: int, is_target: bool) -> list[Doubt]:
-        """The words of a name that the object's label does not bear out: "oven" in "the oven door"."""
-        if mention.noun is None:
-            return []
-        noun, label = singular(mention.noun), self._layout.labels[row]
-        if self._layout.scene.embedder:
-            return [] if not is_target or self._looks_it(noun, row) else [Doubt("unchecked", noun)]
-        kind = kinship(noun, label)
-        if kind in ("same", "kind") or is_name_of(mention.noun, label):
-            return []
-        # A landmark may go by a related name that no object has: "the desk", where there is only a table.
-        is_related = kind in ("general", "sibling") or {forms(noun)[-1], forms(label)[-1]} == {"desk", "table"}
-        is_taken = any(is_name_of(noun, other) for other in self._layout.labels)
-        if not is_target and is_related and _is_listed(noun) and not is_taken:
-            return []
-        if is_taken:
-            return [Doubt("misnamed", noun, is_detail=is_related and not is_target)]
-        words = noun.split()
-        head = next((n for n in range(1, len(words)) if is_name_of(" ".join(words[n:]), label)), None)
-        if head is None:
-            return [Doubt("misnamed", noun, is_detail=kind in ("general", "sibling") or not is_target)]
-        return [] if self._belongs(" ".join(words[:head]), row) else [Doubt("unchecked", noun, is_detail=True)]
-
-    def _looks_it(self, noun: str, row: int) -> bool:
-        """A longer name must suit a perceived object better than its last word alone."""
-        if " " not in noun or _is_listed(noun) or not is_known(noun) or self._grounder.names is None:
-            return True
-        labels, chances = self._grounder.names(noun)
-        kinds = np.array([kinship(noun, label) for label in labels])
-        owner = noun.rpartition(" ")[0]
-        return (
-            self._belongs(owner, row) or chances[row, kinds == "same"].sum() >= chances[row, kinds == "general"].sum()
-        )
-
-    def _belongs(self, owner: str, row: int) -> bool:
-        """To a room or to a thing beside it: "kitchen table", "closet door", "computer monitor"."""
-        layout = self._layout
-        if owner in vocabulary("nouns")["rooms"]:
-            return bool(in_room(layout, owner, np.array([row]))[0] >= 0)
-        owners = np.flatnonzero([is_name_of(owner, label) for label in layout.labels])
-        return bool(layout.gap(np.array([row]), owners).min(initial=np.inf) < OWNER_M)
-
     def _room(self, mention: Mention, row: int) -> list[Doubt]:
         if mention.room is None:
             return []
@@ -215,7 +166,3 @@ def _is_raised(layout: Layout, row: int) -> bool:
     """Whether it is on, in or over another object."""
     apart = layout.apart(np.array([row]), np.arange(len(layout.low)))[0]
     return bool(((apart[:, :2] < 0).all(1) & (layout.low[:, 2] < layout.low[row, 2] - 0.25)).any())
-
-
-def _is_listed(noun: str) -> bool:
-    return noun in known_nouns()

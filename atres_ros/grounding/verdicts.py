@@ -45,7 +45,7 @@ def verdict(evidence: Evidence, rows: np.ndarray, layout: Layout) -> np.ndarray:
     if constraint.rank > 1:
         return np.full(len(rows), len(rows) >= constraint.rank)
     if evidence.referents is not None:
-        return pairs(evidence, rows, layout).any(1)
+        return np.asarray(pairs(evidence, rows, layout).any(1))
     if constraint.slot == "color":
         colors = [item.color for item in layout.scene.objects]
         return could_be(constraint.value, colors)[rows]

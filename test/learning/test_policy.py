@@ -28,6 +28,12 @@ def without(head, checkpoint):
     return policy
 
 
+def test_an_answer_that_rests_on_one_reply_is_checked(policy, office):
+    dialogue = api.start(office, "the mug", policy=policy)
+    assert dialogue.reply("yes").status == "ambiguous"
+    assert api.start(office, "the broken desk", policy=policy).result.status == "ambiguous"
+
+
 def test_the_selector_beats_a_random_one_in_new_rooms(policy, checkpoint, tmp_path):
     rows = generate(tmp_path, rooms=3, seed=2)
     scenes = {path: api.scan(path) for path in {row.scene for row in rows}}

@@ -95,6 +95,12 @@ def test_it_gives_no_target_one_or_several(fitted):
     assert api.ground(room(), "the door", config=config).status == "not_found"
 
 
+@pytest.mark.parametrize("text", ["do not touch the desk", "the broken desk", "the desk by the piano", "the blue desk"])
+def test_its_choice_is_checked_against_the_words(fitted, text):
+    scene, config = fitted
+    assert api.ground(scene, text, config=config).status != "found"
+
+
 def test_replies_narrow_its_candidates(fitted):
     scene, config = fitted
     assert api.ground(scene, "the chair", ["the black one"], config=config).selected == (DESK_CHAIR,)
