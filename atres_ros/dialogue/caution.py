@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from atres_ros.dialogue.policy import State, Turn
+from atres_ros.dialogue.questions import Question, confirmation
 from atres_ros.dialogue.wording import joined, phrase
 from atres_ros.grounding.doubt import Doubt
 from atres_ros.grounding.doubts import doubts
@@ -13,6 +14,7 @@ from atres_ros.language.triples import Reading
 
 SIDES = ("left", "right", "leftmost", "rightmost", "your_left", "your_right")
 MAX_QUOTED = 3
+SURPRISE = 0.6  # of the best candidate's chance
 CORROBORATED = 0.6  # the probability that the other evidence must give an answer, for a reply not to be checked
 
 
@@ -51,6 +53,22 @@ def is_fragile(state: State) -> bool:
             if set(belief.selected().tolist()) != chosen or belief.status(CORROBORATED) != "found":
                 return True
     return False
+
+
+def is_surprising(state: State, chosen: list[int]) -> bool:
+    """Whether a number goes against the earlier replies, and so may be a slip too. A denied check does not count."""
+    told = [turn for turn in state.turns if turn.log_likelihood is not None and turn.question.form != "confirm"]
+    chances = np.r_[state.believed(told).chances, 0]
+    return bool(told and chosen) and bool(chances[chosen].max() < SURPRISE * chances.max())
+
+
+def checks(state: State) -> list[Question]:
+    """Ways to ask "Do you mean ...?", best first: in the words that the operator picked, in others, and by its mark."""
+    belief, candidates = state.belief, state.candidates
+    chosen = belief.selected()
+    asked = {option for turn in state.spent() if turn.log_likelihood is not None for option in turn.question.options}
+    picked = [t for t in state.traits if t in asked and t.brief and t.holds[chosen].min() > 0.75]
+    return [confirmation(candidates, traits, belief) for traits in (picked or state.traits, state.traits, [])]
 
 
 def worded(found: list[Doubt]) -> str:

@@ -7,10 +7,10 @@ import numpy as np
 
 from atres_ros.config import Config
 from atres_ros.dialogue.answers import Answers, picked
-from atres_ros.dialogue.caution import is_fragile, open_doubts
+from atres_ros.dialogue.caution import checks, is_fragile, is_surprising, open_doubts
 from atres_ros.dialogue.descriptions import as_landmark, corrected, described, is_nearby, is_other_thing, reaches_kin
 from atres_ros.dialogue.policy import Policy, State, Turn
-from atres_ros.dialogue.questions import MAX_NUMBERED, Question, confirmation, last_resorts
+from atres_ros.dialogue.questions import MAX_NUMBERED, Question, last_resorts
 from atres_ros.dialogue.replies import Reply, only_cancels, read_reply
 from atres_ros.dialogue.report import report
 from atres_ros.dialogue.result import Result
@@ -22,7 +22,6 @@ from atres_ros.language.reader import read_sentence
 from atres_ros.language.sentence import MAX_CHARACTERS, check_length
 from atres_ros.language.triples import Mention, Reading
 
-SURPRISE = 0.6  # of the best candidate's chance
 POINTED_M = 0.3  # how far from a candidate a point may fall
 
 
@@ -133,14 +132,10 @@ class Dialogue:
         ):
             self._confirmed = np.flatnonzero(question.options[0].holds == 1).tolist()
         elif question.form in ("number", "confirm") and choice is not None:
-            chosen, belief = np.flatnonzero(choice == 0), self.state.belief
-            # A number that goes against the earlier replies may be a slip too.
-            is_surprise = (
-                belief.chances[chosen[chosen < len(belief.rows)]].max(initial=1e-9) < SURPRISE * belief.chances.max()
-            )
-            is_surprise &= any(turn.log_likelihood is not None for turn in turns)
-            self._must_confirm |= bool(is_surprise)
-            self._confirmed = [] if is_surprise else chosen.tolist()
+            chosen = np.flatnonzero(choice == 0).tolist()
+            is_surprise = is_surprising(self.state, chosen)
+            self._must_confirm |= is_surprise
+            self._confirmed = [] if is_surprise else chosen
         if told is not None and reply.restates:
             turns[:] = [turn for turn in turns if not turn.disagrees(told)]
         sidestepped = direct is None and description is not None and reply.answer is None
@@ -186,7 +181,7 @@ class Dialogue:
             return numbered
         questions = [] if confirming else [self._policy.ask(state, self._asked)]
         if confirming or (questions[0] is None and belief.probabilities.max() > 0.6):
-            questions.append(confirmation(state.candidates, state.traits, belief))
+            questions += checks(state)
         in_order = chain(questions, last_resorts(state.candidates.noun, belief))
         return next((question for question in in_order if question and question.text not in self._asked), None)
 

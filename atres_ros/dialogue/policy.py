@@ -17,8 +17,7 @@ from atres_ros.language.sentence import parse
 from atres_ros.language.triples import Reading
 
 LEAST_GAIN = 0.05  # nats
-NARROW = 0.85  # the worth of a question with two answers, where any slip picks a rival; set on `tune`
-CHECKED = 0.85  # a further factor for a yes or no, which then takes a second round to check
+CHECKED = 0.8  # the worth of a yes or no, which takes a second round to check
 FADED = 0.5  # the worth of a question on a topic, or a landmark, that an earlier one had
 
 
@@ -129,7 +128,10 @@ class Policy:
         before = {turn.question.gist for turn in state.turns}
         questions = [question for question in questions if question.text not in asked and question.gist not in before]
         worth = {
-            question: question.gain(belief) * question.ease * _freshness(question, spent) * _trust(question)
+            question: question.gain(belief)
+            * question.ease
+            * _freshness(question, spent)
+            * (CHECKED if question.form == "yes/no" else 1)
             for question in questions
         }
         return max((q for q in worth if worth[q] > LEAST_GAIN), key=worth.__getitem__, default=None)
@@ -140,12 +142,6 @@ class Policy:
 
     def status(self, state: State, found_probability: float) -> str:
         return state.belief.status(found_probability)
-
-
-def _trust(question: Question) -> float:
-    if question.form == "yes/no":
-        return NARROW * CHECKED
-    return NARROW if len(question.options) == 2 and question.options[0].topic != "color" else 1.0
 
 
 def _freshness(question: Question, turns: list[Turn]) -> float:

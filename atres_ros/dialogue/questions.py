@@ -55,8 +55,11 @@ class Question:
         """Whether a slip in its answer would seldom pick another candidate, so that the answer needs no check."""
         if self.form != "either/or" or len(self.options) != 2 or self.compares_distances:
             return self.form == "open"
-        if any(option.brief and (option.landmark is not None or not option.view) for option in self.options):
-            return False  # an order by size, height or distance, or as seen from a landmark
+        if any(
+            option.brief and (option.landmark is not None or option.constraint.slot == "size")
+            for option in self.options
+        ):
+            return False  # an order by size or distance, or as seen from a landmark
         covered = sum(option.holds > 0.75 for option in self.options) > 0
         return bool(belief.probabilities @ covered > COVERED)
 
