@@ -2,8 +2,8 @@
 
 Usage: python -m benchmarks.sentences DATA
 
-DATA holds `rooms/ROOM.json` object lists and `queries/{nr3d,dialogue}_check.jsonl`. A time runs from the text to the
-result, its question included. A room is loaded and asked one sentence first; no timed sentence is seen twice.
+DATA holds `rooms/ROOM.json` object lists and `queries/{nr3d,dialogue}_check.jsonl`. Processor time runs from the text
+to the result, its question included. A room is loaded and asked one sentence first; no timed sentence is seen twice.
 """
 
 import json
@@ -27,9 +27,9 @@ times: dict[str, list[float]] = defaultdict(list)
 
 
 def timed(name: str, work: Callable[[], T]) -> T:
-    start = time.perf_counter()
+    start = time.process_time()
     result = work()
-    times[name].append(1000 * (time.perf_counter() - start))
+    times[name].append(1000 * (time.process_time() - start))
     return result
 
 
