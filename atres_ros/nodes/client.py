@@ -57,6 +57,7 @@ class GroundingClient:
         max_questions: int = 6,
         timeout_s: float = 0,
         observed_after: Time | None = None,
+        camera: str = "",
     ) -> Ground.Result:
         """Act on the result's `objects` only when its `error_code` is `NONE`.
 
@@ -68,6 +69,7 @@ class GroundingClient:
             sentence=sentence, object_id=object_id, target_frame=target_frame, max_questions=max_questions
         )
         goal.timeout, goal.observed_after = Duration(seconds=timeout_s).to_msg(), observed_after or Time()
+        goal.camera = camera
         goal_id, feedback = UUID(uuid=list(uuid.uuid4().bytes)), queue.SimpleQueue[Ground.Feedback]()
         with self._busy:
             sent = self._action.send_goal_async(goal, lambda message: feedback.put(message.feedback), goal_id)

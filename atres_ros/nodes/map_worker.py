@@ -57,6 +57,8 @@ class Mapper:
         self._taken_s = 0.0  # when the data that the snapshot last agreed with was taken, on the monotonic clock
         self.is_looking = self.is_paused = False
         self.demand_s: float | None = None  # data stamped after this is looked at even if nothing has changed
+        self.demanded_camera = ""  # if it is this camera's; empty for any
+        self._stamps_s: dict[str, float] = {}  # of each camera's last observation
         self._problem: tuple[GoalError, float] | None = None  # with the time from which it fails goals
         self._stopped = threading.Event()
         self._loading = threading.Thread(target=self._load_models, daemon=True)
@@ -94,6 +96,9 @@ class Mapper:
                 return  # a problem from before this activation has as long to clear as a new one
         if problem and time.monotonic() >= problem[1]:
             raise GoalError(problem[0].code, str(problem[0]))
+
+    def camera_called(self, name: str) -> str:
+        return self._sensor.camera_called(name) if self._sensor and name else ""
 
     def load(self, path: Path) -> Scene:
         if self._sensor and not self._config.pose.fixed_frame:
@@ -196,11 +201,12 @@ class Mapper:
                 return False
             if self.latest is None and not self._config.input.detections_topic:
                 log.info("taking the first look; on a CPU that takes up to a minute")
-            demanded = demand_s is not None and stamp_s > demand_s
+            demanded = demand_s is not None and stamp_s > demand_s and self.demanded_camera in ("", observation.camera)
             looked = self._live.observe(moved(observation.data, pose), stamp_s, demanded, self._leap(observation))
             if (scene := self._live.scene) and scene.embedder:
                 api.prepare(scene, self._config)
             self._header = Header(frame_id=self._config.pose.fixed_frame or header.frame_id, stamp=header.stamp)
+            self._stamps_s[observation.camera] = stamp_s
             self._publish(Look(observation, pose, self._live.correction) if looked else None)
             if self._jump:
                 advice = "" if self._jump.shift is not None else "; mend the localisation, or clear the map"
@@ -214,7 +220,8 @@ class Mapper:
     def _leap(self, observation: Observation) -> np.ndarray | None:
         if not (self._config.pose.fixed_frame and self.latest and isinstance(observation.data, Frame | Sweep)):
             return None
-        path = self._poses.path(observation.header, seconds(self._header.stamp))
+        # This camera's own path, since the newest stamp of any: their stamps interleave, and a leap counts once.
+        path = self._poses.path(observation.header, max(self._stamps_s.values(), default=0.0))
         return leap_in(path, self._config.pose.max_speed_m_s)
 
     def _publish(self, look: Look | None = None) -> None:

@@ -33,6 +33,10 @@ class Snapshot:
         """The look's stamp, or zero."""
         return seconds(self.look.observation.header.stamp) if self.look else 0.0
 
+    def is_from(self, camera: str) -> bool:
+        """Whether the look is this camera's. An empty name is any camera."""
+        return bool(self.look and camera in ("", self.look.observation.camera))
+
     def seen(self, object_id: int) -> tuple[Cloud, Image | None]:
         """An object's points in the look, at the sensor's resolution, and which of its pixels they are."""
         assert self.look

@@ -43,6 +43,7 @@ def moment(pose):
     frame, optical, link = shot(pose), Header(frame_id="optical"), Header(frame_id="camera_link")
     local, color = replace(frame, pose=np.eye(4)).cloud(), Header(frame_id="color_optical")
     messages = rgbd("head", frame, optical) | rgbd("wrist", shot(LAP[0]), Header(frame_id="wrist_optical"))
+    messages |= rgbd("still", shot(LAP[1]), Header(frame_id="still_optical"))
     messages |= rgbd("lens", shot(pose, k1=-0.25), optical, -0.25) | rgbd("gazebo", frame, link)
     messages |= rgbd("scaled", frame, optical, per_metre=4000) | rgbd("opengl", frame, Header(frame_id="opengl"))
     messages |= rgbd("apart", frame, optical) | {
@@ -55,7 +56,7 @@ def moment(pose):
         ),
         "gazebo/points": encode_cloud(replace(local, points=transform(OPTICAL_IN_BODY, local.points)), optical),
     }
-    poses = {"optical": pose, "wrist_optical": LAP[0], "color_optical": pose @ BESIDE}
+    poses = {"optical": pose, "wrist_optical": LAP[0], "still_optical": LAP[1], "color_optical": pose @ BESIDE}
     return messages, poses | {"camera_link": pose @ OPTICAL_IN_BODY.T, "opengl": pose @ OPTICAL_IN_OPENGL}
 
 

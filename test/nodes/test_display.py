@@ -4,13 +4,14 @@ import numpy as np
 import ros_graph  # noqa: F401 (skips these tests where there is no ROS)
 
 # isort: split
-from sensor_msgs.msg import PointField
+from sensor_msgs.msg import PointCloud2, PointField
 from std_msgs.msg import Header
 from visualization_msgs.msg import Marker
 
 from atres_ros.nodes.outputs.markers import markers
 from atres_ros.nodes.outputs.object_messages import Placed
 from atres_ros.nodes.sensor_messages import NOTHING, display_cloud, encode_cloud, seconds, to_stamp
+from atres_ros.scene.archive import save_scene
 from atres_ros.scene.cloud import Cloud
 
 OLD = Header(frame_id="map", stamp=to_stamp(12))
@@ -28,3 +29,14 @@ def test_markers_have_narrow_spaces_and_take_the_newest_transform(office):
 def test_shown_clouds_are_float32_with_colour_even_when_empty_or_far():
     for message in (encode_cloud(NOTHING, OLD), display_cloud(Cloud(np.full((1, 3), 5e5)), OLD)):
         assert [(f.name, f.datatype) for f in message.fields] == [(n, PointField.FLOAT32) for n in (*"xyz", "rgb")]
+
+
+def test_the_shown_mask_and_map_take_the_newest_transform(ros, room, tmp_path):
+    save_scene(room, path := tmp_path / "room.atres")
+    ros.start("grounding", {"scene": str(path)})
+    (mask,) = ros.ground("the desk").masks
+    for topic in ("atres/mask_display", "atres/scene_cloud"):
+        heard = ros.listen(PointCloud2, topic)
+        shown = ros.until(lambda heard=heard: heard and heard[-1].width and heard[-1])
+        assert (shown.header.frame_id, seconds(shown.header.stamp), shown.fields[-1].name) == ("map", 0, "rgb")
+        assert topic == "atres/scene_cloud" or shown.data == mask.data

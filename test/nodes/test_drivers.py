@@ -2,13 +2,18 @@
 
 import os
 import sys
-from contextlib import closing, contextmanager
+import tempfile
+import time
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+import numpy as np
 import pytest
+import yaml
 from ros_graph import Graph
 
 # isort: split
+from atres_ros.msg import SceneObjectArray
 from optics import assert_shows_the_stage
 
 from atres_ros.config import PerceptionConfig
@@ -129,6 +134,42 @@ def test_one_silent_camera_of_several_fails_goals(drivers):
         [take() for _ in range(6)]
         with pytest.raises(GoalError, match=r"no message on .*/tail/depth"):
             sensor.check()
+
+
+def test_one_failing_camera_of_several_is_not_hidden_by_the_other(drivers):
+    settings = topics("head", "wrist") | {"color_topic": "uncalibrated/image_raw,wrist/color/image_raw", "max_age_s": 1}
+    with listening(drivers, settings) as (sensor, take):
+        end_s = time.monotonic() + 4
+        while time.monotonic() < end_s:
+            with suppress(InputError):
+                assert take()[1] == "wrist"
+        with pytest.raises(GoalError, match="color_info_topic"):
+            sensor.check()
+
+
+@pytest.mark.slow
+def test_a_second_look_names_its_camera(drivers):
+    """With the real launch file and models."""
+    pytest.importorskip("launch_ros", reason="launch_ros is not installed")
+    from tf2_msgs.msg import TFMessage
+
+    settings = {"input.max_age_s": 120.0, "pose.timeout_s": 5.0, "perception.preset": "speed"}
+    with Graph() as ros, tempfile.NamedTemporaryFile("w", suffix=".yaml") as file:
+        file.write(yaml.safe_dump({"/**": {"ros__parameters": settings}}))
+        file.flush()
+        arguments = topics(*(f"{drivers.namespace}/{name}" for name in ("wrist", "still")))
+        arguments |= {"namespace": ros.namespace, "fixed_frame": "map", "params_file": file.name, "rviz": "false"}
+        relay = ros.node.create_publisher(TFMessage, "/tf", 100)
+        ros.node.create_subscription(TFMessage, f"{drivers.namespace}/tf", lambda links: relay.publish(links), 100)
+        ros.run("ros2", "launch", "atres_ros", "grounding.launch.py", *(f"{k}:={v}" for k, v in arguments.items()))
+        maps = ros.listen(SceneObjectArray, "atres/objects")
+        objects = ros.until(lambda: maps and maps[-1].objects)
+        item = min(objects, key=lambda o: np.hypot(o.pose.pose.position.x - 0.5, o.pose.pose.position.y - 0.55))
+        now = ros.node.get_clock().now().to_msg()
+        unknown = ros.ground(object_id=item.id, observed_after=now, camera="tail")
+        assert (unknown.error_code, "wrist, still" in unknown.error_msg) == (Code.INVALID_GOAL, True)
+        result = ros.ground(object_id=item.id, observed_after=now, camera="still")
+        assert [image.header.frame_id for image in result.mask_images] == ["still_optical"], result.error_msg
 
 
 def test_cameras_are_listed_in_one_order():

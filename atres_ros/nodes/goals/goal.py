@@ -47,6 +47,7 @@ class Goal:
         self._config, self._mapper, self._poses = parts.config, parts.mapper, parts.poses
         self._after_s = max(seconds(self._request.observed_after), 0) or None
         self._look_deadline = time.monotonic() + self._config.look_timeout_s
+        self._camera = ""  # the one that the second look must be from; empty for any
         self._message, self._mask = Ground.Result(), PointCloud2()
         self._source: Snapshot | None = None  # what the message's objects were taken from
         self.patience = Patience(handle)
@@ -97,15 +98,18 @@ class Goal:
             raise GoalError(Code.INVALID_GOAL, "the timeout is negative")
         if self._after_s and self._config.scene:
             raise GoalError(Code.INVALID_GOAL, "observed_after needs a sensor, and this node serves a stored scene")
+        if self._request.camera and not self._after_s:
+            raise GoalError(Code.INVALID_GOAL, "camera chooses whose look to wait for, so it needs observed_after")
+        self._camera = self._mapper.camera_called(self._request.camera)
 
     def _snapshot(self, after_s: float | None) -> Snapshot:
         """Wait for a scene, and for one that has a look later than `after_s` if that is given."""
         late = GoalError(Code.TIMEOUT, "the time-out passed before " + ("a new look" if after_s else "the first look"))
-        self._mapper.demand_s, told = after_s, False
+        self._mapper.demanded_camera, self._mapper.demand_s, told = self._camera, after_s, False
         try:
             while True:
                 snapshot = self._mapper.snapshot
-                if snapshot and (not after_s or snapshot.look_s > after_s):
+                if snapshot and (not after_s or (snapshot.look_s > after_s and snapshot.is_from(self._camera))):
                     self._mapper.check()
                     return snapshot
                 if self._mapper.is_paused:

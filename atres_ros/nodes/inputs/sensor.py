@@ -9,7 +9,7 @@ from rclpy.node import Node
 
 from atres_ros.config import PerceptionConfig
 from atres_ros.errors import InputError
-from atres_ros.nodes.goals.outcome import Code, GoalError
+from atres_ros.nodes.goals.outcome import Code, GoalError, as_goal_error
 from atres_ros.nodes.inputs.cameras import cameras_of
 from atres_ros.nodes.inputs.poses import Poses
 from atres_ros.nodes.inputs.source import Observation as Observation
@@ -34,6 +34,7 @@ class Sensor:
         self.main = self.sources[0].main
         self._feeds = [feed for source in self.sources for feed in source.feeds]
         self._turns = deque(self.sources)
+        self._failures: dict[str, tuple[GoalError, float]] = {}  # by camera, with when it began
         self._timer: Any = None
         self._clock_s = self._clock_lived_s = 0.0  # its last time, and when it last moved or had a publisher
         self.started_s = 0.0  # of the last activation or rewind, on the monotonic clock
@@ -68,9 +69,21 @@ class Sensor:
             raise InputError("a PoseStamped on pose.topic places one camera; for several use tf2, or an Odometry topic")
         for _ in self.sources:
             self._turns.rotate(-1)
-            if observation := self._turns[-1].take():
+            if observation := self._take_from(self._turns[-1]):
                 return observation
         return None
+
+    def _take_from(self, source: Source) -> Observation | None:
+        """Remembers a camera's failure, which another camera's success must not hide."""
+        try:
+            observation = source.take()
+        except (GoalError, InputError) as error:
+            since_s = self._failures[source.name][1] if source.name in self._failures else time.monotonic()
+            self._failures[source.name] = as_goal_error(error, Code.PERCEPTION_FAILED), since_s
+            raise
+        if observation:
+            self._failures.pop(source.name, None)
+        return observation
 
     def camera_called(self, name: str) -> str:
         """The name that observations carry, of the camera with this name or main topic."""
@@ -94,6 +107,9 @@ class Sensor:
             raise GoalError(Code.STALE_CLOUD, f"use_sim_time is on, and /clock has had no publisher for {dead_s:.1f} s")
         for source in self.sources:
             source.check()
+        for error, since_s in list(self._failures.values()) if len(self.sources) > 1 else ():
+            if time.monotonic() - since_s > self._config.max_age_s:
+                raise GoalError(error.code, str(error))
 
     def _connect(self) -> None:
         for feed in self._feeds:

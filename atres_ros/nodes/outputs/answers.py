@@ -16,7 +16,7 @@ from atres_ros.nodes.detection_messages import array_type, encode_detections
 from atres_ros.nodes.outputs.map import MapOutputs
 from atres_ros.nodes.outputs.markers import answer_markers, markers
 from atres_ros.nodes.process import BURST, LATCHED
-from atres_ros.nodes.sensor_messages import NOTHING, encode_cloud
+from atres_ros.nodes.sensor_messages import NOTHING, decode_cloud, display_cloud, encode_cloud
 from atres_ros.nodes.snapshot import Snapshot
 
 log = logging.getLogger(__name__)
@@ -37,6 +37,7 @@ class Outputs:
         self._answered: _Shown | None = None
         self.map = MapOutputs(node, self._on_map)
         self._mask = node.create_publisher(PointCloud2, "atres/mask", LATCHED)
+        self._shown_mask = node.create_publisher(PointCloud2, "atres/mask_display", LATCHED)
         self._boxes = node.create_publisher(SceneObjectArray, "atres/boxes", LATCHED)
         self._markers = node.create_publisher(MarkerArray, "atres/markers", LATCHED)
         self._answer = node.create_publisher(MarkerArray, "atres/answer_markers", LATCHED)
@@ -109,5 +110,6 @@ class Outputs:
         self._mask.publish(mask)
         self._boxes.publish(SceneObjectArray(header=mask.header, objects=objects))
         self._markers.publish(markers(objects, "", numbered=False))
+        self._shown_mask.publish(display_cloud(decode_cloud(mask), mask.header))
         if self._detections:
             self._detections.publish(encode_detections(objects, mask.header))

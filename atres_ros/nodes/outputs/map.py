@@ -13,7 +13,7 @@ from atres_ros.msg import MapStatus, SceneObjectArray
 from atres_ros.nodes.outputs.markers import map_markers
 from atres_ros.nodes.outputs.object_messages import Placed
 from atres_ros.nodes.process import LATCHED
-from atres_ros.nodes.sensor_messages import NOTHING
+from atres_ros.nodes.sensor_messages import NOTHING, display_cloud
 from atres_ros.nodes.snapshot import Snapshot
 from atres_ros.scene.geometry import voxel_ids
 from atres_ros.scene.scene import Scene
@@ -52,6 +52,6 @@ class MapOutputs:
             self._objects.publish(SceneObjectArray(header=header, objects=objects))
             self._markers.publish(map_markers(objects))
             cloud = cloud.select(cloud.valid)
-            self._cloud.publish(placed.cloud(cloud.select(voxel_ids(cloud.points, SHOWN_SPACING_M)[0])))
+            self._cloud.publish(display_cloud(cloud.select(voxel_ids(cloud.points, SHOWN_SPACING_M)[0]), header))
         except Exception:  # the worker would swallow it
             log.exception("the map could not be published")

@@ -5,15 +5,12 @@ from dataclasses import asdict, dataclass, field
 
 import numpy as np
 from geometry_msgs.msg import PoseStamped, Vector3
-from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
 
 from atres_ros import msg
 from atres_ros.action import Ground
 from atres_ros.dialogue.result import Candidate, Result
-from atres_ros.nodes.sensor_messages import encode_cloud, encode_pose, to_stamp, xyz
-from atres_ros.scene.cloud import Cloud
-from atres_ros.scene.geometry import transform
+from atres_ros.nodes.sensor_messages import encode_pose, to_stamp, xyz
 from atres_ros.scene.scene import Scene
 
 
@@ -40,9 +37,6 @@ class Placed:
 
     def candidates(self, candidates: Iterable[Candidate]) -> list[msg.SceneObject]:
         return [self.object(candidate.object.id, candidate.probability) for candidate in candidates]
-
-    def cloud(self, cloud: Cloud) -> PointCloud2:
-        return encode_cloud(Cloud(transform(self.pose, cloud.points), cloud.colors), self.header)
 
     def described(self, result: Result) -> Ground.Result:
         """All that a result says whether or not its object is found."""
