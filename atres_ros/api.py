@@ -1,6 +1,6 @@
 """The Python API: `scan` a scene once, then `ground` any number of sentences in it, or `ask` about it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache, partial
 from pathlib import Path
@@ -21,8 +21,10 @@ from atres_ros.room_qa.answer import Answer
 from atres_ros.room_qa.answerer import answer
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.files import naming
+from atres_ros.scene.frame import Frame
 from atres_ros.scene.limits import MAX_POINTS, check_limit
 from atres_ros.scene.scene import Scene
+from atres_ros.timing import Timings
 
 if TYPE_CHECKING:
     from atres_ros.network.model import Network
@@ -32,19 +34,29 @@ if TYPE_CHECKING:
 DEFAULTS = Config()
 
 
-def scan(source: str | Path | Bag | Cloud, config: Config = DEFAULTS) -> Scene:
+def scan(source: str | Path | Bag | Cloud, config: Config = DEFAULTS, timings: Timings | None = None) -> Scene:
     """Find the objects in a `.ply`, a `.pcd`, a folder of frames, a rosbag, "example" or a `Cloud`.
 
-    A saved scene or an object list is just loaded. A `Bag` chooses a rosbag's topic and fixed frame.
+    A saved scene or an object list is just loaded. A `Bag` chooses a rosbag's topic and fixed frame. `timings` is
+    filled with each stage's time.
     """
     if isinstance(source, Cloud):
         check_limit(len(source.points), MAX_POINTS, "points")  # before it is copied
         cloud = replace(source, points=Cloud.from_readings(source.points).points)
-        return perceiver(config).perceive(usable(cloud, config.perception.unit))
+        return perceive(usable(cloud, config.perception.unit), config, timings)
     if isinstance(data := read(source, config.perception), Scene):
         return data
     with naming(Path(source).expanduser()):
-        return perceiver(config).perceive(data)
+        return perceive(data, config, timings)
+
+
+def perceive(data: Cloud | Sequence[Frame], config: Config = DEFAULTS, timings: Timings | None = None) -> Scene:
+    """Find the objects in sensor data that is already read, checked and in metres."""
+    if not isinstance(data, Cloud):
+        data[0]  # a bad first frame is refused before torch loads
+    from atres_ros.mapping.scan import scan as map_all
+
+    return map_all(data, perceiver(config), timings)
 
 
 def ground(
@@ -95,7 +107,7 @@ def prepare(scene: Scene, config: Config = DEFAULTS) -> None:
 def configured_policy(config: Config, reload: bool = False) -> Policy:
     """The learned dialogue, or else the default. The checkpoints are loaded once, unless `reload` is set."""
     if reload:
-        for loaded in (_learned_policy, _network, _grounder):
+        for loaded in (_learned_policy, _network, _shared_grounder):
             loaded.cache_clear()
     folder = config.dialogue.checkpoint
     if config.checkpoint and configured_network(config) is None:
@@ -139,9 +151,14 @@ def _network(name: str, models: ModelsConfig, device: Device) -> "Network | None
     return load_network(folder, models, choose_device(device))[1] if read_config(folder)[0].model == MODEL else None
 
 
-@lru_cache(2)
 def _grounder(scene: Scene, config: Config, network: "Network | None") -> Grounder:
-    names = lru_cache(256)(partial(perceiver(config).names, scene)) if scene.embedder else None
+    grounder = _shared_grounder(scene.original, config, network)
+    return grounder if scene is scene.original else grounder.seen_from(scene)
+
+
+@lru_cache(2)
+def _shared_grounder(scene: Scene, config: Config, network: "Network | None") -> Grounder:
+    names = lru_cache(256)(partial(perceiver(config).names, scene)) if scene.is_perceived else None
     if network is None:
         return Grounder(scene, names)
     from atres_ros.network.serving import NetworkGrounder

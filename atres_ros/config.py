@@ -51,7 +51,7 @@ class Group(BaseModel):
 
 class ModelsConfig(Group):
     segmenter: str = Field(default="facebook/sam2.1-hiera-tiny", pattern=HUB_NAME)
-    embedder: str = Field(default="google/siglip-base-patch16-224", pattern=HUB_NAME)
+    embedder: str = Field(default="google/siglip2-base-patch16-224", pattern=HUB_NAME)
     recognizer: str = Field(default="openai/whisper-base", pattern=HUB_NAME)
     folder: str = ""
 

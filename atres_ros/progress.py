@@ -76,3 +76,11 @@ def steps(items: Sequence[T], stage: str, bar: bool = True) -> Iterator[T]:
         if report:
             report(stage, done, len(items))
         yield item
+
+
+def until_done(left: Callable[[], int], stage: str, bar: bool = True) -> Iterator[None]:
+    """One step for as long as `left` says that any remain. Their number may change on the way."""
+    while count := left():
+        for done in steps(range(count), stage, bar):
+            if left() >= count - done:
+                yield

@@ -1,115 +1,118 @@
-"""Time mapping beside a plain baseline, on the same keyframes and the same models.
+"""What a keyframe costs: beside release 0.1.0, and in a map ten times as large.
 
-Usage: python -m benchmarks.mapping DATA SCAN [--views 30] [--grid 16] [--device cpu] [--only RUN ...]
+Usage: python -m benchmarks.mapping FRAMES [--release CHECKOUT]
 
-DATA holds the folder of frames `scans/SCAN` and its true object list `rooms/SCAN.json`. Each run has a process of its
-own, which gives its peak memory. Loading the models is not timed.
-
-  baseline      SAM at 1024 px with a full grid of prompts, then one embedding for each mask; merged as ours are
-  speed, balanced, quality      the presets
-  frames, points                the default on a tenth of the frames or of the points, and then on all of them
+Times are seconds of CPU, on one thread, with the models already loaded. A keyframe's cost is all the work of a pass
+over the frames as the node does it, publishing included, divided by the keyframes. CHECKOUT holds release 0.1.0.
 """
 
 import argparse
-import multiprocessing
+import os
 import resource
+import subprocess
+import sys
 import time
-import zlib
 from collections.abc import Sequence
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import torch
+from std_msgs.msg import Header
 
-from atres_ros.config import Config
-from atres_ros.models.hub import locate
-from atres_ros.perception.looks import crop
-from atres_ros.perception.naming import STRUCTURE
-from atres_ros.perception.perceiver import Perceiver
-from atres_ros.perception.sightings import View
-from atres_ros.perception.views import capture_frames
+from atres_ros import api
+from atres_ros.mapping.mapper import Mapper
+from atres_ros.mapping.settings import MapConfig
+from atres_ros.nodes.outputs.map import map_messages
+from atres_ros.perception.perceiver import Features, Perceiver
 from atres_ros.readers.frame_folder import FrameFolder
 from atres_ros.scene.frame import Frame
-from atres_ros.scene.geometry import box_iou
-from atres_ros.scene.object_list import read_object_list
-from atres_ros.scene.render import picture_of
-from atres_ros.scene.scene import Scene
+from atres_ros.scene.geometry import make_pose
+from atres_ros.timing import Timings
 
-RUNS = ("baseline", "speed", "balanced", "quality", "frames", "points")
-
-
-class Baseline(Perceiver):
-    def __init__(self, config: Config, grid: int) -> None:
-        from atres_ros.perception.segmenter import Segmenter
-
-        super().__init__(config)
-        self._segmenter = Segmenter(locate(config.models.segmenter, config.models), self._device, 1024)
-        self._grid = (np.indices((grid, grid), np.float32).reshape(2, -1).T + 0.5) / grid
-
-    def look(self, frame: Frame, thorough: bool) -> View:
-        import torch
-
-        from atres_ros.perception.segmenter import BATCH
-
-        with torch.inference_mode():
-            features, points = self._segmenter.encode(picture_of(frame)), torch.tensor(self._grid, device=self._device)
-            found = [self._segmenter.prompt(features, part) for part in points.split(BATCH[self._device])]
-            logits, scores = (torch.cat(parts) for parts in zip(*found, strict=True))
-            masks, quality = (part.cpu().numpy() for part in self._segmenter.finish(logits, scores, frame.depth.shape))
-        view = View(frame, np.packbits(masks, -1), quality)
-        for start in range(0, len(masks), 16):
-            if batch := [mask for mask in masks[start : start + 16] if mask.any()]:
-                vectors = self._embedder.pictures([crop(frame, mask, 0) for mask in batch])
-                view.embeddings.update(zip((zlib.crc32(np.packbits(m).tobytes()) for m in batch), vectors, strict=True))
-        return view
+FRAMES_PER_KEYFRAME = 4  # that arrive while one is read, from a camera that is checked twice a second
+COPIES, APART_M = 10, 30.0
+RELEASE_KEYFRAMES = 8  # its first three cost more than the rest, and are left out of its mean
+RELEASE = f"""
+import sys, time, pathlib
+from atres_ros import api
+from atres_ros.perception.live import LiveMap
+from atres_ros.scene.frame_folder import FrameFolder
+perceiver = api.perceiver(api.DEFAULTS)
+perceiver.progress = False
+perceiver.load()
+live, costs = LiveMap(perceiver, True), []
+for n, frame in enumerate(FrameFolder(pathlib.Path(sys.argv[1]))):
+    start = time.process_time()
+    if live.observe(frame, n + 1):
+        api.prepare(live.scene)
+        costs.append(time.process_time() - start)
+    if len(costs) == {RELEASE_KEYFRAMES}:
+        break
+print(costs[0], sum(costs[3:]) / len(costs[3:]))
+"""
 
 
-def recall(scene: Scene, truth: Scene) -> str:
-    """Of the true boxes, structure and books aside, at IoU 0.25 and 0.5."""
+class Replaying(Perceiver):
+    """Runs the models once on each picture, so that the copies of a room cost only the map's own work."""
 
-    def corners(items: Sequence) -> np.ndarray:
-        return np.array([[item.center + side * item.size for item in items] for side in (-0.5, 0.5)])
+    def __init__(self) -> None:
+        super().__init__(api.DEFAULTS)
+        self.features: dict[bytes, Features] = {}
+        self.spent_s = 0.0
 
-    wanted = [item for item in truth.objects if item.label not in (*STRUCTURE, "book", "books")]
-    best = box_iou(*corners(wanted)[:, :, None], *corners(scene.objects)).max(1)
-    return f"{np.mean(best >= 0.25):.3f} / {np.mean(best >= 0.5):.3f}"
+    def read(self, frame: Frame, embedder: str, timings: Timings) -> Features:
+        if (key := frame.depth[::16, ::16].tobytes()) not in self.features:
+            start = time.process_time()
+            self.features[key] = super().read(frame, embedder, timings)
+            self.spent_s += time.process_time() - start
+        return self.features[key]
 
 
-def run(args: argparse.Namespace, name: str) -> None:
-    perception = {"max_views": args.views, "preset": name if name in ("speed", "quality") else "balanced"}
-    config = Config.checked({"device": args.device, "perception": perception})
-    perceiver = Baseline(config, args.grid) if name == "baseline" else Perceiver(config)
-    perceiver.progress = False
-    perceiver.load()
-    perceiver._embedder.pictures([np.zeros((8, 8, 3), np.uint8)])
-    frames, truth = FrameFolder(args.data / "scans" / args.scan), args.data / "rooms" / f"{args.scan}.json"
-    inputs: dict = {name: frames}
-    if name == "frames":
-        inputs = {f"{len(part)} frames": part for part in ([frames[n] for n in range(0, len(frames), 10)], frames)}
-    elif name == "points":
-        cloud = capture_frames(frames, config.perception, progress=False).cloud
-        order = np.random.default_rng(0).permutation(len(cloud.points))
-        inputs = {f"{len(part)} points": cloud.select(part) for part in (order[::10], order)}
-    for title, data in inputs.items():
-        start = time.perf_counter()
-        scene = perceiver.perceive(data)
-        seconds, peak_gb = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-        cells = [title, f"{seconds:.0f}", f"{peak_gb:.2f}", len(scene.objects), recall(scene, read_object_list(truth))]
-        print("|", " | ".join(map(str, cells)), "|", flush=True)
+def drive(mapper: Mapper, frames: Sequence[Frame]) -> float:
+    """Returns the CPU time until the first scene was published."""
+    start, first_s, shown, n = time.process_time(), 0.0, mapper.scene, 0
+    while n < len(frames) or mapper.queue:
+        for frame in frames[n : (n := n + (FRAMES_PER_KEYFRAME if mapper.scene else 1))]:
+            mapper.integrate(frame, defer=True)
+        if mapper.queue:
+            mapper.step()
+        if mapper.scene and mapper.scene is not shown:
+            api.prepare(shown := mapper.scene)
+            map_messages(shown, Header())
+            first_s = first_s or time.process_time() - start
+    return first_s
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("scan")
-    parser.add_argument("--views", type=int, default=Config().perception.max_views, help="keyframes")
-    parser.add_argument("--grid", type=int, default=16, help="the baseline's prompts along each side")
-    parser.add_argument("--device", default="auto")
-    parser.add_argument("--only", nargs="+", choices=RUNS, default=RUNS)
-    args = parser.parse_args()
-    print("| run | seconds | peak GB | objects | box recall at 0.25 / 0.5 |\n" + "| --- " * 5 + "|", flush=True)
-    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-        pool.map(partial(run, args), args.only, chunksize=1)
+    parser.add_argument("frames", type=Path)
+    parser.add_argument("--release", type=Path, metavar="CHECKOUT")
+    args, perceiver = parser.parse_args(), Replaying()
+    torch.set_num_threads(1)
+    frames = list(FrameFolder(args.frames))
+    perceiver.load()
+    api.perceiver(api.DEFAULTS).namer(api.DEFAULTS.models.embedder).vector("object")
+    mapper, own_s, first_s = Mapper(perceiver, MapConfig(max_points=50_000_000)), [], []
+    for copy in range(COPIES):
+        shift = make_pose(np.eye(3), np.array([copy * APART_M, 0, 0]))
+        start, before, models_s = time.process_time(), mapper.keyframes, perceiver.spent_s
+        first_s.append(drive(mapper, [replace(frame, pose=shift @ frame.pose) for frame in frames]))
+        own_s.append((time.process_time() - start - (perceiver.spent_s - models_s)) / (mapper.keyframes - before))
+        assert mapper.scene and mapper.grid
+        size = f"{mapper.keyframes} keyframes, {len(mapper.grid.voxels):,} voxels, {len(mapper.scene.listed)} objects"
+        print(f"{size}: the map's own work is {own_s[-1]:.2f} s a keyframe", flush=True)
+    models_s = perceiver.spent_s / len(perceiver.features)
+    cost_s, memory_gb = models_s + own_s[0], resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    print(mapper.timings.table())
+    print(f"first map {first_s[0]:.1f} s; a keyframe {cost_s:.2f} s, {models_s:.2f} s of it in the models")
+    print(f"in {COPIES} rooms a keyframe costs {(models_s + own_s[-1]) / cost_s:.2f} times that; {memory_gb:.1f} GB")
+    if args.release:
+        environment = os.environ | {"PYTHONPATH": str(args.release.resolve()), "OMP_NUM_THREADS": "1"}
+        command = [sys.executable, "-c", RELEASE, args.frames.resolve()]
+        old_first_s, old_s = map(float, subprocess.check_output(command, env=environment, cwd=args.release).split())
+        print(f"0.1.0: first map {old_first_s:.1f} s, {old_first_s / first_s[0]:.1f} times as long")
+        print(f"0.1.0: a keyframe {old_s:.1f} s, {old_s / cost_s:.1f} times as much")
 
 
 if __name__ == "__main__":

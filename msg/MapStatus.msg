@@ -2,9 +2,12 @@
 
 # The map's frame, and the stamp of that message.
 std_msgs/Header header
+# Whole things and their parts.
 uint32 objects
 # Keyframes and other data that objects were sought in, since the node was configured.
 uint32 looks
+# Keyframes that wait for the models. The map may lack what they show.
+uint32 backlog
 bool paused
 
 # True while the sensor's pose does not fit the map. The map is then left as it is, and goals wait or fail.

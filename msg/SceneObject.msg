@@ -1,6 +1,7 @@
 # One object: in a result, in feedback and in the map.
 
 int64 NO_SUPPORT=-1
+int64 NO_WHOLE=-1
 
 int64 id
 string label
@@ -13,3 +14,5 @@ geometry_msgs/Vector3 size
 builtin_interfaces/Time last_seen
 # The object that it stands on.
 int64 support_id -1
+# The object that it is a part of.
+int64 part_of -1

@@ -1,14 +1,14 @@
-"""Fit `atres_ros/perception/objects.json`: when two regions are of one object, and when a region is a whole one.
+"""Fit `mapping/association/objects.json`: when two regions are of one object, and when a region is a whole one.
 
-Usage: python tools/fit_objects.py DATA
+Usage: python -m tools.fit_objects DATA [--leave-out SCAN ...]
 
-It reads the first scan of each `train` room that has `scans/SCAN.ply`, `masks/SCAN.npy` (each point's object, or -1)
-and `rooms/SCAN.json`. It takes about half an hour on 2 cores.
+It reads the `train` rooms' fused clouds and every labelled scan of a camera, and takes about an hour on 2 cores. To
+score a scan, fit with that scan left out.
 """
 
 import json
-import sys
-from dataclasses import dataclass
+from collections.abc import Sequence
+from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
@@ -16,128 +16,121 @@ from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import expit
 
-import atres_ros.perception
 from atres_ros.config import Config
-from atres_ros.datasets.referring import read_queries
-from atres_ros.perception.fusion import proposals
-from atres_ros.perception.linear import Quadratic
-from atres_ros.perception.merging import rounds
-from atres_ros.perception.naming import STRUCTURE
+from atres_ros.mapping.association.linear import Features, Quadratic, Tables
+from atres_ros.mapping.association.merging import rounds
+from atres_ros.mapping.association.objectness import candidates
+from atres_ros.mapping.association.proposals import propose
 from atres_ros.perception.perceiver import Perceiver
-from atres_ros.perception.regions import Borders, Regions, regions_of
-from atres_ros.perception.sightings import Sightings, View
-from atres_ros.perception.superpoints import summing, superpoints
-from atres_ros.perception.surface import Surface
-from atres_ros.perception.views import capture_cloud
-from atres_ros.readers.cloud_files import read_ply
-from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.files import writing
-from atres_ros.scene.object_list import read_object_list
+from atres_ros.scene.geometry import box_iou
+from atres_ros.scene.graph import summing
+from tools.labelled_scans import CREDIT, Labelled, from_command_line
 
-CREDIT = "Fitted by tools/fit_objects.py on ScanNet's object annotations (Dai et al., CVPR 2017)."
-PASSES, PAIR_DECAY, OBJECT_DECAY = 3, 1e-3, 4e-3
-Examples = tuple[np.ndarray, np.ndarray, np.ndarray]  # features, targets from 0 to 1, and weights
-
-
-@dataclass(frozen=True, eq=False)
-class Room:
-    regions: Regions
-    borders: Borders
-    counts: np.ndarray  # (superpoints, 1 + objects): points of each true object, after the unlabelled ones
-    things: np.ndarray  # the columns that are not floor, wall or ceiling
+PASSES, PAIR_DECAY, OUTLINE_DECAY, OBJECT_DECAY = 2, 3e-3, 0.1, 0.2
+PAIRS_KEPT = 0.25  # of the pairs, by their weight: most are crumbs, and come again in each round
+SMALL_M2 = 0.25
+WHOLE_IOU = (0.25, 0.75)  # between which a proposal goes from wrong to right
+Examples = tuple[Features, np.ndarray, np.ndarray]  # features, targets from 0 to 1, and weights
 
 
-def room_of(cloud: Cloud, up: np.ndarray, views: list[View], ids: np.ndarray, labels: dict[int, str]) -> Room:
-    surface = Surface(cloud, up)
-    sightings = Sightings(views, surface)
-    patches = superpoints(surface, sightings)
-    regions, borders, _ = regions_of(patches, surface, sightings)
-    counts = np.zeros((len(regions), max(labels) + 2), np.float32)
-    np.add.at(counts, (patches[surface.voxel_of], ids[cloud.valid] + 1), 1)
-    return Room(regions, borders, counts, np.array([n + 1 for n, label in labels.items() if label not in STRUCTURE]))
-
-
-def regression(examples: list[Examples], decay: float) -> Quadratic:
+def regression(examples: Sequence[Examples], decay: float) -> Quadratic:
     """The products decay more than the plain features do."""
-    features, targets, weights = (np.concatenate(part) for part in zip(*examples, strict=True))
-    weights, side = weights / weights.sum(), features.shape[1] + 1
-    mean = weights @ features
-    model = Quadratic(mean, np.sqrt(weights @ (features - mean) ** 2) + 1e-3, np.zeros((side, side)))
-    rows, upper = model.standardised(features).astype(np.float32), np.triu(np.ones((side, side)))
+    features = {name: np.concatenate([part[0][name] for part in examples]) for name in examples[0][0]}
+    targets, weights = (np.concatenate([part[n] for part in examples]) for n in (1, 2))
+    weights, side, values = weights / weights.sum(), len(features) + 1, np.column_stack(list(features.values()))
+    mean = weights @ values
+    spread = np.sqrt(weights @ (values - mean) ** 2) + 1e-3
+    model = Quadratic(tuple(features), mean.astype(np.float32), spread.astype(np.float32), np.zeros((side, side)))
+    rows, upper = model.standardised(features), np.triu(np.ones((side, side)))
     decays = decay * np.r_[0, np.full(side - 1, 0.05), np.ones(side * (side - 1))]
 
     def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        logits = (rows @ flat.reshape(side, side).astype(np.float32) * rows).sum(1, dtype=float)
+        logits = np.einsum("ij,ij->i", rows @ flat.reshape(side, side).astype(np.float32), rows).astype(float)
         slope = (rows.T * (weights * (expit(logits) - targets)).astype(np.float32)) @ rows * upper
-        return weights @ (
-            np.logaddexp(0, logits) - targets * logits
-        ) + decays @ flat**2, slope.ravel() + 2 * decays * flat
+        error = weights @ (np.logaddexp(0, logits) - targets * logits)
+        return error + decays @ flat**2, slope.ravel() + 2 * decays * flat
 
-    flat = minimize(loss, np.zeros(side**2), jac=True, method="L-BFGS-B", options={"maxiter": 150}).x
-    return Quadratic(model.mean, model.spread, flat.reshape(side, side))
+    flat = minimize(loss, np.zeros(side**2), jac=True, method="L-BFGS-B", options={"maxiter": 100}).x
+    return Quadratic(model.features, model.mean, model.spread, flat.reshape(side, side).astype(np.float32))
 
 
-def pair_examples(room: Room, model: Quadratic | None, random: np.random.Generator) -> Examples:
+def pair_examples(room: Labelled, model: Quadratic | None, random: np.random.Generator) -> Examples:
     """The pairs that merging meets on its way. With no model yet, it follows the masks."""
-    found = []
-    for step in rounds(room.regions, room.borders, model or (lambda features: 8 * features[:, 0] - 3)):
-        counts = summing(step.groups) @ room.counts
-        sizes = counts.sum(1)
-        a, b = (counts[end, 1:] / sizes[end, None] for end in step.pairs.T)
-        known = a.sum(1) * b.sum(1)
-        weight = known**2 * np.sqrt(np.minimum((sizes * room.regions.step_m**2)[step.pairs].min(1), 0.25))
-        weight *= np.where(np.isin(a.argmax(1) + 1, room.things) | np.isin(b.argmax(1) + 1, room.things), 1, 0.3)
-        chance = np.minimum(weight * 0.5, 1)  # most pairs are crumbs, and come again in each round
-        kept = random.random(len(weight)) < chance
-        found.append((step.features[kept], ((a * b).sum(1) / (known + 1e-9))[kept], np.ones(kept.sum())))
-    features, targets, weights = (np.concatenate(part) for part in zip(*found, strict=True))
-    return features, targets, weights
+    found, all_counts, regions, things = [], room.counts, room.graph.regions, room.things
+    for step in rounds(regions, room.graph.borders, model or (lambda features: 8 * features["shared_masks"] - 3)):
+        counts = summing(step.groups) @ all_counts
+        sizes, owner = counts.sum(1), counts[:, 1:].argmax(1)
+        known = (1 - counts[:, 0] / sizes)[step.pairs].prod(1)
+        weight = known**2 * np.sqrt(np.minimum((sizes * regions.spacing_m**2)[step.pairs].min(1), 0.25))
+        weight *= np.where(np.isin(owner, things)[step.pairs].any(1), 1, 0.3)
+        kept = random.random(len(weight)) < PAIRS_KEPT * weight
+        a, b = (counts[end, 1:] / sizes[end, None] for end in step.pairs[kept].T)
+        found.append(({name: values[kept] for name, values in step.features.items()}, (a * b).sum(1) / known[kept]))
+    targets = np.concatenate([part[1] for part in found])
+    return (
+        {name: np.concatenate([part[0][name] for part in found]) for name in found[0][0]},
+        targets,
+        np.ones(len(targets)),
+    )
 
 
-def object_examples(room: Room, members: sparse.csr_array, features: np.ndarray) -> Examples:
-    counts = members @ room.counts
-    labelled, common = counts[:, 1:].sum(1), counts[:, room.things]
-    iou = common / (counts.sum(1)[:, None] + room.counts.sum(0)[room.things] - common)
-    targets = np.interp(iou.max(1), [0.25, 0.8], [0, 1])
+def object_examples(room: Labelled, members: sparse.csr_array, features: Features) -> Examples:
+    """A proposal is right by its mask's IoU and its box's with one true thing."""
+    all_counts, regions = room.counts, room.graph.regions
+    if not len(things := room.things + 1) or not members.shape[0]:
+        return features, np.zeros(members.shape[0]), np.zeros(members.shape[0])
+    counts = members @ all_counts
+    common, sizes = counts[:, things], counts.sum(1)
+    iou = common / (sizes[:, None] + all_counts.sum(0)[things] - common)
+    most = all_counts[:, things] >= np.minimum(regions.totals["voxels"][:, None] / 2, all_counts[:, things].max(0))
+    true, own = (
+        regions.joined(sparse.csr_array(most.T, dtype=np.float32), ["voxels"]),
+        regions.joined(members, ["voxels"]),
+    )
+    best = iou.argmax(1)
+    boxes = box_iou(own.low - 0.02, own.high + 0.02, true.low[best] - 0.02, true.high[best] + 0.02)
+    targets = np.interp(np.average([iou.max(1), boxes], 0, [1, 2] if room.by_boxes else [2, 1]), WHOLE_IOU, [0, 1])
     # An object that is proposed many times counts no more than one that is proposed once.
-    weights = np.where(targets > 0, 4 / np.sqrt((iou > 0.25).sum(0)[iou.argmax(1)] + 1), 1)
-    return features, targets, weights * (labelled > 0.5 * counts.sum(1))
+    weights = np.where(targets > 0, 4 / np.sqrt((iou > WHOLE_IOU[0]).sum(0)[best] + 1), 1)
+    # A box says nothing of the small things in it.
+    is_unknown = (counts[:, 0] > 0.5 * sizes) | (
+        room.by_boxes & (targets == 0) & (own.area < SMALL_M2 * regions.zoom**2)
+    )
+    return features, targets, weights * ~is_unknown
 
 
-def fit(rooms: list[Room]) -> dict[str, Quadratic]:
+def fit_pairs(rooms: Sequence[Labelled]) -> Quadratic:
     """Each pass merges by the model of the pass before, so that the model learns from the pairs that it will meet."""
-    random = np.random.default_rng(0)
-    examples = [pair_examples(room, None, random) for room in rooms]
-    pairs = regression(examples, PAIR_DECAY)
-    for _ in range(PASSES - 1):
-        examples = examples[-len(rooms) :] + [pair_examples(room, pairs, random) for room in rooms]
-        pairs = regression(examples, PAIR_DECAY)
-    examples = [object_examples(room, *proposals(room.regions, room.borders, pairs)) for room in rooms]
-    return {"pairs": pairs, "objects": regression(examples, OBJECT_DECAY)}
+    random, model, examples = np.random.default_rng(0), None, []
+    for _ in range(PASSES):
+        examples += [pair_examples(room, model, random) for room in rooms if not room.by_boxes]
+        model = regression(examples, PAIR_DECAY)
+    assert model
+    return model
 
 
-def write(models: dict[str, Quadratic]) -> None:
+def fit(rooms: Sequence[Labelled]) -> Tables:
+    pairs = fit_pairs(rooms)
+    proposed = [(room, *propose(room.graph.regions, room.graph.borders, pairs)) for room in rooms]
+    outlines = regression([object_examples(*proposal) for proposal in proposed], OUTLINE_DECAY)
+    judged = (
+        (room, candidates(room.graph, members, features, outlines(features))) for room, members, features in proposed
+    )
+    examples = [object_examples(room, found.members, found.features) for room, found in judged]
+    return Tables(pairs, outlines, regression(examples, OBJECT_DECAY))
+
+
+def write(tables: Tables) -> None:
     parts = []
-    for name, model in models.items():
-        rows = ",\n".join(json.dumps(row[n:].round(3).tolist()) for n, row in enumerate(model.weights))
-        mean, spread = (json.dumps(values.astype(float).round(4).tolist()) for values in (model.mean, model.spread))
-        parts.append(f'"{name}": {{\n"mean": {mean},\n"spread": {spread},\n"weights": [\n{rows}\n]}}')
-    text = f'{{"credit": "{CREDIT}",\n' + ",\n".join(parts) + "}\n"
-    with writing(Path(atres_ros.perception.__file__).with_name("objects.json")) as scratch:
-        scratch.write_text(text)
-
-
-def main(data: Path) -> None:
-    names = {row["scene"] for path in data.glob("queries/*_train.jsonl") for row in read_queries(path)}
-    perceiver, rooms = Perceiver(Config()), []
-    for scan in sorted(path for path in data.glob("scans/*_00.ply") if path.stem in names):
-        capture = capture_cloud(read_ply(scan), perceiver.config.perception, progress=True)
-        views = [perceiver.look(frame, thorough=False) for frame in capture.frames]
-        labels = {item.id: item.label for item in read_object_list(data / "rooms" / f"{scan.stem}.json").objects}
-        rooms.append(room_of(capture.cloud, capture.up, views, np.load(data / "masks" / f"{scan.stem}.npy"), labels))
-    write(fit(rooms))
-    print(f"fitted on {len(rooms)} rooms")
+    for name, model in tables._asdict().items():
+        scales = np.column_stack([model.mean, model.spread]).astype(float).round(4).tolist()
+        features = json.dumps(dict(zip(model.features, scales, strict=True)))
+        rows = ",\n".join(json.dumps(row[n:].astype(float).round(3).tolist()) for n, row in enumerate(model.weights))
+        parts.append(f'"{name}": {{\n"features": {features},\n"weights": [\n{rows}\n]}}')
+    with writing(Path(str(files("atres_ros.mapping.association") / "objects.json"))) as scratch:
+        scratch.write_text(f'{{"credit": "Fitted by tools/fit_objects.py on {CREDIT}",\n' + ",\n".join(parts) + "}\n")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    write(fit(from_command_line(__doc__, Perceiver(Config()))))

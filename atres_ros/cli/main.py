@@ -94,6 +94,7 @@ def parser() -> Parser:
     add("--out", type=Path, metavar="F.atres", help="save the scene")
     add("--json", action="store_true", help="print an object list")
     add("--points", action="store_true", help="print an object list, with each object's indices into the input")
+    add("--timings", action="store_true", help="print the time of each stage to standard error")
 
     add = command("predict", "answer a file of queries, a JSON result a line", bag).add_argument
     add("queries", type=Path, metavar="QUERIES.jsonl", help='rows of {"id", "scene", "text", "replies"}')

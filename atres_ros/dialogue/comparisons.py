@@ -52,7 +52,7 @@ def comparisons(candidates: Candidates, kind: np.ndarray) -> Iterator[Trait]:
         traits = (*compare.sizes(), *compare.distances(), *compare.sides())
         # Some people would count a coffee table among "the tables".
         akin = sum(is_name_of(candidates.noun, label) for label in candidates.grounder.layout.labels)
-        is_perceived = bool(candidates.grounder.scene.embedder)
+        is_perceived = candidates.grounder.scene.is_perceived
         for trait in traits:
             # Perception misses some of a kind and cuts pieces off others, so it can neither count nor measure them.
             if not (is_perceived and trait.constraint.rank > 1):

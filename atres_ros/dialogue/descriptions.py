@@ -111,7 +111,7 @@ def reaches_kin(state: State, reply: Reply, reading: Reading) -> Mention | None:
     Beside plain chairs, "the chair" leaves out an office chair, which "the black one" may yet mean.
     """
     sought, said, grounder = state.reading.target, reading.target, state.grounder
-    if sought.constraints or not sought.noun or grounder.scene.embedder or is_other_thing(state, said):
+    if sought.constraints or not sought.noun or grounder.scene.is_perceived or is_other_thing(state, said):
         return None
     labels, rows = grounder.layout.labels, state.prior.rows
     kin = np.array([n for n, label in enumerate(labels) if n not in rows and is_name_of(sought.noun, label)], int)

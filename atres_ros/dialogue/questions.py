@@ -150,9 +150,9 @@ def confirmation(candidates: Candidates, traits: Sequence[Trait], belief: Belief
     trait = max(telling, key=lambda t: t.ease * (t.holds[chosen].min() - others @ t.holds), default=None)
     colors = {color and color_name(color) for n in chosen for color in [scene.objects[candidates.rows[n]].color]}
     # A scanned colour may be dull or shaded, and "the leftmost blue chair" would count among the blue ones only.
-    clear = [t.words for t in traits if t.topic == "color" and (t.ease > 0.6 or not scene.embedder)]
+    clear = [t.words for t in traits if t.topic == "color" and (t.ease > 0.6 or not scene.is_perceived)]
     color = colors.pop() if len(colors) == 1 and colors <= set(clear) and not (trait and trait.brief) else None
-    noun = candidates.noun if scene.embedder or len(chosen) > 1 else item.label
+    noun = candidates.noun if scene.is_perceived or len(chosen) > 1 else item.label
     name = " ".join(filter(None, [color, noun] if len(chosen) == 1 else [str(len(chosen)), color, plural_of(noun)]))
     if trait is None:
         words = f"the {name}"

@@ -90,7 +90,7 @@ def own_traits(candidates: Candidates) -> Iterator[Trait]:
 def _looks(candidates: Candidates) -> Iterator[Trait]:
     scene = candidates.grounder.scene
     objects = [scene.objects[n] for n in candidates.rows]
-    if not scene.embedder:  # a perceived label is too doubtful to tell two like things apart by
+    if not scene.is_perceived:  # a perceived label is too doubtful to tell two like things apart by
         for label in dict.fromkeys(objects[n].label for n in candidates.plausible):
             # An office chair is a chair too, so "Is it the chair?" does not tell them apart.
             kinds = [kinship(label, item.label) for item in objects]

@@ -34,7 +34,7 @@ def check_install() -> Iterator[Finding]:
         # pip would replace a vendor's torch with one that cannot use the GPU.
         fix = f"{TORCH}; then {REINSTALL}" if any(line.startswith("torch is") for line in unmet) else REINSTALL
         yield Finding("FAULT", "packages", "; ".join(unmet), fix)
-    elif failure := failure_of("import atres_ros.api, atres_ros.perception.perceiver"):
+    elif failure := failure_of("import atres_ros.api, atres_ros.mapping.scan"):
         yield Finding("FAULT", "packages", failure, "make the venv anew; one of its packages does not fit another")
     else:
         yield Finding("ok", "packages", f"all {len(core)} are installed, with numpy {metadata.version('numpy')}")

@@ -14,6 +14,7 @@ from atres_ros.doctor.findings import Finding, send
 from atres_ros.doctor.install import TORCH
 from atres_ros.errors import AtresError, SetupError, is_out_of_memory, one_line
 from atres_ros.models.hub import locate
+from atres_ros.perception.backends import EMBEDDERS, SEGMENTERS, open_backend
 
 PICTURE = np.zeros((64, 64, 3), np.uint8)
 FETCH = "`atres fetch FOLDER` where there is a network, then give that folder: --models here, models:= to the launch"
@@ -77,20 +78,13 @@ def _model(name: str, config: Config, run: Callable[[Path], None]) -> Finding:
 
 
 def _segment(folder: Path, device: str) -> None:
-    import torch
-
-    from atres_ros.perception.segmenter import Segmenter
-
-    with torch.inference_mode():
-        Segmenter(folder, device).encode(PICTURE)
+    open_backend(SEGMENTERS, folder, device).segment(PICTURE, np.ones(PICTURE.shape[:2]), 1)
 
 
 def _embed(folder: Path, device: str) -> None:
-    from atres_ros.perception.embedder import Embedder
-
-    embedder = Embedder(folder, device)
-    embedder.pictures([PICTURE])
-    embedder.names(["chair"])
+    embedder = open_backend(EMBEDDERS, folder, device)
+    embedder.embed_patches(PICTURE)
+    embedder.embed_names(["chair"])
 
 
 if __name__ == "__main__":

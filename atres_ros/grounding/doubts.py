@@ -77,7 +77,7 @@ class _Checker:
         found = [Doubt("unchecked", word, is_detail=True) for word in mention.modifiers]
         found += name_doubts(self._grounder, mention, row, is_target) + self._room(mention, row)
         if (
-            self._layout.scene.embedder
+            self._layout.scene.is_perceived
             and not is_target
             and mention.noun
             and scored.named.log_odds[n] < scored.named.none

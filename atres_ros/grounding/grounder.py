@@ -1,6 +1,7 @@
 """From a `Reading` to log odds for each object."""
 
 from collections import Counter
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -76,6 +77,12 @@ class Grounder:
         self.scene, self.layout, self.weights = scene, Layout(scene), weights or fitted_weights()
         self.names = names
 
+    def seen_from(self, scene: Scene) -> "Grounder":
+        """For a scene that differs only in its viewpoint. What has been worked out so far is shared."""
+        moved = copy(self)
+        moved.scene, moved.layout = scene, self.layout.seen_from(scene)
+        return moved
+
     def prepare(self) -> None:
         """Work out what does not depend on the sentence."""
         if self.scene.objects:
@@ -97,10 +104,11 @@ class Grounder:
         none = scored.named.none
         if failures := scored.failures():
             # A long sentence may have been misread, and a perceived scene may lack the referent that was meant.
-            is_clear = len(mention.constraints) < 3 and not self.scene.embedder
+            is_clear = len(mention.constraints) < 3 and not self.scene.is_perceived
             is_clear &= any(REACH_M.get(constraint.slot, 1) < 1 for constraint in failures)
             none = max(none, np.logaddexp.reduce(scored.log_odds) + (DISPROOF if is_clear else DOUBT))
-        if len(scored.rows) and self.scene.imagery != "camera":  # no fit of the words makes up for a doubtful mask
+        # No fit of the words makes up for a doubtful mask.
+        if len(scored.rows) and self.scene.source in ("rendered", "shaded"):
             doubt = ILL_DRAWN * (1 - self.scene.objects[scored.rows[scored.log_odds.argmax()]].objectness) ** 2
             none = np.logaddexp(none, scored.log_odds.max() + np.log(doubt + 1e-9))
         membership = self._membership(scored) if (mention.plural or mention.any) and len(scored.rows) else None
@@ -130,7 +138,7 @@ class Grounder:
             if not known or layout.size[n].max() < 0.1:
                 continue
             # Beside a coffee table, "the table" picks out nothing for a listener. Perceived parts repeat their names.
-            if self.scene.embedder or sum(counts[o] for o in counts if is_name_of(label, o)) == 1:
+            if self.scene.is_perceived or sum(counts[o] for o in counts if is_name_of(label, o)) == 1:
                 found = named(Mention(label), layout, self.names)
                 if len(found.rows) and found.rows[found.log_odds.argmax()] == n and softmax(found.log_odds).max() > 0.8:
                     rows.append(n)
@@ -151,7 +159,7 @@ class Grounder:
 
     def _score(self, mention: Mention, viewer: Viewer, among: Named | None = None) -> Scored:
         candidates = among or named(mention, self.layout, self.names)
-        scored = Scored(candidates, candidates.log_odds.copy(), leeway=LEEWAY if self.scene.embedder else 0)
+        scored = Scored(candidates, candidates.log_odds.copy(), leeway=LEEWAY if self.scene.is_perceived else 0)
         if not len(scored.rows):
             return scored
         if mention.room:

@@ -1,5 +1,6 @@
 """A scene as arrays, turned so that z is up and the walls run along x and y."""
 
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -33,6 +34,16 @@ class Layout:
         self.room_low = self.low.min(0) if scene.objects else np.zeros(3)
         self.room_high = self.high.max(0) if scene.objects else np.zeros(3)
         self.room_center = (self.room_low + self.room_high)[:2] / 2
+        self._stand(scene)
+
+    def seen_from(self, scene: Scene) -> "Layout":
+        """For a scene that differs only in its viewpoint."""
+        moved = copy(self)
+        moved._stand(scene)
+        return moved
+
+    def _stand(self, scene: Scene) -> None:
+        self.scene = scene
         # The operator stands where the camera last did, else in the middle of the room.
         self.has_viewpoint = scene.viewpoint is not None
         self.eye = self.room_center if scene.viewpoint is None else (self._turn @ scene.viewpoint[:3, 3])[:2]
@@ -66,9 +77,11 @@ class Layout:
     @cached_property
     def boxed(self) -> np.ndarray:
         """(K, K): whether the smaller box lies largely in the larger, as those of one plant's leaves do."""
-        everything = np.arange(len(self.low))
-        common = np.maximum(0.03 - self.apart(everything, everything), 0).prod(-1)
-        return common > 0.7 * np.minimum(self.volume[:, None], self.volume)
+        boxed, (low, high) = np.zeros((len(self.low),) * 2, bool), (self.low.T, self.high.T + 0.03)
+        a, b = np.nonzero((low[0, :, None] < high[0]) & (high[0, :, None] > low[0]))
+        common = np.maximum(np.minimum(high[:, a], high[:, b]) - np.maximum(low[:, a], low[:, b]), 0).prod(0)
+        boxed[a, b] = common > 0.7 * np.minimum(self.volume[a], self.volume[b])
+        return boxed
 
     @cached_property
     def wall_gaps(self) -> np.ndarray:

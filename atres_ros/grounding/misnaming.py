@@ -17,7 +17,7 @@ def name_doubts(grounder: Grounder, mention: Mention, row: int, is_target: bool)
     if mention.noun is None:
         return []
     noun, label = singular(mention.noun), grounder.layout.labels[row]
-    if grounder.layout.scene.embedder:
+    if grounder.layout.scene.is_perceived:
         return [] if not is_target or _looks_it(grounder, noun, row) else [Doubt("unchecked", noun)]
     kind = kinship(noun, label)
     if kind in ("same", "kind") or is_name_of(mention.noun, label):

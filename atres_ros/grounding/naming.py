@@ -15,7 +15,7 @@ RESPELT = 0.25  # the factor for a synonym or a plural of the name, when another
 def named(mention: Mention, layout: Layout, names: NameScores | None, is_referent: bool = False) -> Named:
     if mention.noun is None:
         return _anything(mention, layout)
-    if names is not None and layout.scene.embedder and layout.labels:
+    if names is not None and layout.scene.is_perceived and layout.labels:
         return by_appearance(mention.noun, layout, names, is_referent)
     kinds = [kinship(mention.noun, label) for label in layout.labels]
     room, _, name = mention.noun.rpartition(" ")

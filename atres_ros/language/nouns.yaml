@@ -123,6 +123,7 @@ alike:
   - [trash can, recycling bin, bin, bucket, basket, laundry hamper, container]
   - [box, storage bin, crate, container, case, carton, package, cardboard]
   - [backpack, bag, suitcase, purse]
+  - [bottle, can, jar]
   - [door, doorframe, doorway, entrance, exit, bathroom stall]
   - [window, blinds, curtain, windowsill]
   - [picture, poster, sign, decoration, frame, calendar, map, mirror]

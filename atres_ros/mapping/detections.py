@@ -8,42 +8,65 @@ from functools import partial
 
 import numpy as np
 
+from atres_ros.config import PerceptionConfig
 from atres_ros.errors import InputError, one_line
 from atres_ros.mapping.identity import Identities, in_place, moved_pairs
 from atres_ros.mapping.inputs import Detection, Detections
-from atres_ros.perception.objects import with_supports
+from atres_ros.mapping.object_map import Change, ObjectMap
+from atres_ros.mapping.settings import MapConfig
 from atres_ros.scene.cloud import Cloud
-from atres_ros.scene.geometry import CORNERS, transform
+from atres_ros.scene.geometry import AXES, CORNERS, transform
 from atres_ros.scene.object_list import parse_object_list
 from atres_ros.scene.scene import Scene, SceneObject
+from atres_ros.scene.supports import with_supports
 
 SPACING_M, MAX_STEPS = 0.03, 60  # of the points that stand for a box
 TRACK_GAP_S = 5.0  # after a longer absence, an object is known by its place alone
 _IN_PLACE = partial(in_place, renamed=False)  # a label is all that a detection says of its appearance
 
 
-class DetectionMap:
+class DetectionMap(ObjectMap):
     """Follows a detector's boxes. Detectors reuse track numbers, so one counts only where the boxes bear it out."""
 
-    def __init__(self, ids: Identities, keep_s: float) -> None:
-        self._ids, self._keep_s = ids, keep_s
+    def __init__(
+        self, config: PerceptionConfig, limits: MapConfig, ids: Identities | None = None, accumulate: bool = True
+    ) -> None:
+        super().__init__(ids)
+        self._config, self._limits, self._accumulate = config, limits, accumulate
         self._numbers: dict[str, int] = {}  # the id of each track
 
-    def update(self, earlier: Scene | None, detections: Detections, up: np.ndarray, stamp_s: float) -> Scene:
+    def integrate(self, data: Detections, stamp_s: float) -> Change:
+        before, eye = self.scene, data.viewpoint
+
+        def is_outside(center: np.ndarray) -> bool:
+            far = eye is not None and np.linalg.norm(center - eye[:3, 3]) > self._config.max_range_m
+            return bool(np.isfinite(center).all() and (far or not self._limits.holds(center)))
+
+        up = AXES.get(self._config.up, AXES["z"] if eye is None or self._accumulate else -eye[:3, 1])
+        boxes = tuple(box for box in data.boxes if not is_outside(box.pose[:3, 3]))
+        self.scene = self._updated(before, replace(data, boxes=boxes), up, stamp_s)
+        self.keyframes += 1
+        return Change.between(before, self.scene, is_keyframe=True)
+
+    def _start(self, scene: Scene | None) -> None:
+        super()._start(scene)
+        self._numbers = {}
+
+    def _updated(self, earlier: Scene | None, detections: Detections, up: np.ndarray, stamp_s: float) -> Scene:
         old = earlier.objects if earlier else ()
         new = _objects(detections.boxes, stamp_s)
         ids, retired = self._associate(new, [box.track for box in detections.boxes], old, stamp_s)
         settled = {*ids.values(), *retired}
         unseen = [item for item in old if item.id not in settled]
-        kept = [item for item in unseen if abs(stamp_s - item.last_seen_s) < self._keep_s]
-        for item in [item for item in self._ids.missing if item.id in settled]:
-            self._ids.missing.remove(item)
+        kept = [item for item in unseen if abs(stamp_s - item.last_seen_s) < self._limits.keep_detections_s]
+        for item in [item for item in self.ids.missing if item.id in settled]:
+            self.ids.missing.remove(item)
         for item in unseen:
             if item not in kept:
-                self._ids.lose(item)
-        ids |= {item.id: self._ids.new() for item in new if item.id not in ids}
+                self.ids.lose(item)
+        ids |= {item.id: self.ids.new() for item in new if item.id not in ids}
 
-        waiting = {item.id for item in (*kept, *self._ids.missing)}
+        waiting = {item.id for item in (*kept, *self.ids.missing)}
         self._numbers = {track: number for track, number in self._numbers.items() if number in waiting}
         self._numbers |= {box.track: ids[n] for n, box in enumerate(detections.boxes) if box.track}
         shapes = [(replace(item, id=ids[item.id]), _faces(detections.boxes[item.id])) for item in new]
@@ -54,7 +77,7 @@ class DetectionMap:
         self, new: Sequence[SceneObject], tracks: Sequence[str], old: Sequence[SceneObject], stamp_s: float
     ) -> tuple[dict[int, int], set[int]]:
         """The ids of the known objects among `new`, by index; and the ids that can no longer be told apart."""
-        known = [*old, *self._ids.missing]
+        known = [*old, *self.ids.missing]
         recent = {item.id: item for item in known if abs(stamp_s - item.last_seen_s) <= TRACK_GAP_S}
         placed = _matched(_IN_PLACE, new, [item for item in known if item in old or item.id in recent], {})
         occupied = set(placed.values())
@@ -123,7 +146,7 @@ def _scene(shapes: Sequence[tuple[SceneObject, np.ndarray]], up: np.ndarray) -> 
         return Scene((), up=up)
     ends = np.cumsum([len(points) for _, points in shapes])
     objects = tuple(
-        replace(item, indices=np.arange(end - len(points), end, dtype=np.int32), support_id=None)
+        replace(item, indices=np.arange(end - len(points), end, dtype=np.int32), support_id=None, box=None)
         for (item, points), end in zip(shapes, ends, strict=True)
     )
     return with_supports(Scene(objects, Cloud(np.concatenate([points for _, points in shapes])), up))

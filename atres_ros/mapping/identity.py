@@ -1,4 +1,4 @@
-"""Which object of a new look is which of the map's."""
+"""Which object of a new scene is which of the map's."""
 
 import secrets
 from collections import deque
@@ -9,13 +9,13 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from atres_ros.scene.geometry import box_iou, transform
-from atres_ros.scene.scene import Scene, SceneObject
+from atres_ros.scene.scene import SceneObject
 
 SAME_IOU, SURELY_SAME_IOU = 0.3, 0.6  # of two boxes; at the second, the name no longer matters
 SAME_LOOK = 0.85  # the least cosine between two looks at one object that are named differently
 SAME_COLOR, SAME_SIZE = 60, 1.5  # the most that a moved object's channels differ by; the factor on its diagonal
 CARRIED_M = 3.0  # a look-alike that turns up farther off than this is another object
-REMEMBERED = 100  # objects that have gone, and as many that were overlooked, which may turn up again
+REMEMBERED = 1000  # objects that have gone, and as many that were overlooked, which may turn up again
 RIVAL_MARGIN = 0.05  # of `_likeness`: within it, two objects cannot be told apart
 RUN_IDS = range(100_000_000, 1_000_000_000, 1000)  # nine digits: far above a file's ids, and within an int32
 
@@ -48,7 +48,7 @@ class Identities:
         return self._next - 1
 
     def lose(self, item: SceneObject, gone: bool = True) -> None:
-        (self.missing if gone else self.overlooked).append(replace(item, indices=None))
+        (self.missing if gone else self.overlooked).append(replace(item, indices=None, box=None))
 
     def clear(self) -> None:
         self.missing.clear()
@@ -61,23 +61,27 @@ class Identities:
 
     def rediscover(self, arrivals: Sequence[SceneObject]) -> dict[int, int]:
         """For those that are where an overlooked object was, by their place in `arrivals`: its id."""
-        return _claim(self.overlooked, in_place(arrivals, list(self.overlooked)))
+        return self._claim(self.overlooked, in_place(arrivals, list(self.overlooked)))
 
     def recover(self, arrivals: Sequence[SceneObject]) -> dict[int, int]:
         """For those that look like one missing object and no other, by their place in `arrivals`: its id."""
-        return _claim(self.missing, moved_pairs(arrivals, list(self.missing)))
+        return self._claim(self.missing, moved_pairs(arrivals, list(self.missing)))
 
-    def renumbered(self, scene: Scene, earlier: Sequence[SceneObject]) -> Scene:
-        """A scene that takes the place of the earlier objects, with their ids wherever it shows them again."""
-        pairs = in_place(scene.objects, earlier)
-        ids = {scene.objects[new].id: earlier[old].id for new, old in pairs.items()}
-        for n in set(range(len(earlier))) - set(pairs.values()):
-            self.lose(earlier[n])
-        arrivals = [item for item in scene.objects if item.id not in ids]
-        recovered = self.recover(arrivals)
-        ids |= {item.id: recovered[n] if n in recovered else self.new() for n, item in enumerate(arrivals)}
-        objects = (replace(item, id=ids[item.id], support_id=ids.get(item.support_id)) for item in scene.objects)  # type: ignore[arg-type]
-        return replace(scene, objects=tuple(objects))
+    def supersede(self, objects: Iterable[SceneObject]) -> None:
+        """A new map takes the place of these objects. Each may turn up in it, in place or moved."""
+        self.overlooked.clear()
+        for item in objects:
+            if item.is_whole:
+                self.lose(item)
+                self.lose(item, gone=False)
+
+    def _claim(self, lost: deque[SceneObject], pairs: dict[int, int]) -> dict[int, int]:
+        """Take the paired ones off both lists. Returns the pairs, with their ids in place of their places in `lost`."""
+        ids = {new: lost[old].id for new, old in pairs.items()}
+        for waiting in (self.missing, self.overlooked):
+            for item in [item for item in waiting if item.id in ids.values()]:
+                waiting.remove(item)
+        return ids
 
 
 def in_place(new: Sequence[SceneObject], old: Sequence[SceneObject], renamed: bool = True) -> dict[int, int]:
@@ -118,14 +122,6 @@ def alike(a: SceneObject, b: SceneObject) -> bool:
 def boxes(objects: Sequence[SceneObject], margin_m: float) -> tuple[np.ndarray, np.ndarray]:
     center, size = np.reshape([o.center for o in objects], (-1, 3)), np.reshape([o.size for o in objects], (-1, 3))
     return center - size / 2 - margin_m, center + size / 2 + margin_m
-
-
-def _claim(lost: deque[SceneObject], pairs: dict[int, int]) -> dict[int, int]:
-    """Take the paired ones off the list. Returns the pairs, with their ids in place of their places on it."""
-    items = {new: lost[old] for new, old in pairs.items()}
-    for item in items.values():
-        lost.remove(item)
-    return {new: item.id for new, item in items.items()}
 
 
 def _likeness(new: SceneObject, old: SceneObject) -> float:

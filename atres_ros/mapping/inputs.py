@@ -4,9 +4,27 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from atres_ros.errors import InputError
+from atres_ros.mapping.settings import MapConfig
+from atres_ros.readers.units import IF_MILLIMETRES
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.frame import Frame
 from atres_ros.scene.geometry import transform
+
+
+class NothingSeenError(InputError):
+    """No reading of the first frame is in range and in the workspace."""
+
+    @classmethod
+    def within(cls, limits: MapConfig, range_m: float) -> "NothingSeenError":
+        if np.isfinite(limits.workspace).any():
+            return cls(
+                f"the sensor sees nothing in the workspace (map.min_x to map.max_z) and in range; {IF_MILLIMETRES}"
+            )
+        return cls(
+            f"the sensor saw nothing within {range_m:g} m (perception.max_range_m); "
+            f"floating-point depth must be in metres, and for a cloud, {IF_MILLIMETRES}"
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,6 +32,7 @@ class Sweep:
     """One turn of a lidar. The cloud's `sensor_pose` says where it was taken from."""
 
     cloud: Cloud
+    stamp_s: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,4 +64,4 @@ def moved(data: Data, pose: np.ndarray) -> Data:
         return Detections(boxes, None if data.viewpoint is None else pose @ data.viewpoint)
     cloud = data.cloud if isinstance(data, Sweep) else data
     cloud = replace(cloud, points=transform(pose, cloud.points), sensor_pose=pose @ cloud.sensor_pose)
-    return Sweep(cloud) if isinstance(data, Sweep) else cloud
+    return replace(data, cloud=cloud) if isinstance(data, Sweep) else cloud

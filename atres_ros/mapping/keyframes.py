@@ -1,86 +1,189 @@
-"""The newest few pictures: they say whether a frame is news, and help to find the objects in it."""
+"""The frames that wait for the models: which are worth reading, and in what order."""
 
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
-from scipy.ndimage import binary_opening
+import torch
+from torch import Tensor
+from torch.nn.functional import avg_pool2d, max_pool2d
 
-from atres_ros.mapping.sight import Sight
-from atres_ros.scene.cloud import Cloud
+from atres_ros.mapping.grid import Grid
+from atres_ros.mapping.inputs import Sweep
+from atres_ros.mapping.observation import Kind, Observation, resolution, visible
+from atres_ros.mapping.range_image import RangeImage, camera_noise_m, project
+from atres_ros.mapping.tensors import cell_keys, transformed
+from atres_ros.mapping.voxels import VoxelMap
+from atres_ros.scene.frame import Frame
 
-if TYPE_CHECKING:
-    from atres_ros.perception.sightings import View
-
-MOVED_M, TURNED_RAD = 0.4, 0.35  # within these of a keyframe, a frame shows the same place
-CHANGED = 0.002  # the share of a picture that must differ, in solid patches, for it to be looked at again
+SAMPLE = 1500  # voxels that stand for what a frame sees
+LEAST_NOVELTY, NOVELTY_VIEWS = 0.13, 30  # of a keyframe, at so many views a room: a surface is seen about three times
+SHARPER = 1.2  # the factor from which a frame takes the place of one that waits from the same pose
+SEEN_AGAIN = 0.5  # the factor on a surface's novelty for each earlier keyframe that saw it as finely
+CHANGED = 0.002  # the share of a picture that must differ, in solid patches, for it to be read again
 CHANGED_BY_MOTION = 0.05  # more for each metre and radian between the two, since edges then match less well
-HELPERS = 3  # keyframes that are solved together with a new one
-LEAST_SHARED = 0.1  # of the new one's readings, for a keyframe to help
+COMPARED_COLUMNS = 160
+PLACE_M = 0.2
+CHANGE_M2 = 1.0  # the new surface that a change is worth
+APPEARED_VOXELS, WITNESSES = 25, 2
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Keyframe:
-    sight: Sight
-    view: "View | None"  # None when it showed nothing within the map's limits
+    """A posed picture that the models have yet to read."""
+
+    kind: Kind
+    pose: np.ndarray  # in the grid's frame
+    frame: Callable[[], Frame]  # a virtual view is drawn only when its turn comes
+    serial: int
+    is_required: bool = False  # read it even if other keyframes have seen the same surface
+    is_urgent: bool = False  # read it next
+    sharpness: float = 1.0
+    slots: Tensor | None = field(default=None, init=False)  # a sample of the voxels that it sees
+    resolutions: Tensor = field(init=False)  # that it sees each at
+    area_m2: float = field(default=0.0, init=False)
+
+    @classmethod
+    def of_photo(cls, frame: Frame, serial: int, range_m: float) -> "Keyframe":
+        frame = replace(frame, depth=np.where(frame.depth <= range_m, frame.depth, np.float32("nan")))
+        return cls("photo", frame.pose, lambda: frame, serial, sharpness=sharpness(frame))
+
+    def __post_init__(self) -> None:
+        self.since = self.serial  # of the oldest frame that it stands for
+
+    def survey(self, voxels: VoxelMap) -> None:
+        slots, _, _, depth = visible(frame := self.frame(), voxels)
+        stride = len(slots) // SAMPLE + 1
+        self.slots, self.resolutions = slots[::stride].clone(), resolution(frame, depth[::stride], voxels.zoom)
+        self.area_m2 = float(self.resolutions.sqrt().sum()) * stride * voxels.spacing_m**2
+
+    def novelty(self, coverage: Tensor) -> float:
+        """From 1 when no keyframe has seen what it sees, down to 0. `coverage` is that of its `slots`."""
+        weights = self.resolutions.sqrt()
+        return float(weights @ SEEN_AGAIN ** (coverage / self.resolutions) / weights.sum().clamp(min=1e-9))
 
 
-class Keyframes:
-    def __init__(self, limit: int) -> None:
-        self._limit = limit
-        self._kept: list[Keyframe] = []
+class KeyframeQueue:
+    def __init__(self, limit: int, views_per_room: int) -> None:
+        self._limit, self._least_novelty = limit, LEAST_NOVELTY ** (views_per_room / NOVELTY_VIEWS)
+        self.waiting: list[Keyframe] = []
 
     def __len__(self) -> int:
-        return len(self._kept)
+        return len(self.waiting)
 
-    def is_news(self, sight: Sight) -> bool:
-        """Whether it shows a new place, or a change in a known one."""
-        near = [old.sight for old in self._kept if _near(old.sight, sight)]
-        return not near or _changed(near[-1], sight)
+    @property
+    def is_full(self) -> bool:
+        return len(self._photos()) >= self._limit
 
-    def add(self, sight: Sight, view: "View | None") -> None:
-        """It takes the place of those that were taken from about the same pose."""
-        self._kept = [*(old for old in self._kept if not _near(old.sight, sight)), Keyframe(sight, view)]
-        del self._kept[: -self._limit]
+    def is_sharper(self, data: Frame | Sweep, pose: np.ndarray, grid: Grid) -> bool:
+        """Than the frame that waits from the same pose, if one does."""
+        same = [other for other in self._photos() if grid.is_same_place(other.pose, pose)]
+        return isinstance(data, Frame) and bool(same) and sharpness(data) > SHARPER * same[-1].sharpness
 
-    def helpers(self, sight: Sight) -> list["View"]:
-        """The views from other poses that share the most with it, less what it shows to have gone."""
-        sample = sight.grid()
-        sample = Cloud(sample.points[sample.valid][::7])
-        others = [(old.sight, old.view) for old in self._kept if old.view and not _near(old.sight, sight)]
-        shared = np.array([old.judge(sample).seen.sum() / max(1, len(sample.points)) for old, _ in others])
-        best = np.argsort(-shared)[: min(HELPERS, self._limit - 1)]
-        return [_carved(others[n][1], sight) for n in best if shared[n] > LEAST_SHARED]
+    def push(self, keyframe: Keyframe, grid: Grid) -> bool:
+        """Returns whether the frame was worth keeping.
 
-    def drop_showing(self, points: np.ndarray) -> None:
-        """A picture of a thing that has gone would put it back."""
-        sample = Cloud(points[:: len(points) // 500 + 1])
-        self._kept = [old for old in self._kept if old.sight.judge(sample).seen.sum() <= 0.1 * len(sample.points)]
+        It takes the place of one that waits from the same pose. A full queue drops the frame that adds least.
+        """
+        voxels, read = grid.voxels, (view.frame.pose for view in grid.observations if view.frame)
+        if not keyframe.is_required and any(grid.is_same_place(pose, keyframe.pose) for pose in read):
+            return False
+        keyframe.survey(voxels)
+        if not self._is_wanted(keyframe, voxels):
+            return False
+        for old in self._photos():
+            if grid.is_same_place(old.pose, keyframe.pose) and not old.is_urgent:
+                keyframe.is_required |= old.is_required
+                keyframe.since = min(keyframe.since, old.since)
+                self.waiting.remove(old)
+        self.waiting.append(keyframe)
+        if len(photos := self._photos()) > self._limit:
+            self.waiting.remove(_most_redundant(photos, voxels))
+        return keyframe in self.waiting
 
-    def move(self, shift: np.ndarray) -> None:
-        def moved(view: "View") -> "View":
-            return replace(view, frame=replace(view.frame, pose=shift @ view.frame.pose))
+    def best(self, voxels: VoxelMap, awaited_serial: int) -> Keyframe:
+        """An urgent one, else the most novel and sharpest; frames from before `awaited_serial` go first."""
 
-        self._kept = [Keyframe(old.sight.moved(shift), old.view and moved(old.view)) for old in self._kept]
+        def rank(keyframe: Keyframe) -> tuple[bool, bool, float]:
+            worth = 0.0 if keyframe.slots is None else _worth(keyframe, voxels.coverage[keyframe.slots])
+            return keyframe.is_urgent, keyframe.since < awaited_serial, worth + CHANGE_M2 * keyframe.is_required
+
+        return max(self.waiting, key=rank)
+
+    def survey(self, voxels: VoxelMap) -> None:
+        for keyframe in self._photos():
+            keyframe.survey(voxels)
+
+    def remove(self, read: Keyframe, voxels: VoxelMap) -> None:
+        """Drop a keyframe that has been read, and those that it leaves with too little to add."""
+        self.waiting = [other for other in self.waiting if other is not read and self._is_wanted(other, voxels)]
+
+    def _is_wanted(self, keyframe: Keyframe, voxels: VoxelMap) -> bool:
+        return keyframe.is_required or keyframe.novelty(voxels.coverage[keyframe.slots]) >= self._least_novelty
+
+    def _photos(self) -> list[Keyframe]:
+        """Those that hold a camera's picture in memory."""
+        return [keyframe for keyframe in self.waiting if keyframe.kind == "photo"]
 
 
-def _near(a: Sight, b: Sight) -> bool:
-    return bool(
-        np.linalg.norm(a.position - b.position) < MOVED_M and a.pose[:3, 2] @ b.pose[:3, 2] > np.cos(TURNED_RAD)
-    )
+def _worth(keyframe: Keyframe, coverage: Tensor) -> float:
+    return keyframe.novelty(coverage) ** 2 * keyframe.area_m2 * keyframe.sharpness**0.5
 
 
-def _changed(old: Sight, new: Sight) -> bool:
-    """Either sees through a patch of the other, or in another colour; or half of the new one is unknown to the old."""
+def _most_redundant(keyframes: list[Keyframe], voxels: VoxelMap) -> Keyframe:
+    """The one that would be worth least once all the others had been read."""
+    sizes = [len(keyframe.resolutions) for keyframe in keyframes]
+    slots = torch.cat([keyframe.slots for keyframe in keyframes if keyframe.slots is not None])
+    resolutions = torch.cat([keyframe.resolutions for keyframe in keyframes])
+    # Two samples share few voxels, so they are compared by the places that they fall in.
+    places, place = cell_keys(voxels.xyz[slots].nan_to_num(0), PLACE_M / voxels.zoom).unique(return_inverse=True)
+    own = [
+        resolutions.new_zeros(len(places)).scatter_reduce(0, at, keyframe.resolutions, "amax")
+        for keyframe, at in zip(keyframes, place.split(sizes), strict=True)
+    ]
+    planned = torch.stack(own).sum(0)
+    ranks = [
+        (
+            keyframe.is_urgent,
+            keyframe.is_required,
+            _worth(keyframe, voxels.coverage[keyframe.slots] + (planned - its)[at]),
+        )
+        for keyframe, its, at in zip(keyframes, own, place.split(sizes), strict=True)
+    ]
+    return keyframes[ranks.index(min(ranks))]
+
+
+def sharpness(frame: Frame) -> float:
+    """The mean second difference along rows, which motion blur lowers."""
+    if frame.color is None:
+        return 1.0
+    return float(np.abs(np.diff(frame.color[::4, :, 1].astype(np.int16), 2)).mean()) + 1e-3
+
+
+def appeared(added: Tensor, image: RangeImage, read: Sequence[Observation], voxels: VoxelMap) -> bool:
+    """Whether new voxels form a solid patch where the nearest keyframes saw empty space."""
+    frames = [view.frame for view in read if view.frame and view.kind == "photo"]
+    if len(added) < APPEARED_VOXELS or not frames:
+        return False
+    apart = np.linalg.norm((np.array([frame.pose for frame in frames]) - image.pose)[:, :3, 2:], axis=1).sum(1)
+    was_empty = voxels.flags(added[:0])
+    for frame in (frames[n] for n in np.argsort(apart)[:WITNESSES]):
+        indices, x, y, depth = project(frame.camera, transformed(np.linalg.inv(frame.pose), voxels.xyz[added]))
+        nearest = -max_pool2d(-depth.new_tensor(frame.depth).nan_to_num(0)[None], 5, 1, 2)[0]
+        was_empty[added[indices[nearest[y.long(), x.long()] - depth > 2 * camera_noise_m(depth)]]] = True
+    return int((was_empty[added] & was_empty[voxels.neighbours[added]].all(1)).sum()) >= APPEARED_VOXELS
+
+
+def differ(old: RangeImage, new: RangeImage) -> bool:
+    """Of two frames from about one pose: whether either sees through a patch of the other, or in another colour."""
     motion = np.linalg.norm((old.pose - new.pose)[:3, 2:], axis=0).sum()
-    for judge, grid in ((new, old.grid()), (old, new.grid())):
-        verdict = judge.judge(grid)
-        patches = binary_opening((verdict.gone | verdict.repainted).reshape(grid.shape or -1), np.ones((3, 3)))
-        if patches.mean() > CHANGED + CHANGED_BY_MOTION * motion:
+    for judge, image in ((new, old), (old, new)):
+        stride = max(1, image.near.shape[1] // COMPARED_COLUMNS)
+        pixels = torch.arange(image.near.numel(), device=image.near.device).view_as(image.near)[::stride, ::stride]
+        points = image.readings.select(pixels.flatten())
+        verdict = judge.judge(points._replace(xyz=transformed(image.pose, points.xyz)))
+        changed = (verdict.gone | verdict.recolored).view(1, *pixels.shape).float()
+        solid = avg_pool2d((avg_pool2d(changed, 3, 1, 1) > 0.99).float(), 3, 1, 1) > 0  # a morphological opening
+        if solid.float().mean() > CHANGED + CHANGED_BY_MOTION * motion:
             return True
-    return bool(verdict.seen.sum() < 0.5 * len(grid.valid))
-
-
-def _carved(view: "View", sight: Sight) -> "View":
-    gone = sight.judge(Cloud(view.frame.cloud().points)).gone.reshape(view.frame.depth.shape)
-    return replace(view, frame=replace(view.frame, depth=np.where(gone, np.float32("nan"), view.frame.depth)))
+    return False

@@ -18,6 +18,7 @@ class MapConfig(Group):
     min_z: Bound = -np.inf
     max_z: Bound = np.inf
     max_points: int = Field(default=2_000_000, ge=10_000)
+    max_backlog: int = Field(default=64, ge=1, le=1000)
     keep_detections_s: float = Field(default=0.0, ge=0)
 
     @model_validator(mode="after")

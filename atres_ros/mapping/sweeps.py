@@ -3,8 +3,6 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from atres_ros.mapping.points import PointMap
-from atres_ros.mapping.sight import Sight, spherical
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.geometry import voxel_ids
 
@@ -20,20 +18,21 @@ def is_sweep(cloud: Cloud) -> bool:
         return True
     if cloud.colors is not None or not len(cloud.valid):
         return False
-    rows, columns, distance = spherical(cloud.points[cloud.valid])
+    x, y, z = (points := cloud.points[cloud.valid]).T
+    rows, columns = np.round(np.degrees([np.arctan2(np.hypot(x, y), z), np.arctan2(y, x)])).astype(int) % 360
+    distance = np.linalg.norm(points, axis=1)
     nearest = np.full((181, 360), np.inf)
     np.minimum.at(nearest, (rows, columns), distance)
     return bool((distance > 1.1 * nearest[rows, columns] + 0.1).mean() < HIDDEN)
 
 
-def unsearched(points: PointMap, sight: Sight) -> np.ndarray:
-    """The slots around what is new near a sweep; none when there is too little of it."""
-    slots = points.within(*sight.bounds)
-    fresh, searched = (points.xyz[slots[points.fresh[slots] == flag]] for flag in (True, False))
-    if len(fresh) > len(searched):  # a scanner that never repeats itself fills in the same surfaces
-        return slots
+def unsearched(points: np.ndarray, searched: np.ndarray) -> np.ndarray:
+    """The indices of the points around a new surface; none when there is too little of it."""
+    fresh, known = points[~searched], points[searched]
+    if len(fresh) > len(known):  # a scanner that never repeats itself fills in the same surfaces
+        return np.arange(len(points))
     cells = fresh[voxel_ids(fresh, NEW_M)[0]]
-    new = cells[np.isinf(KDTree(searched, balanced_tree=False).query(cells, distance_upper_bound=NEW_M)[0])]
+    new = cells[np.isinf(KDTree(known, balanced_tree=False).query(cells, distance_upper_bound=NEW_M)[0])]
     if len(new) < NEW_CELLS:
-        return slots[:0]
-    return slots[np.isfinite(KDTree(new).query(points.xyz[slots], distance_upper_bound=CONTEXT_M)[0])]
+        return np.arange(0)
+    return np.flatnonzero(np.isfinite(KDTree(new).query(points, distance_upper_bound=CONTEXT_M)[0]))

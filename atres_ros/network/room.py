@@ -7,9 +7,10 @@ import numpy as np
 from scipy import sparse
 
 from atres_ros.grounding.layout import Layout
-from atres_ros.perception.superpoints import patches, summing
-from atres_ros.perception.surface import MAX_VOXELS, Surface
+from atres_ros.network.superpoints import patches
+from atres_ros.network.surface import MAX_VOXELS, Surface
 from atres_ros.scene.cloud import UNCOLORED, Cloud
+from atres_ros.scene.graph import summing
 from atres_ros.scene.scene import Scene
 
 REACH_M = 100  # strays beyond it are drawn in to it

@@ -14,7 +14,7 @@ from atres_ros.network.encoder import Encoded
 from atres_ros.network.language_model import prompt
 from atres_ros.network.model import Network
 from atres_ros.network.room import Room, room_of
-from atres_ros.perception.surface import Surface
+from atres_ros.network.surface import Surface
 from atres_ros.scene.scene import Scene
 
 

@@ -19,7 +19,7 @@ from atres_ros.nodes.inputs.poses import Poses
 from atres_ros.nodes.inputs.rewinds import Rewinds
 from atres_ros.nodes.inputs.sensor import Sensor
 from atres_ros.nodes.map_file import MapFile
-from atres_ros.nodes.map_worker import Mapper
+from atres_ros.nodes.map_worker import MapWorker
 from atres_ros.nodes.outputs.answers import Outputs
 from atres_ros.nodes.outputs.diagnostics import Diagnostics
 from atres_ros.nodes.parameter_files import check_sections
@@ -66,7 +66,7 @@ class GroundingNode(LifecycleNode):
             if not config.scene:
                 self._sensor = Sensor(self, config.input, config.perception, poses)
                 self._sensor.main.on_stamp = self._rewinds.note
-            mapper = Mapper(config, self._sensor, poses, self._outputs.map)
+            mapper = MapWorker(config, self._sensor, poses, self._outputs.map)
             self._map_file = MapFile(config, mapper) if config.map_file else None
             self._parts = Parts(config, mapper, poses)
             self._map_services.parts = self._parts

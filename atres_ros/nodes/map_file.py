@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 
 from atres_ros.errors import AtresError, InputError, one_line
-from atres_ros.nodes.map_worker import Mapper
+from atres_ros.nodes.map_worker import MapWorker
 from atres_ros.nodes.settings import NodeConfig
 from atres_ros.nodes.snapshot import Snapshot
 from atres_ros.scene.archive import load_scene, save_scene
@@ -52,7 +52,7 @@ def _continues(scene: Scene, path: Path) -> bool:
 class MapFile:
     """Loads `map_file` into the mapper, and from then on saves each change to it on a thread of its own."""
 
-    def __init__(self, config: NodeConfig, mapper: Mapper) -> None:
+    def __init__(self, config: NodeConfig, mapper: MapWorker) -> None:
         """Call it before the sensor starts. A file that cannot be used raises `InputError`, and is left alone."""
         if config.scene or not config.pose.fixed_frame:
             raise InputError("bad setting map_file: it needs a sensor and pose.fixed_frame, and no scene")

@@ -1,23 +1,26 @@
-"""Perception on a thread of its own. It takes the newest data whenever it is free, and drops the rest."""
+"""The map, kept current by two threads: one takes the sensor's data as it comes, and the other runs the mapper."""
 
 import logging
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
 from std_msgs.msg import Header
 
 from atres_ros import api
 from atres_ros.errors import AtresError, InputError, SetupError, is_out_of_memory
-from atres_ros.mapping.identity import random_first_id
-from atres_ros.mapping.inputs import Sweep, moved
-from atres_ros.mapping.live import LiveMap
-from atres_ros.mapping.placement import Jump, leap_in
+from atres_ros.mapping.detections import DetectionMap
+from atres_ros.mapping.identity import Identities, random_first_id
+from atres_ros.mapping.inputs import Detections, Sweep, moved
+from atres_ros.mapping.jumps import Jump, leap_in
+from atres_ros.mapping.object_map import ObjectMap
 from atres_ros.msg import MapStatus
 from atres_ros.nodes.goals.outcome import Code, GoalError, as_goal_error
 from atres_ros.nodes.inputs.poses import Poses
@@ -29,41 +32,57 @@ from atres_ros.nodes.settings import NodeConfig
 from atres_ros.nodes.snapshot import Look, Snapshot
 from atres_ros.readers.read import read
 from atres_ros.scene.archive import load_scene
+from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.frame import Frame
 from atres_ros.scene.scene import Scene
+from atres_ros.timing import Stage
+
+if TYPE_CHECKING:
+    from atres_ros.mapping.mapper import Mapper
 
 log = logging.getLogger(__name__)
 POLL_S, RETRY_S = 0.05, 5
 NICENESS = 5  # of the thread and the models' own, so that goals and the robot's other nodes go first
+WAITING_FRAMES = 16  # that may arrive while the models read one keyframe
 
 
-class Mapper:
+class Arrival(NamedTuple):
+    observation: Observation
+    pose: np.ndarray  # of the sensor in the scene's frame
+    leap: np.ndarray | None  # that the pose has made since the arrival before
+    taken_s: float  # on the monotonic clock
+
+
+class MapWorker:
     """Keeps `snapshot` current: from the sensor, or once from the `scene` setting.
 
-    `load`, `clear`, `pause` and `forget` wait for the look in progress, so call them outside callbacks.
+    `load`, `clear`, `pause` and `forget` wait for the keyframe in progress, so call them outside callbacks.
     """
 
     def __init__(self, config: NodeConfig, sensor: Sensor | None, poses: Poses, outputs: MapOutputs) -> None:
         self._config, self._sensor, self._poses, self._outputs = config, sensor, poses, outputs
         self._stored = None if sensor else read(config.scene, config.perception)
         self._perceiver = api.perceiver(config)
-        self._perceiver.progress = False
-        self._live = LiveMap(self._perceiver, bool(config.pose.fixed_frame), config.map, random_first_id())
-        self._lock = threading.Lock()  # over the live map
+        self._map = self._new_map()
+        self._lock, self._editors = threading.Lock(), 0  # over the map; the services that wait for it
+        self._arrivals: deque[Arrival] = deque(maxlen=WAITING_FRAMES)
+        self._arriving = threading.Lock()  # over the arrivals
+        self._arrived_s: dict[str, float] = {}  # the stamp of each camera's newest
+        self._unread_serial = self._awaited_serial = 0
         self._header = Header(frame_id=config.pose.fixed_frame or "map")
         self._edition = 0
+        self._viewpoint: np.ndarray | None = None
         self._jump: Jump | None = None
         self.latest: Snapshot | None = None  # whether or not it can be trusted
         self._taken_s = 0.0  # when the data that the snapshot last agreed with was taken, on the monotonic clock
         self.is_looking = self.is_paused = False
         self.demand_s: float | None = None  # data stamped after this is looked at even if nothing has changed
         self.demanded_camera = ""  # if it is this camera's; empty for any
-        self._stamps_s: dict[str, float] = {}  # of each camera's last observation
         self._problem: tuple[GoalError, float] | None = None  # with the time from which it fails goals
         self._stopped = threading.Event()
-        self._loading = threading.Thread(target=self._load_models, daemon=True)
         self._publish()
-        threading.Thread(target=self._follow if sensor else self._scan, daemon=True).start()
+        for job in (self._listen, self._work) if sensor else (self._scan,):
+            threading.Thread(target=job, daemon=True).start()
 
     def stop(self) -> None:
         self._stopped.set()
@@ -72,7 +91,9 @@ class Mapper:
     def snapshot(self) -> Snapshot | None:
         """None while the pose has jumped, and until the sensor has confirmed it since the last activation."""
         unconfirmed = self._sensor and self._taken_s < self._sensor.started_s and not self.is_paused
-        return None if unconfirmed or self._jump else self.latest
+        if unconfirmed or self._jump or (latest := self.latest) is None:
+            return None
+        return replace(latest, scene=latest.scene.seen_from(self._viewpoint))
 
     @property
     def is_still(self) -> bool:
@@ -84,6 +105,16 @@ class Mapper:
         """What is wrong now, even if it has not lasted long enough to fail goals."""
         problem = self._problem
         return problem[0] if problem and not self.is_paused else None
+
+    @property
+    def stages(self) -> dict[str, Stage]:
+        return self._map.timings.stages
+
+    def hurry(self) -> Callable[[], bool]:
+        """Read the frames that have arrived so far before any later ones. Returns a check of whether that is done."""
+        mapper = self._mapper
+        serial = self._awaited_serial = mapper.serial + 1 if mapper else 0
+        return lambda: self._unread_serial >= serial or self.is_paused
 
     def check(self) -> None:
         """Raise if the snapshot cannot be trusted, or will never come."""
@@ -103,24 +134,22 @@ class Mapper:
     def load(self, path: Path) -> Scene:
         if self._sensor and not self._config.pose.fixed_frame:
             raise InputError("with no pose.fixed_frame the next look would replace the map")
-        scene, embedder = load_scene(path), self._config.models.embedder
-        if scene.embedder and scene.embedder != embedder:
-            raise InputError(f"{path}: was scanned with {scene.embedder}, and models.embedder is {embedder}")
-        if self._sensor and not self._config.input.detections_topic and not (scene.embedder and scene.cloud):
-            raise InputError(f"{path}: holds boxes and no scan, so the sensor's looks cannot be added to it")
+        scene = load_scene(path)
+        if self._sensor and not self._config.input.detections_topic and not (scene.is_perceived and scene.cloud):
+            raise InputError(f"{path}: holds boxes and no scan, so the sensor's frames cannot be added to it")
         self._perceiver.load_for(scene)
         with self._editing():
-            self._live.load(scene)
+            self._map.load(scene)
             self._edition, self._problem, self._taken_s = self._edition + 1, None, time.monotonic()
         return scene
 
     def clear(self) -> None:
         with self._editing():
             if self._sensor:
-                self._live.clear()
+                self._map.clear()
                 self._sensor.offer_latched()
             else:
-                self._live.load(Scene(()))
+                self._map.load(Scene(()))
             self._edition += 1
             if self._jump:
                 self._problem = None
@@ -131,11 +160,13 @@ class Mapper:
 
     def forget(self, object_id: int) -> None:
         with self._editing():
-            self._live.forget(object_id)
+            self._map.forget(object_id)
 
     @contextmanager
     def _editing(self) -> Iterator[None]:
+        self._editors += 1  # a lock is not fair, and the mapper would take it straight back
         with self._lock:
+            self._editors -= 1
             yield
             self._publish()
 
@@ -145,10 +176,12 @@ class Mapper:
                 with self._editing():
                     scene = self._stored
                     if not isinstance(scene, Scene):
+                        from atres_ros.mapping.scan import scan
+
                         log.info("finding the objects in %s", self._config.scene)
-                        scene = self._perceiver.perceive(scene or [])
+                        scene = scan(scene or [], self._perceiver, self._map.timings, bar=False)
                     self._perceiver.load_for(scene)
-                    self._live.load(scene)
+                    self._map.load(scene)
                     self._problem = None
                 return
             except Exception as error:
@@ -156,78 +189,149 @@ class Mapper:
                 if not _may_pass(error) or self._stopped.wait(RETRY_S):
                     return
 
-    def _follow(self) -> None:
+    def _new_map(self) -> ObjectMap:
+        config, ids = self._config, Identities(random_first_id())
+        if self._sensor is None:
+            return ObjectMap(ids)
+        if config.input.detections_topic:
+            return DetectionMap(config.perception, config.map, ids, bool(config.pose.fixed_frame))
+        from atres_ros.mapping.mapper import Mapper  # late: it imports torch
+
+        return Mapper(self._perceiver, config.map, ids, bool(config.pose.fixed_frame))
+
+    @property
+    def _mapper(self) -> "Mapper | None":
+        return None if type(self._map) in (ObjectMap, DetectionMap) else cast("Mapper", self._map)
+
+    def _listen(self) -> None:
+        """Take the newest data every `input.period_s`, and look up its pose while that is still known."""
         assert self._sensor
         observation, taken_s, due_s = None, 0.0, 0.0
-        os.nice(NICENESS)  # on Linux, of this thread alone
-        self._loading.start()
         while not self._stopped.wait(POLL_S):
-            if self.is_paused or (time.monotonic() < due_s and (self.demand_s is None or self._problem)):
+            is_demanded = self.demand_s is not None and not self._problem and not self._arrivals
+            if self.is_paused or (time.monotonic() < due_s and not is_demanded):
                 continue
             try:
-                # Data that failed through no fault of its own is tried again, since a latched map comes only once.
                 asked_s = time.monotonic()  # time may go back while the data is being decoded
                 if newest := self._sensor.take():
                     observation, taken_s = newest, asked_s
                 if observation and taken_s >= self._sensor.started_s:
-                    due_s = time.monotonic() + self._config.input.period_s
-                    if self._observe(observation):
-                        observation, self._taken_s = None, taken_s
+                    due_s = asked_s + self._config.input.period_s
+                    self._receive(observation, taken_s)
+                    observation = None
             except Exception as error:  # whatever one message does, the next gets its chance
                 due_s = time.monotonic() + max(self._config.input.period_s, 1)
                 self._fail(error, self._config.input.max_age_s)
-                observation = observation if _may_pass(error) else None
+                observation = observation if _may_pass(error) else None  # a latched map comes only once
+
+    def _receive(self, observation: Observation, taken_s: float) -> None:
+        pose, leap = self._poses.of_sensor(observation.header), None
+        if self._problem and self._problem[0].code == Code.NO_TRANSFORM:
+            self._problem = None
+        adds_up = self._config.pose.fixed_frame and isinstance(observation.data, Frame | Sweep)
+        if adds_up and (since_s := max(self._arrived_s.values(), default=0.0)):
+            # This camera's own path, since the newest stamp of any: their stamps interleave, and a leap counts once.
+            leap = leap_in(self._poses.path(observation.header, since_s), self._config.pose.max_speed_m_s)
+        self._arrived_s[observation.camera] = seconds(observation.header.stamp)
+        with self._arriving:
+            if not adds_up:  # it takes the place of all that came before
+                self._arrivals.clear()
+            self._arrivals.append(Arrival(observation, pose, leap, taken_s))
+
+    def _work(self) -> None:
+        """Fuse what has arrived, then read one keyframe; with neither left, refine."""
+        assert self._sensor
+        os.nice(NICENESS)  # on Linux, of this thread alone
+        try:
+            if self._mapper:
+                self._perceiver.load()  # at once, so that a bad device or model shows before any data comes
+        except Exception as error:
+            self._fail(error, 0)
+        pause_s = 0.0
+        while not self._stopped.wait(pause_s or POLL_S * bool(self._editors)):
+            try:
+                with self._lock:
+                    pause_s = 0 if not self.is_paused and self._advance() else POLL_S / 2
+            except Exception as error:
+                pause_s = max(self._config.input.period_s, 1)
+                self._fail(error, self._config.input.max_age_s)
             finally:
                 self.is_looking = False
 
-    def _load_models(self) -> None:
-        """At once, so that a bad device or model shows before any data comes."""
-        try:
-            if not self._config.input.detections_topic:
-                self._perceiver.load()
-        except Exception as error:
-            self._fail(error, 0)
-
-    def _observe(self, observation: Observation) -> bool:
-        """Returns false if the map was paused before it could be used."""
-        header, pose = observation.header, self._poses.of_sensor(observation.header)
-        if self._problem and self._problem[0].code == Code.NO_TRANSFORM:
+    def _advance(self) -> bool:
+        """Returns false when there was nothing to do."""
+        before, mapper = self._map.scene, self._mapper
+        self.is_looking = bool(self._arrivals or (mapper and mapper.queue))
+        with self._arriving:
+            arrived, self._arrivals = list(self._arrivals), deque(maxlen=WAITING_FRAMES)
+        newest = next((a for a in arrived[::-1] if self.demanded_camera in ("", a.observation.camera)), None)
+        for arrival in arrived:
+            self._integrate(arrival, arrival is newest)
+        if mapper is None or self._jump:
+            return bool(arrived)
+        if mapper.queue:
+            try:
+                mapper.step(self._awaited_serial)
+            except Exception as error:
+                if not _may_pass(error):  # or one bad keyframe would hold up the rest for good
+                    mapper.skip(self._awaited_serial)
+                raise
+        elif self.demand_s is not None or not mapper.refine():
+            return bool(arrived)
+        self._prepare_and_publish()
+        if self.is_looking and self._problem and self._problem[0].code != Code.NO_TRANSFORM:
             self._problem = None
-        stamp_s, demand_s = seconds(header.stamp), self.demand_s
-        self.is_looking = True
-        self._loading.join()
-        with self._lock:
-            if self.is_paused:
-                return False
-            if self.latest is None and not self._config.input.detections_topic:
-                log.info("taking the first look; on a CPU that takes up to a minute")
-            demanded = demand_s is not None and stamp_s > demand_s and self.demanded_camera in ("", observation.camera)
-            looked = self._live.observe(moved(observation.data, pose), stamp_s, demanded, self._leap(observation))
-            if (scene := self._live.scene) and scene.embedder:
-                api.prepare(scene, self._config)
-            self._header = Header(frame_id=self._config.pose.fixed_frame or header.frame_id, stamp=header.stamp)
-            self._stamps_s[observation.camera] = stamp_s
-            self._publish(Look(observation, pose, self._live.correction) if looked else None)
-            if self._jump:
-                advice = "" if self._jump.shift is not None else "; mend the localisation, or clear the map"
-                self._fail(GoalError(Code.POSE_JUMPED, f"{self._jump}{advice}"), self._config.input.max_age_s)
-            else:
-                self._problem = None
-        if looked and not self._config.input.detections_topic:
+        if self._map.scene is not before:
             release_freed_memory()
         return True
 
-    def _leap(self, observation: Observation) -> np.ndarray | None:
-        if not (self._config.pose.fixed_frame and self.latest and isinstance(observation.data, Frame | Sweep)):
-            return None
-        # This camera's own path, since the newest stamp of any: their stamps interleave, and a leap counts once.
-        path = self._poses.path(observation.header, max(self._stamps_s.values(), default=0.0))
-        return leap_in(path, self._config.pose.max_speed_m_s)
+    def _integrate(self, arrival: Arrival, is_newest: bool) -> None:
+        assert self._sensor
+        if arrival.taken_s < self._sensor.started_s:
+            return
+        header, data = arrival.observation.header, moved(arrival.observation.data, arrival.pose)
+        demand_s = self.demand_s
+        stamp_s, served_s = seconds(header.stamp), self.latest.look_s if self.latest else 0
+        if isinstance(data, Detections):
+            is_look = cast(DetectionMap, self._map).integrate(data, stamp_s).is_keyframe
+        else:
+            demanded = is_newest and demand_s is not None and served_s <= demand_s < stamp_s
+            is_look = self._fuse(data, arrival, demanded)
+        self._header = Header(frame_id=self._config.pose.fixed_frame or header.frame_id, stamp=header.stamp)
+        self._prepare_and_publish(Look(arrival.observation, arrival.pose, self._map.correction) if is_look else None)
+        self._taken_s = arrival.taken_s
+        if self._jump:
+            advice = "" if self._jump.shift is not None else "; mend the localisation, or clear the map"
+            self._fail(GoalError(Code.POSE_JUMPED, f"{self._jump}{advice}"), self._config.input.max_age_s)
+        elif not (self._mapper and self._mapper.queue):
+            self._problem = None
+
+    def _fuse(self, data: Frame | Sweep | Cloud, arrival: Arrival, demanded: bool) -> bool:
+        """Returns whether the scene now holds this very data's objects."""
+        mapper = cast("Mapper", self._map)
+        if self.latest is None and not mapper.serial:
+            log.info("reading the first keyframe")
+        try:
+            change = mapper.integrate(
+                data, seconds(arrival.observation.header.stamp), demanded, arrival.leap, defer=True
+            )
+        except Exception as error:
+            if _may_pass(error) and not self._arrivals:  # a latched map comes only once
+                self._arrivals.append(arrival)
+            raise
+        while demanded and any(keyframe.is_urgent for keyframe in mapper.queue.waiting):
+            mapper.step()
+        return demanded and change.is_keyframe
+
+    def _prepare_and_publish(self, look: Look | None = None) -> None:
+        if (scene := self._map.scene) and scene.is_perceived and not (self.latest and self.latest.scene is scene):
+            api.prepare(scene, self._config)
+        self._publish(look)
 
     def _publish(self, look: Look | None = None) -> None:
         if self._stopped.is_set():
             return
-        live, old, scene = self._live, self.latest, self._live.scene
+        live, old, scene = self._map, self.latest, self._map.scene
         if old and old.scene is scene:
             is_past = old.look_s <= seconds(self._header.stamp)  # unless time has gone back
             self.latest = replace(old, header=self._header, look=look or (old.look if is_past else None))
@@ -235,13 +339,16 @@ class Mapper:
             snapshot = Snapshot(scene, self._header, look, self._edition) if scene else None
             self._outputs.show(snapshot)  # first, or an answer from this snapshot would be withdrawn as stale
             self.latest = snapshot
-            if scene and not (old and len(old.scene.objects) == len(scene.objects)):
-                log.info("the scene has %d objects", len(scene.objects))
+            if scene and not (old and len(old.scene.listed) == len(scene.listed)):
+                log.info("the scene has %d objects", len(scene.listed))
+        self._viewpoint = live.viewpoint
+        self._unread_serial = mapper.unread_serial if (mapper := self._mapper) else 0
         self._jump, last = live.jump, live.last_jump or Jump(None)
         self.status = MapStatus(
             header=self._header,
-            objects=len(scene.objects) if scene else 0,
-            looks=live.looks,
+            objects=len(scene.listed) if scene else 0,
+            looks=live.keyframes,
+            backlog=live.backlog,
             paused=self.is_paused,
             pose_jumped=live.jump is not None,
             jumps=live.jumps,

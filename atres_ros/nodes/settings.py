@@ -24,7 +24,7 @@ class InputConfig(Group):
     labels_file: str = ""
     reliability: Literal["auto", "reliable", "best_effort"] = "auto"
     durability: Literal["auto", "volatile", "transient_local"] = "auto"
-    period_s: float = Field(default=1.0, ge=0)
+    period_s: float = Field(default=0.4, ge=0)
     max_age_s: float = Field(default=5.0, gt=0)
 
     @field_validator(

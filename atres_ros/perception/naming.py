@@ -4,31 +4,48 @@ import hashlib
 import json
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache, lru_cache
 from importlib.resources import files
+from typing import NamedTuple
 
 import numpy as np
 import yaml
 from platformdirs import user_cache_path
 from scipy.special import expit, softmax
 
+from atres_ros.config import ModelsConfig
 from atres_ros.errors import InputError
 from atres_ros.perception.priors import is_ground, log_context, log_fit, log_frequency, traits
 from atres_ros.progress import steps
 from atres_ros.scene.files import writing
-from atres_ros.scene.scene import Scene
+from atres_ros.scene.scene import Scene, SceneObject, Source
 
-# Logits for each unit of cosine. SigLIP's own 117 is too sure on crops, and more so on drawn ones.
-SHARPNESS = {"camera": 90.0, "rendered": 80.0, "shaded": 40.0}
-SCENE_MEAN_WEIGHT = {"camera": 0.3, "rendered": 0.7, "shaded": 0.7}
-FIT_WEIGHT = {"camera": 0.5, "rendered": 1.0, "shaded": 1.0}
-FREQUENCY_WEIGHT = {"camera": 0.4, "rendered": 0.65, "shaded": 0.65}
-CONTEXT_WEIGHT = 0.5
-RECOGNISED, SPREAD = 0.055, 0.02  # the cosine at which a real picture is as likely as not to show a name
+
+class Calibration(NamedTuple):
+    """The weights of each kind of evidence, in a name's logit."""
+
+    cosine: float  # between the object's embedding and the name's
+    scene_cosine: float  # its mean over the scene, whose pictures share their light and backdrop
+    frequency: float  # the log of how common the name is
+    fit: float  # the log density of the object's size, height and colour
+    context: float  # the log of how much likelier the name is in this kind of room
+    recognised: float  # the cosine at which an object is as likely as not to show a name at all
+
+
+RECOGNISED_SPREAD = 0.02
+SCENE_PRIOR = 10  # objects' worth of zeros in the scene's mean, so that a lone object is not its own backdrop
 GROUND_ODDS = {"floor": 10.0, "table": 8.0, "rug": 7.0, "desk": 7.0, "counter": 6.0}
+SUREST = 0.99  # that a picture can be of a name
 PART_DOUBT = 0.9
 ASKED_ODDS = 1.5  # for a name outside the everyday ones: its prior is vague, yet someone did say it
 STRUCTURE = ("floor", "wall", "ceiling")
+PARTS = ("drawer", "door handle", "wheel", "engine")  # everyday names of things that belong to a whole
+
+
+def is_plane(item: SceneObject) -> bool:
+    """Whether geometry, and no picture, said that it is a floor, a wall or a ceiling."""
+    return item.label in STRUCTURE and item.confidence > SUREST
 
 
 @cache
@@ -37,11 +54,25 @@ def everyday_names() -> list[str]:
     return [name for group in groups.values() for name in group]
 
 
+@cache
+def calibration(embedder: str, source: Source) -> Calibration:
+    """An embedder that has no table of its own takes the default one's."""
+    tables = json.loads(files(__package__).joinpath("naming.json").read_text(encoding="utf-8"))["embedders"]
+    return Calibration(**tables.get(embedder, tables[ModelsConfig().embedder])[source])
+
+
+def evidence(scene: Scene, cosines: np.ndarray, names: list[str]) -> np.ndarray:
+    """(K, names, 4): the values that the first four weights of a `Calibration` multiply."""
+    wholes = cosines[[item.is_whole for item in scene.objects]]
+    backdrop = wholes.sum(0) / (len(wholes) + SCENE_PRIOR)
+    return np.stack(np.broadcast_arrays(cosines, backdrop, log_frequency(names), log_fit(traits(scene), names)), -1)
+
+
 class Namer:
     """Scores objects against the everyday names, and against any other name that is asked for."""
 
-    def __init__(self, model: str, embed: Callable[[list[str]], np.ndarray]) -> None:
-        self._model, self._embed = model, embed
+    def __init__(self, embedder: str, embed: Callable[[list[str]], np.ndarray]) -> None:
+        self.embedder, self._embed = embedder, embed
         self._vectors: np.ndarray | None = None
         self.vector = lru_cache(2048)(lambda name: embed([name]))  # of any other name; it holds for every scene
         self._everyday = lru_cache(2)(self._score)
@@ -50,21 +81,33 @@ class Namer:
         """The names, and each object's (K, names) chance of each. What a row lacks of 1 is for none of them."""
         return self._score(scene, asked) if asked and asked not in everyday_names() else self._everyday(scene)
 
+    def labelled(self, scene: Scene) -> Scene:
+        """With each object's likeliest everyday name."""
+        if not scene.objects:
+            return scene
+        names, chances = self._score(scene)
+        pairs = zip(scene.objects, chances, strict=True)
+        return replace(
+            scene,
+            objects=tuple(
+                replace(o, label=names[p.argmax()], confidence=1.0 if is_plane(o) else min(float(p.max()), SUREST))
+                for o, p in pairs
+            ),
+        )
+
     def _score(self, scene: Scene, other: str | None = None) -> tuple[list[str], np.ndarray]:
         names, vectors = everyday_names(), self.everyday_vectors()
         if other:
             names, vectors = [*names, other], np.vstack([vectors, self.vector(other)])
         cosines = np.array([item.embedding for item in scene.objects]) @ vectors.T
-        recognised = expit((cosines - RECOGNISED) / SPREAD) if scene.imagery == "camera" else 1
-        # Every crop of one room shares its light and its backdrop; take that out.
-        cosines -= SCENE_MEAN_WEIGHT[scene.imagery] * cosines.sum(0) / (len(cosines) + 10)
-        logits = SHARPNESS[scene.imagery] * cosines + FREQUENCY_WEIGHT[scene.imagery] * log_frequency(names)
-        logits += FIT_WEIGHT[scene.imagery] * log_fit(traits(scene), names)
-        # A crop of bare floor or wall shows little but what stands before it, so geometry says what those are.
+        weights = calibration(self.embedder, scene.source)
+        recognised = expit((cosines - weights.recognised) / RECOGNISED_SPREAD)
+        logits = evidence(scene, cosines, names) @ weights[:4]
+        # A picture of bare floor or wall shows little but what stands before it, so geometry says what those are.
         logits += np.outer(is_ground(scene), [GROUND_ODDS.get(name, 0) for name in names])
-        known = np.array([item.label in STRUCTURE and item.confidence > 0.99 for item in scene.objects])
-        weights = np.array([item.objectness for item in scene.objects]) * ~known
-        logits += CONTEXT_WEIGHT * log_context(softmax(logits, 1), weights, names)
+        known = np.array([is_plane(item) for item in scene.objects])
+        witnesses = np.array([item.objectness * item.is_whole for item in scene.objects]) * ~known
+        logits += weights.context * log_context(softmax(logits, 1), witnesses, names)
         logits += np.log(1 - PART_DOUBT * _named_whole(scene, softmax(logits, 1)))
         logits[:, len(everyday_names()) :] += ASKED_ODDS
         labels = np.array([item.label for item in scene.objects])
@@ -74,7 +117,7 @@ class Namer:
         """Kept in the user's cache folder, since they take half a minute on a CPU."""
         if self._vectors is None:
             names = everyday_names()
-            key = hashlib.sha256(json.dumps([self._model, names]).encode()).hexdigest()[:16]
+            key = hashlib.sha256(json.dumps([self.embedder, names]).encode()).hexdigest()[:16]
             path = user_cache_path("atres_ros") / f"names-{key}.npy"
             try:
                 self._vectors = np.load(path, allow_pickle=False)

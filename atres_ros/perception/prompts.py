@@ -1,7 +1,7 @@
 """Where to prompt SAM: once in each patch of even colour and slope."""
 
 import warnings
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -11,14 +11,13 @@ from skimage.segmentation import felzenszwalb
 from atres_ros.scene.geometry import unit
 
 SIDE_PX = 128  # of the square that patches are drawn in, which is that of SAM's masks
+PLAIN = 0.1  # the colour contrast that is credited to a patch that has none
 
 
-@dataclass(frozen=True, eq=False)
-class Patches:
+class Patches(NamedTuple):
     labels: np.ndarray  # (SIDE_PX, SIDE_PX): each pixel's patch
     centers: np.ndarray  # (K, 2): the x and y of each patch's innermost pixel, from 0 to 1
-    worth: np.ndarray  # (K,): low for a sliver along an edge, and 0 where the sensor measured nothing
-    contrast: np.ndarray  # (K,): how far its colour is from that around it, from 0 to about 1
+    worth: np.ndarray  # (K,): high for a large or contrasting patch, and 0 where the sensor measured nothing
 
 
 def patches(image: np.ndarray, depth: np.ndarray) -> Patches:
@@ -40,4 +39,4 @@ def patches(image: np.ndarray, depth: np.ndarray) -> Patches:
     worth = ndimage.sum(inner + 0.02, labels, numbers) ** 0.25 * (ndimage.mean(valid, labels, numbers) > 0.5)
     unlike = color - ndimage.uniform_filter(color, (21, 21, 0))
     contrast = np.linalg.norm([ndimage.mean(channel, labels, numbers) for channel in unlike.transpose(2, 0, 1)], axis=0)
-    return Patches(labels, (centers[:, ::-1] + 0.5) / SIDE_PX, worth, contrast)
+    return Patches(labels, (centers[:, ::-1] + 0.5) / SIDE_PX, worth * (PLAIN + contrast) ** 0.5)

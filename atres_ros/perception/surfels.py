@@ -5,9 +5,10 @@ from scipy.spatial import KDTree
 
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.frame import Camera, Frame
-from atres_ros.scene.geometry import transform, unit
+from atres_ros.scene.geometry import transform, unit, voxel_ids
 from atres_ros.scene.render import BACKGROUND
 
+SPACING_M = 0.01  # a denser cloud is thinned
 MAX_RADIUS_PX = 20
 SHADING = 0.3  # how much darker a surface is when seen edge-on
 
@@ -22,7 +23,7 @@ def local_planes(points: np.ndarray, neighbours: np.ndarray) -> tuple[np.ndarray
 
 class Surfels:
     def __init__(self, cloud: Cloud) -> None:
-        self._cloud = cloud
+        self._cloud = cloud = cloud.select(voxel_ids(cloud.points, SPACING_M)[0])
         distances, neighbours = KDTree(cloud.points).query(cloud.points, range(1, min(14, len(cloud.points)) + 1))
         self._normals = local_planes(cloud.points, neighbours)[0]
         gaps = distances[:, distances.shape[1] // 2]

@@ -49,7 +49,7 @@ class Room:
     def __init__(self, grounder: Grounder) -> None:
         self.grounder, self.layout, self.scene = grounder, grounder.layout, grounder.scene
         self.labels = set(self.layout.labels)
-        self.is_perceived = bool(self.scene.embedder)
+        self.is_perceived = self.scene.is_perceived
         self.confidence = np.array([item.confidence for item in self.scene.objects])
         self._objectness = np.array([item.objectness for item in self.scene.objects])
         self.is_unsure = self.is_perceived or bool((self.confidence < 1).any())  # a detector's list is too

@@ -9,29 +9,32 @@ from typing import Any
 
 import numpy as np
 from numpy.lib import format as npy
-from pydantic import BaseModel
+from pydantic import AliasChoices, BaseModel, Field
 
 from atres_ros.errors import InputError
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.files import reading, write_arrays
 from atres_ros.scene.limits import MAX_POINTS, MAX_UNPACKED_BYTES, check_limit, within_reach
 from atres_ros.scene.object_list import object_list, parse_object_list
-from atres_ros.scene.scene import Imagery, Scene
+from atres_ros.scene.scene import Scene, Source
 
-VERSION = 1
+VERSION = 2  # version 1 has no `unlisted` or `part_of`, and says `imagery` for `source`
 DEFLATE_RATIO = 1032  # the most that it can pack into a byte
 Arrays = dict[str, np.ndarray]
 
 
 class _Header(BaseModel):
     embedder: str | None
-    imagery: Imagery
+    source: Source = Field(validation_alias=AliasChoices("source", "imagery"))
+    unlisted: frozenset[int] = frozenset()
     list: dict[str, Any]
 
 
 def save_scene(scene: Scene, path: str | Path) -> None:
     """Write the whole scene, or leave the path as it was."""
-    header = {"version": VERSION, "embedder": scene.embedder, "imagery": scene.imagery, "list": object_list(scene)}
+    header: dict[str, Any] = {"version": VERSION, "embedder": scene.embedder, "source": scene.source}
+    header["list"] = object_list(replace(scene, objects=tuple(replace(item, listed=True) for item in scene.objects)))
+    header["unlisted"] = [item.id for item in scene.objects if not item.listed]
     arrays: dict[str, Any] = {"header": json.dumps(header), "viewpoint": scene.viewpoint}
     if cloud := scene.cloud:
         arrays |= {"points": cloud.points, "colors": cloud.colors, "shape": cloud.shape}
@@ -45,18 +48,20 @@ def load_scene(path: Path) -> Scene:
     with reading(path, "saved scene"):
         arrays = _read_arrays(path)
         header = json.loads(str(_array(arrays, "header", "U", ())))
-        if header["version"] != VERSION:
-            raise InputError(f"has format version {header['version']}; this release reads version {VERSION}")
+        if header["version"] not in range(1, VERSION + 1):
+            raise InputError(f"has format version {header['version']}; this release reads versions 1 to {VERSION}")
         described = _Header.model_validate(header)
         listed = parse_object_list(json.dumps(described.list))
-        cloud, objects = _cloud(arrays) if "points" in arrays else None, listed.objects
+        cloud = _cloud(arrays) if "points" in arrays else None
+        objects = tuple(replace(item, listed=item.id not in described.unlisted) for item in listed.objects)
         if cloud:
             objects = tuple(replace(item, indices=_mask(arrays, item.id, cloud)) for item in objects)
         if described.embedder and objects:
             shape = _array(arrays, f"embedding_{objects[0].id}", "f", (None,)).shape
             objects = tuple(replace(o, embedding=_finite(arrays, f"embedding_{o.id}", shape)) for o in objects)
+        source = described.source if described.embedder else "boxes"
         viewpoint = _finite(arrays, "viewpoint", (4, 4)) if "viewpoint" in arrays else None
-        return Scene(objects, cloud, listed.up, viewpoint, described.embedder, described.imagery)
+        return Scene(objects, cloud, listed.up, viewpoint, described.embedder, source)
 
 
 def unpacked_bytes(archive: zipfile.ZipFile) -> int:

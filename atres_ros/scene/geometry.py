@@ -43,6 +43,13 @@ def level(up: np.ndarray) -> np.ndarray:
     return np.array([first, np.cross(up, first), up])
 
 
+def square_up(turn: np.ndarray, normals: np.ndarray) -> np.ndarray:
+    """A levelling rotation, turned about the vertical so that most upright faces look along x or y."""
+    x, y = (normals @ turn[:2].T).T
+    yaw = np.angle(((x + 1j * y) ** 4).sum()) / 4
+    return np.array([[np.cos(yaw), np.sin(yaw), 0], [-np.sin(yaw), np.cos(yaw), 0], [0, 0, 1]]) @ turn
+
+
 def look_along(position: np.ndarray, direction: np.ndarray, up: np.ndarray) -> np.ndarray:
     """The pose of an upright optical frame (x right, y down, z forward)."""
     forward = unit(direction)

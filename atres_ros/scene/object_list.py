@@ -50,6 +50,7 @@ class _Entry(_Model):
     last_seen_s: float = Field(0.0, ge=0)
     support_id: int | None = Field(None, ge=0, lt=2**63)
     objectness: float = Field(1.0, ge=0, le=1)
+    part_of: int | None = Field(None, ge=0, lt=2**63)
 
 
 class _Viewpoint(_Model):
@@ -146,11 +147,11 @@ def _pose(viewpoint: _Viewpoint, objects: tuple[SceneObject, ...], up: np.ndarra
 
 
 def object_list(scene: Scene, points: bool = False) -> dict[str, Any]:
-    """The scene as plain data. `points` adds each mask, as indices into the scene's cloud."""
+    """The scene's listed objects as plain data. `points` adds each mask, as indices into the scene's cloud."""
     entries = []
-    for item in scene.objects:
+    for item in scene.listed:
         entry = item.summary() | {"color": item.color, "confidence": round(item.confidence, 4)}
-        entry |= {"last_seen_s": item.last_seen_s, "support_id": item.support_id}
+        entry |= {"last_seen_s": item.last_seen_s, "support_id": item.support_id, "part_of": item.part_of}
         entry["objectness"] = round(item.objectness, 4)
         if points:
             entry["points"] = [] if item.indices is None else item.indices.tolist()

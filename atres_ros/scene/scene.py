@@ -1,5 +1,6 @@
 """What perception keeps and grounding reads."""
 
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -10,8 +11,8 @@ from atres_ros.errors import InputError
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.geometry import AXES, CORNERS, UprightBox, level
 
-# What the embeddings were made from: real pictures, drawn coloured points, or bare shapes.
-Imagery = Literal["camera", "rendered", "shaded"]
+# Where the objects came from: a list or a detector, a camera's pictures, or rendered views with or without colour.
+Source = Literal["boxes", "camera", "rendered", "shaded"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,14 @@ class SceneObject:
     last_seen_s: float = 0.0  # stamp of the newest look at it; 0 when the input had none
     support_id: int | None = None  # the object that it stands on
     objectness: float = 1.0  # probability that the mask is one whole thing, and not a part or a group
+    part_of: int | None = None  # the id of its whole
+    listed: bool = True  # false for a doubtful piece, which only a sentence can call up
+    box: UprightBox | None = None  # of its mask, if that has been measured
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether a person would list it as a thing of its own."""
+        return self.listed and self.part_of is None
 
     def summary(self) -> dict[str, Any]:
         """The fields that every JSON form of an object shares."""
@@ -43,13 +52,39 @@ class Scene:
     up: np.ndarray = field(default_factory=AXES["z"].copy)  # (3,) unit vector
     viewpoint: np.ndarray | None = None  # (4, 4) pose of the last camera's optical frame
     embedder: str | None = None  # name of the model behind the embeddings
-    imagery: Imagery = "camera"
+    source: Source = "boxes"
+
+    @property
+    def is_perceived(self) -> bool:
+        """Its labels are guesses from pictures, and any name can be looked up by appearance."""
+        return self.source != "boxes"
+
+    def seen_from(self, viewpoint: np.ndarray | None) -> "Scene":
+        """The same objects from another place. What has been worked out about them is shared."""
+        if viewpoint is self.viewpoint:
+            return self
+        moved = copy(self)
+        vars(moved).update(viewpoint=viewpoint, _original=self.original)
+        return moved
+
+    @property
+    def original(self) -> "Scene":
+        """The scene that `seen_from` made this one from, or else itself."""
+        return vars(self).get("_original", self)
+
+    @property
+    def listed(self) -> tuple[SceneObject, ...]:
+        """The whole things and their parts, without the doubtful pieces."""
+        return tuple(item for item in self.objects if item.listed)
 
     def object(self, object_id: int) -> SceneObject:
-        for item in self.objects:
-            if item.id == object_id:
-                return item
-        raise InputError(f"the scene has no object with id {object_id}")
+        if object_id not in self._by_id:
+            raise InputError(f"the scene has no object with id {object_id}")
+        return self._by_id[object_id]
+
+    @cached_property
+    def _by_id(self) -> dict[int, SceneObject]:
+        return {item.id: item for item in self.objects}
 
     def mask(self, object_ids: list[int]) -> Cloud:
         """The points of these objects."""
@@ -75,6 +110,8 @@ class Scene:
         return level(self.up)
 
     def upright_box(self, item: SceneObject) -> UprightBox:
+        if item.box:
+            return item.box
         if item not in self._boxes:
             self._boxes[item] = UprightBox.around(self.extent(item), self.up)
         return self._boxes[item]

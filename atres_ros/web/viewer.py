@@ -99,7 +99,7 @@ class _Page:
                     self._drawing.show(_unscanned(scene, config))
                 self._tab.announce("Finding the objects")
                 with self._tab.cancellable():
-                    scene = api.perceiver(config).perceive(scene)
+                    scene = api.perceive(scene, config)
         except (Exception, Cancelled):
             self._show()
             raise

@@ -17,7 +17,7 @@ from atres_ros.scene.scene import Scene, SceneObject
 NAMES = ["box", "trash can", "chair", "lamp"]
 
 
-def ground(sentence, *things, imagery="camera"):
+def ground(sentence, *things, source="camera"):
     """Each thing is the x of its cubes, its chance of each name, and its objectness."""
     places = sorted({x for xs, _, _ in things for x in xs})
     cube = np.random.default_rng(0).uniform(0, 0.4, (200, 3))
@@ -27,7 +27,7 @@ def ground(sentence, *things, imagery="camera"):
         low, high, label = points[indices].min(0), points[indices].max(0), max(chances, key=chances.get)
         objects.append(SceneObject(n, label, (low + high) / 2, high - low, indices=indices, objectness=objectness))
     table = np.array([[chances.get(name, 0) for name in NAMES] for _, chances, _ in things])
-    scene = Scene(tuple(objects), Cloud(points), embedder="any", imagery=imagery)
+    scene = Scene(tuple(objects), Cloud(points), embedder="any", source=source)
     return Dialogue(Grounder(scene, lambda _: (NAMES, table)), sentence, Config()).result
 
 
@@ -62,10 +62,10 @@ def test_a_poor_mask_is_an_answer_alone_but_no_rival_to_a_sound_one():
     assert (result.status, result.selected) == ("found", (1,))
 
 
-@pytest.mark.parametrize(("imagery", "status"), [("camera", "found"), ("rendered", "ambiguous")])
-def test_a_doubtful_mask_from_drawn_pictures_is_asked_about(imagery, status):
+@pytest.mark.parametrize(("source", "status"), [("camera", "found"), ("rendered", "ambiguous")])
+def test_a_doubtful_mask_from_drawn_pictures_is_asked_about(source, status):
     chair, lamp = ([0], {"chair": 1}, 0.25), ([0.5], {"lamp": 1}, 0.9)
-    assert ground("the chair next to the lamp", chair, lamp, imagery=imagery).status == status
+    assert ground("the chair next to the lamp", chair, lamp, source=source).status == status
 
 
 def test_brown_is_not_red_beside_a_vivid_red():
@@ -77,5 +77,5 @@ def test_brown_is_not_red_beside_a_vivid_red():
 def test_pieces_in_one_place_are_one_candidate_and_a_neighbour_is_another():
     places = ([0, 0, 0.5], [0.1, 0, 0.6], [0.6, 0, 0.5])
     scene = rooms.room(*(rooms.thing(n, "plant", place, [0.6, 0.6, 1 - 0.1 * n]) for n, place in enumerate(places)))
-    grounder = Grounder(replace(scene, embedder="any"), lambda asked: (["plant"], np.ones((3, 1))))
+    grounder = Grounder(replace(scene, embedder="any", source="camera"), lambda asked: (["plant"], np.ones((3, 1))))
     assert grounder.score(Reading(Mention("plant"))).rows.tolist() == [0, 2]

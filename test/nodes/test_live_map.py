@@ -127,3 +127,15 @@ def test_a_lidar_with_no_colour(ros):
     mask = decode_cloud(result.masks[0])
     assert (mask.colors, BLUE.holds(mask.points, 0.05).mean() > 0.9) == (None, True)
     assert lidar.process.log.read_text().count("has no colour") == 1, "said once in two looks"
+
+
+@pytest.mark.slow
+def test_a_goal_waits_for_unread_keyframes_before_it_says_not_found(ros):
+    camera = Camera(ros)
+    camera.show((RED, BLUE))
+    ros.until(lambda: any(status.looks and status.backlog for status in camera.statuses))
+    goal = ros.send("the piano")
+    assert (goal.result().error_code, goal.feedback[0].state) == (Code.NOT_FOUND, Ground.Feedback.LOOKING)
+    ros.until(lambda: camera.statuses[-1].backlog == 0)
+    goal = ros.send("the piano")
+    assert (goal.result().error_code, goal.feedback) == (Code.NOT_FOUND, [])

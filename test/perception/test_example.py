@@ -66,7 +66,7 @@ def test_a_fused_cloud_is_seen_through_rendered_views(example):
     points = cloud.points @ level(example.up).T
     config = Config.checked({"perception": {"max_views": 4, "max_objects": 8}})
     scene = api.scan(Cloud(points - points.mean(0), cloud.colors), config)
-    assert scene.imagery == "rendered"
+    assert scene.source == "rendered"
     truth = np.isin(example.cloud.valid[::2], example.object(api.ground(example, "the motorcycle").selected[0]).indices)
     assert max(truth[o.indices].sum() / (truth.sum() + (~truth[o.indices]).sum()) for o in scene.objects) > 0.5
 

@@ -69,7 +69,7 @@ def test_a_saved_scene_comes_back_whole(example, example_file):
 
 
 def test_a_newer_scene_format_and_a_pickle_are_refused(tmp_path):
-    for header, cause in ((json.dumps({"version": 2}), "format version 2"), (np.array({}), "allow_pickle")):
+    for header, cause in ((json.dumps({"version": 3}), "format version 3"), (np.array({}), "allow_pickle")):
         with (tmp_path / "a.atres").open("wb") as file:
             np.savez(file, header=header)
         with pytest.raises(InputError, match=cause):

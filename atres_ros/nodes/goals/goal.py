@@ -19,7 +19,7 @@ from atres_ros.nodes.goals.conversation import Conversation
 from atres_ros.nodes.goals.outcome import Code, GoalError, as_goal_error
 from atres_ros.nodes.goals.patience import POLL_S, Patience
 from atres_ros.nodes.inputs.poses import Poses
-from atres_ros.nodes.map_worker import Mapper
+from atres_ros.nodes.map_worker import MapWorker
 from atres_ros.nodes.outputs.answers import Outputs
 from atres_ros.nodes.outputs.object_messages import Placed
 from atres_ros.nodes.sensor_messages import encode_cloud, seconds
@@ -37,7 +37,7 @@ class Parts:
     """What a configured node lends to its goals."""
 
     config: NodeConfig
-    mapper: Mapper
+    mapper: MapWorker
     poses: Poses
 
 
@@ -63,7 +63,7 @@ class Goal:
             result = (
                 self._by_id(snapshot) if self._request.object_id != Ground.Goal.NO_OBJECT else self._converse(snapshot)
             )
-            self._deliver(result, snapshot)
+            self._deliver(result, self._source)
         except Exception as cause:
             self._fail(cause)
 
@@ -120,8 +120,7 @@ class Goal:
                 if after_s and time.monotonic() > self._look_deadline:
                     raise GoalError(Code.TIMEOUT, "look_timeout_s passed with no newer look at the object")
                 if not told:
-                    self._handle.publish_feedback(Ground.Feedback(state=Ground.Feedback.LOOKING))
-                    self._outputs.say("Let me look first.")
+                    self._say_looking()
                     told = True
                 time.sleep(POLL_S)
         finally:
@@ -147,9 +146,11 @@ class Goal:
         return Result("found", f"Found the {item.label}.", (item.id,), (Candidate(item, 1.0),))
 
     def _converse(self, snapshot: Snapshot) -> Result:
-        start = partial(api.start, snapshot.scene, self._request.sentence, self._config)
-        late = GoalError(Code.TIMEOUT, "the time-out passed before the LLM answered")
-        dialogue = self.patience.wait_for(start, late) if self._config.language.llm_url else start()
+        dialogue = self._start(snapshot)
+        is_absent = dialogue.result.status == "not_found" and dialogue.result.understood
+        if is_absent and (newer := self._with_backlog_read()).scene.original is not snapshot.scene.original:
+            self._source = snapshot = newer
+            dialogue = self._start(snapshot)
         while True:
             result, placed = dialogue.result, self._place(snapshot)
             self._message = placed.described(result)
@@ -161,6 +162,25 @@ class Goal:
         failures = ((result.cancelled, Code.CANCELLED), (not result.understood, Code.NOT_UNDERSTOOD))
         plain = Code.AMBIGUOUS if result.status == "ambiguous" else Code.NOT_FOUND
         raise GoalError(next((code for holds, code in failures if holds), plain), result.message)
+
+    def _start(self, snapshot: Snapshot) -> Dialogue:
+        start = partial(api.start, snapshot.scene, self._request.sentence, self._config)
+        late = GoalError(Code.TIMEOUT, "the time-out passed before the LLM answered")
+        return self.patience.wait_for(start, late) if self._config.language.llm_url else start()
+
+    def _with_backlog_read(self) -> Snapshot:
+        """The map once the keyframes that wait now have been read: they may hold the thing."""
+        if not (is_read := self._mapper.hurry())():
+            self._say_looking()
+        while not is_read():
+            self._mapper.check()
+            self.patience.check(GoalError(Code.TIMEOUT, "the time-out passed before the waiting keyframes were read"))
+            time.sleep(POLL_S)
+        return self._snapshot(None)
+
+    def _say_looking(self) -> None:
+        self._handle.publish_feedback(Ground.Feedback(state=Ground.Feedback.LOOKING))
+        self._outputs.say("Let me look first.")
 
     def _answer(self, dialogue: Dialogue, reply: Reply, snapshot: Snapshot) -> None:
         if not reply.point.header.frame_id:

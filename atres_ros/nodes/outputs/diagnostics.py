@@ -12,7 +12,7 @@ from atres_ros.nodes.goals.goal import Parts
 from atres_ros.nodes.goals.outcome import GoalError, name_of
 from atres_ros.nodes.goals.server import GoalServer
 from atres_ros.nodes.inputs.sensor import Sensor
-from atres_ros.nodes.map_worker import Mapper
+from atres_ros.nodes.map_worker import MapWorker
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 SKEW_S = 5  # between a stamp and the node's clock, beyond which they are not the same clock
@@ -54,8 +54,9 @@ class Diagnostics:
             return self._status("sensor", WARN, text, values)
         return self._status("sensor", OK, "receiving", values)
 
-    def _of_map(self, mapper: Mapper) -> DiagnosticStatus:
-        values = {name: getattr(mapper.status, name) for name in ("objects", "looks", "jumps")}
+    def _of_map(self, mapper: MapWorker) -> DiagnosticStatus:
+        values = {name: getattr(mapper.status, name) for name in ("objects", "looks", "backlog", "jumps")}
+        values |= {f"{name} ms": round(1000 * total_s / calls) for name, (calls, total_s) in mapper.stages.items()}
         if problem := mapper.problem:
             return self._status("map", ERROR, str(problem), values)
         if mapper.is_paused:

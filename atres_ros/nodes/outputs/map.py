@@ -15,26 +15,36 @@ from atres_ros.nodes.outputs.object_messages import Placed
 from atres_ros.nodes.process import LATCHED
 from atres_ros.nodes.sensor_messages import NOTHING, display_cloud
 from atres_ros.nodes.snapshot import Snapshot
-from atres_ros.scene.geometry import voxel_ids
 from atres_ros.scene.scene import Scene
 
 log = logging.getLogger(__name__)
-SHOWN_SPACING_M = 0.015
+SHOWN_POINTS = 400_000  # at most, so that a large map costs no more to show than a room
+
+
+def map_messages(scene: Scene, header: Header) -> tuple[SceneObjectArray, MarkerArray, PointCloud2]:
+    """The listed objects, markers for the whole ones, and the cloud."""
+    placed, cloud = Placed(scene, header), scene.cloud or NOTHING
+    objects = [placed.object(item.id) for item in scene.listed]
+    markers = map_markers([item for item in objects if item.part_of == item.NO_WHOLE])
+    shown = cloud.select(cloud.valid[:: len(cloud.points) // SHOWN_POINTS + 1])
+    return SceneObjectArray(header=header, objects=objects), markers, display_cloud(shown, header)
 
 
 class MapOutputs:
     def __init__(self, node: Node, on_change: Callable[[Snapshot | None], None]) -> None:
         self._on_change = on_change
-        self._cloud = node.create_publisher(PointCloud2, "atres/scene_cloud", LATCHED)
-        self._objects = node.create_publisher(SceneObjectArray, "atres/objects", LATCHED)
-        self._markers = node.create_publisher(MarkerArray, "atres/object_markers", LATCHED)
+        self._map_topics = (
+            node.create_publisher(SceneObjectArray, "atres/objects", LATCHED),
+            node.create_publisher(MarkerArray, "atres/object_markers", LATCHED),
+            node.create_publisher(PointCloud2, "atres/scene_cloud", LATCHED),
+        )
         self._status = node.create_publisher(MapStatus, "atres/map_status", LATCHED)
         self.header = Header()  # of what was last shown
         self._worker = ThreadPoolExecutor(1)
         self._waiting: Future[None] = Future()
 
     def show(self, snapshot: Snapshot | None) -> None:
-        """On a thread of its own, which skips to the newest: a large map must not hold up the next look."""
+        """On a thread of its own, which skips to the newest: a large map must not hold up the next keyframe."""
         self._on_change(snapshot)
         if snapshot:
             self.header = snapshot.header
@@ -47,11 +57,7 @@ class MapOutputs:
 
     def _publish(self, scene: Scene, header: Header) -> None:
         try:
-            placed, cloud = Placed(scene, header), scene.cloud or NOTHING
-            objects = [placed.object(item.id) for item in scene.objects]
-            self._objects.publish(SceneObjectArray(header=header, objects=objects))
-            self._markers.publish(map_markers(objects))
-            cloud = cloud.select(cloud.valid)
-            self._cloud.publish(display_cloud(cloud.select(voxel_ids(cloud.points, SHOWN_SPACING_M)[0]), header))
+            for publisher, message in zip(self._map_topics, map_messages(scene, header), strict=True):
+                publisher.publish(message)
         except Exception:  # the worker would swallow it
             log.exception("the map could not be published")

@@ -33,6 +33,7 @@ class Placed:
             size=xyz(Vector3, box.size),
             last_seen=to_stamp(item.last_seen_s),
             support_id=msg.SceneObject.NO_SUPPORT if item.support_id is None else item.support_id,
+            part_of=msg.SceneObject.NO_WHOLE if item.part_of is None else item.part_of,
         )
 
     def candidates(self, candidates: Iterable[Candidate]) -> list[msg.SceneObject]:

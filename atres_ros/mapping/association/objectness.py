@@ -1,0 +1,151 @@
+"""How likely each proposal is to be one whole thing, given what it looks like and what its rivals are."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.special import expit, logsumexp, softmax
+
+from atres_ros.mapping.association.linear import Features, Quadratic, Tables
+from atres_ros.mapping.association.proposals import propose
+from atres_ros.mapping.association.surface_graph import SurfaceGraph
+from atres_ros.perception.naming import PARTS, STRUCTURE, everyday_names
+from atres_ros.perception.priors import log_fit, log_frequency, shape_traits
+
+LEAST_CHANCE = 0.02  # by its outline alone, for a proposal to be judged further
+# For a first guess at the name, from photographs and from rendered views: the weights of the cosine, of its mean over
+# the room, of the name's frequency and of the fit of the size. They are rounded from a fit to true masks.
+NAME_WEIGHTS = {True: (85.0, 0.0, 0.0, 0.6), False: (90.0, -80.0, 0.7, 1.0)}
+OUTLINED = ([0.4, 0.8], [0.0, 0.12])  # the IoU with the best mask, over the views; the least objectness
+TOO_SMALL = 0.5  # log odds of the size
+NESTED, SAME_IOU, LARGEST_PART = 0.8, 0.6, 0.75
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    members: sparse.csr_array  # (K, superpoints)
+    areas: np.ndarray  # (K,) square metres, at a room's scale
+    common: np.ndarray  # (K, K): the area that each two share
+    names: np.ndarray  # (K, everyday names): each one's chance of each
+    fits: np.ndarray  # (K, everyday names): the log odds of each one's size, for each name against anything
+    features: Features
+
+    def select(self, rows: np.ndarray) -> "Candidates":
+        features = {name: values[rows] for name, values in self.features.items()}
+        return Candidates(
+            self.members[rows],
+            self.areas[rows],
+            self.common[np.ix_(rows, rows)],
+            self.names[rows],
+            self.fits[rows],
+            features,
+        )
+
+    def part_chances(self, parts: np.ndarray, wholes: np.ndarray) -> np.ndarray:
+        """(parts, wholes): the chance that one has a part's name, or looks like the other but is too small."""
+        names, looks = (
+            self.names[wholes].argmax(1),
+            np.log(self.names[parts] + 1e-30) - NAME_WEIGHTS[True][-1] * self.fits[parts],
+        )
+        is_too_small = self.fits[parts][:, names] < self.fits[wholes, names] - TOO_SMALL
+        chances = (
+            softmax(looks, 1)[:, names] * is_too_small + (self.names[parts] @ np.isin(everyday_names(), PARTS))[:, None]
+        )
+        can_hold = ~np.isin(np.array(everyday_names())[names], [*STRUCTURE, *PARTS])
+        return chances * can_hold * (self.areas[parts, None] < LARGEST_PART * self.areas[wholes])
+
+    def member(self, row: int) -> np.ndarray:
+        """Which superpoints one holds: bool, (superpoints,)."""
+        member, starts = np.zeros(self.members.shape[1], bool), self.members.indptr
+        member[self.members.indices[starts[row] : starts[row + 1]]] = True
+        return member
+
+    @property
+    def iou(self) -> np.ndarray:
+        return self.common / (self.areas[:, None] + self.areas - self.common)
+
+
+def judge(graph: SurfaceGraph, tables: Tables) -> tuple[Candidates, np.ndarray]:
+    """The proposals that may be objects, and the objectness of each."""
+    members, features = propose(graph.regions, graph.borders, tables.pairs)
+    found = candidates(graph, members, features, tables.outlines(features))
+    return found, objectness_of(found, tables.objects)
+
+
+def objectness_of(found: Candidates, table: Quadratic) -> np.ndarray:
+    return np.maximum(expit(table(found.features)), _least_objectness(found.features))
+
+
+def _least_objectness(features: Features) -> np.ndarray:
+    """A lower bound from the masks' IoU. The tables were fitted on furniture, and a clean mask may be anything."""
+    return features["photographed"] * np.interp(features["outline_in_full_views"], *OUTLINED)
+
+
+def candidates(graph: SurfaceGraph, members: sparse.csr_array, features: Features, log_odds: np.ndarray) -> Candidates:
+    """The likelier proposals that some picture shows, with more features."""
+    rows = np.flatnonzero(
+        (np.maximum(expit(log_odds), _least_objectness(features)) > LEAST_CHANCE)
+        & (members @ graph.patches.shares.sum(1) > 0)
+    )
+    members, features = members[rows], {name: values[rows] for name, values in features.items()}
+    weighted = members.multiply(graph.regions.area).tocsr()
+    names, fits, appearance = _appearance(graph, members, features)
+    found = Candidates(members, weighted.sum(1), (weighted @ members.T).toarray(), names, fits, features | appearance)
+    found.features.update(_rivals(found, log_odds[rows]))
+    return found
+
+
+def _appearance(
+    graph: SurfaceGraph, members: sparse.csr_array, features: Features
+) -> tuple[np.ndarray, np.ndarray, Features]:
+    names, (weights, filled) = everyday_names(), graph.patches.weights(members)
+    cosines = weights @ graph.patches.cosines
+    sharpness, room_weight, frequency_weight, fit_weight = NAME_WEIGHTS[graph.regions.masks.photographed]
+    looks = sharpness * cosines + room_weight * graph.patches.cosines.mean(0) + frequency_weight * log_frequency(names)
+    looks -= logsumexp(looks, 1, keepdims=True)
+    size = (np.exp([features[name] for name in ("length", "width", "height")]).T - 0.04) / graph.regions.zoom
+    base = features["base"] ** 2 if graph.regions.zoom == 1 else np.full(len(size), np.nan)
+    fits = log_fit(shape_traits(size, base), [*names, "anything"])
+    fits = fits[:, :-1] - fits[:, -1:]
+    chances = softmax(looks + fit_weight * fits, 1)
+    return (
+        chances,
+        fits,
+        {
+            "name_chance": chances.max(1),
+            "name_margin": cosines.max(1) - cosines.mean(1),
+            "size_fits_name": logsumexp(looks + fits, 1),
+            "looks_like_structure": np.sqrt(np.exp(looks) @ np.isin(names, STRUCTURE)),
+            "looks_like_part": np.sqrt(chances @ np.isin(names, PARTS)),
+            "patches_filled": np.log(filled + 0.01),
+        },
+    )
+
+
+def _rivals(found: Candidates, log_odds: np.ndarray) -> Features:
+    """The best proposals that are much the same as each, that hold it, and that lie in it."""
+    count, chance, roots = len(log_odds), expit(log_odds), np.sqrt(found.names).astype(np.float32)
+    one, other = np.nonzero(found.common > NESTED * found.areas[:, None])  # the first lies in the second
+    share, alike = found.areas[one] / found.areas[other], np.einsum("ij,ij->i", roots[one], roots[other])
+    same, nested = share > SAME_IOU, share <= SAME_IOU
+
+    def best(rows: np.ndarray, values: np.ndarray, least: float = 0) -> np.ndarray:
+        result = np.full(count, least, np.float32)
+        np.maximum.at(result, rows, values.astype(np.float32))
+        return result
+
+    worth = (share < LARGEST_PART) * np.sqrt(share) * chance[one]  # a large part counts for more
+    first, is_first = np.arange(count), (worth > 0) & (worth.astype(np.float32) == best(other, worth)[other])
+    first[other[is_first]] = one[is_first]
+    beside = found.common[one, first[other]] < (1 - NESTED) * found.areas[one]
+    rival = np.maximum(best(one[same], log_odds[other[same]], -np.inf), best(other[same], log_odds[one[same]], -np.inf))
+    return {
+        "own_odds": log_odds,
+        "lead": log_odds - rival,
+        "best_whole": best(one, nested * chance[other]),
+        "named_whole": best(one, nested * chance[other] * alike**2),
+        "best_part": best(other, worth),
+        "second_part": best(other, worth * beside),
+        "named_part": best(other, worth * nested * alike**2),
+        "other_part": best(other, worth * (1 - alike)),
+    }

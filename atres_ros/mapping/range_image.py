@@ -1,0 +1,196 @@
+"""What one frame or sweep says of any point: that it is there, that it has gone, or that something hides it."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+from atres_ros.mapping.inputs import Sweep
+from atres_ros.mapping.settings import MapConfig
+from atres_ros.mapping.tensors import indices_of, transformed
+from atres_ros.scene.cloud import Cloud
+from atres_ros.scene.frame import Camera, Frame
+from atres_ros.scene.geometry import transform
+
+FOCAL_PX = 270  # depth is thinned to about this focal length: a pixel is then 4 mm at 1 m, and 2 cm at 5 m
+CELL_RAD = 0.035  # the size of the cells that `front` picks one point from
+BEAM_GAP_DEG = 2  # the most that a lidar's beams may be apart
+NOISIEST_M = 10  # a camera's noise stops growing here, or it would outgrow the distance itself
+RECOLORED = 80  # the least change in a colour channel that is not light or noise
+EXPOSURE = (0.4, 2.5)  # the range of the factor between two pictures' brightness
+SMOOTHED = 0.6  # of the noise: readings that differ by less are averaged
+LEAST_SUPPORT = 3  # of the 3 by 3 readings around one; with fewer like it, it is a flying pixel
+Distance = TypeVar("Distance", Tensor, np.ndarray)
+
+
+class Points(NamedTuple):
+    xyz: Tensor  # (N, 3) metres
+    rgb: Tensor | None = None  # (N, 3) from 0 to 255
+
+    def select(self, which: Tensor | slice) -> "Points":
+        return Points(self.xyz[which], None if self.rgb is None else self.rgb[which])
+
+
+class Verdict(NamedTuple):
+    """A flag for each point. One that the sensor cannot judge has none set."""
+
+    seen: Tensor
+    gone: Tensor  # the sensor sees through it
+    hidden: Tensor
+    recolored: Tensor  # seen, but in another colour
+
+
+@dataclass(frozen=True, eq=False)
+class RangeImage:
+    """A camera's depth or a lidar's sweep, as the nearest and farthest reading around each direction."""
+
+    pose: np.ndarray  # of the sensor, in the frame of the points that it is compared with
+    camera: Camera | None  # a lidar has a pixel for each degree
+    near: Tensor  # (H, W) metres, NaN where there is no reading
+    far: Tensor
+    readings: Points  # in the sensor's frame, a camera's in pixel order; NaN for those that the map may not keep
+    range_m: float
+
+    @classmethod
+    def of(cls, data: Frame | Sweep, range_m: float, limits: MapConfig, device: str) -> "RangeImage":
+        if isinstance(data, Frame):
+            return cls._of_frame(data, range_m, limits, device)
+        return cls._of_sweep(data.cloud, range_m, limits, device)
+
+    @classmethod
+    def _of_frame(cls, frame: Frame, range_m: float, limits: MapConfig, device: str) -> "RangeImage":
+        """Readings beyond the range or the workspace still show that the way to them is clear."""
+        frame = thinned(frame, max(1, round(frame.camera.fx / FOCAL_PX)))
+        camera, depth = frame.camera, torch.tensor(frame.depth, device=device)
+        window = pad(depth, (1, 1, 1, 1), value=torch.nan)
+        around = torch.stack([window[y : y + camera.height, x : x + camera.width] for y in range(3) for x in range(3)])
+        near, far = around.nan_to_num(torch.inf).amin(0) + 0 * depth, around.nan_to_num(0).amax(0) + 0 * depth
+        alike = (around - depth).abs() < SMOOTHED * camera_noise_m(depth) + 0.01 * depth
+        support = alike.sum(0)
+        depth = around.where(alike, 0).sum(0) / support
+        depth[(support < LEAST_SUPPORT) | (depth > range_m)] = torch.nan
+        x = (torch.arange(camera.width, device=device) - camera.cx) / camera.fx
+        y = (torch.arange(camera.height, device=device) - camera.cy) / camera.fy
+        xyz = torch.stack([x * depth, y[:, None] * depth, depth], -1).flatten(0, 1)
+        rgb = None if frame.color is None else torch.tensor(frame.color, device=device).flatten(0, 1)
+        return cls(frame.pose, camera, near, far, Points(_in_workspace(xyz, frame.pose, limits), rgb), range_m)
+
+    @classmethod
+    def _of_sweep(cls, cloud: Cloud, range_m: float, limits: MapConfig, device: str) -> "RangeImage":
+        pose, cloud = cloud.sensor_pose, cloud.select(cloud.valid)
+        xyz = torch.tensor(transform(np.linalg.inv(pose), cloud.points), device=device).float()
+        rows, columns, distance = _spherical(xyz)
+        bounds = []
+        for sign in (1, -1):
+            image = xyz.new_full((181 * 360,), torch.inf)
+            image = image.scatter_reduce(0, rows * 360 + columns, sign * distance, "amin").view(181, 360)
+            image = torch.stack([image.roll(n, 1) for n in (-1, 0, 1)]).amin(0)
+            # Only a direction with a beam above it and one below can be judged.
+            gaps = range(BEAM_GAP_DEG + 1)
+            sides = torch.stack([torch.stack([image.roll(way * n, 0) for n in gaps]).amin(0) for way in (1, -1)])
+            bounds.append((sign * sides.amin(0)).where(sides.isfinite().all(0), torch.nan))
+        xyz[distance > range_m] = torch.nan
+        rgb = None if cloud.colors is None else torch.tensor(cloud.colors, device=device)
+        return cls(pose, None, bounds[0], bounds[1], Points(_in_workspace(xyz, pose, limits), rgb), range_m)
+
+    def moved(self, shift: np.ndarray) -> "RangeImage":
+        return replace(self, pose=shift @ self.pose)
+
+    @cached_property
+    def points(self) -> Points:
+        """The readings that the map may keep, placed by the pose."""
+        kept = self.readings.select(indices_of(self.readings.xyz[:, 0].isfinite()))
+        return kept._replace(xyz=transformed(self.pose, kept.xyz))
+
+    def placed(self) -> np.ndarray:
+        """Those readings in double precision, for a pose that is far from the origin: (N, 3)."""
+        return transform(self.pose, self.readings.xyz[self.readings.xyz[:, 0].isfinite()].cpu().numpy())
+
+    @cached_property
+    def bounds(self) -> tuple[np.ndarray, np.ndarray]:
+        """The corners of a box that holds all that it can judge."""
+        reach_m = min(float(self.far.nan_to_num(0).max()), self.range_m)
+        if self.camera is None:
+            return self.pose[:3, 3] - reach_m, self.pose[:3, 3] + reach_m
+        camera = self.camera
+        sides = np.array([[0, 0], [0, camera.height], [camera.width, 0], [camera.width, camera.height]])
+        rays = np.column_stack([(sides - [camera.cx, camera.cy]) / [camera.fx, camera.fy], np.ones(4)])
+        corners = transform(self.pose, np.vstack([rays * reach_m, np.zeros(3)]))
+        return corners.min(0), corners.max(0)
+
+    def noise_m(self, distance: Distance) -> Distance:
+        """How far apart two readings of one surface may lie."""
+        return camera_noise_m(distance) if self.camera else 0.06 + 0.005 * distance
+
+    def judge(self, points: Points) -> Verdict:
+        indices, pixels, distance = self.project(points.xyz)
+        near, far, noise = self.near.take(pixels), self.far.take(pixels), self.noise_m(distance)
+        verdict = Verdict(*indices.new_zeros((4, len(points.xyz)), dtype=torch.bool))
+        verdict.gone[indices], verdict.hidden[indices] = distance < near - noise, distance > far + noise
+        verdict.seen[indices] = there = (distance >= near - noise) & (distance <= far + noise)
+        if self.camera and self.readings.rgb is not None and points.rgb is not None and there.any():
+            indices = indices[there]
+            old, new = points.rgb[indices].float(), self.readings.rgb[pixels[there]].float()
+            exposure = ((new.sum(1) + 10) / (old.sum(1) + 10)).median().clamp(*EXPOSURE)
+            verdict.recolored[indices] = ((exposure * old).clamp(max=255) - new).abs().amax(1) > RECOLORED
+        return verdict
+
+    def front(self, xyz: Tensor) -> tuple[Tensor, float]:
+        """Of the points, the nearest in each direction that has a reading; and the share of directions with one."""
+        indices, pixels, distance = self.project(xyz)
+        size, width = max(1, round(CELL_RAD * (self.camera.fx if self.camera else np.degrees(1)))), self.near.shape[1]
+        cells = pixels // width // size * width + pixels % width // size
+        least = distance.new_full((self.near.numel(),), torch.inf).scatter_reduce(0, cells, distance, "amin")
+        first = (distance == least[cells]) & self.near.take(pixels).isfinite()
+        directions = int(self.near[::size, ::size].isfinite().sum())
+        return indices[first], min(1, len(cells[first].unique()) / max(1, directions))
+
+    def project(self, xyz: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The indices of the points in view, their flat pixel indices, and their depths or ranges."""
+        local = transformed(np.linalg.inv(self.pose), xyz)
+        if self.camera is None:
+            indices = indices_of(local[:, 0].isfinite())
+            rows, columns, distance = _spherical(local[indices])
+            return indices, rows * 360 + columns, distance
+        indices, x, y, depth = project(self.camera, local)
+        return indices, y.long() * self.camera.width + x.long(), depth
+
+
+def project(camera: Camera, local: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """Of optical-frame points, the indices of those in the picture, their x and y from its corner, and their depths."""
+    depth = local[:, 2]
+    x, y = local[:, 0] / depth * camera.fx + (camera.cx + 0.5), local[:, 1] / depth * camera.fy + (camera.cy + 0.5)
+    indices = indices_of((depth > 1e-3) & (x >= 0) & (x < camera.width) & (y >= 0) & (y < camera.height))
+    return indices, x[indices], y[indices], depth[indices]
+
+
+def camera_noise_m(distance: Distance) -> Distance:
+    """A depth camera's error grows with the square of the distance."""
+    return 0.015 + 0.01 * distance.clip(max=NOISIEST_M) ** 2
+
+
+def thinned(frame: Frame, stride: int) -> Frame:
+    """Every `stride`-th row and column, starting half a stride in."""
+    old, window = frame.camera, np.s_[stride // 2 :: stride, stride // 2 :: stride]
+    depth, center = frame.depth[window], (np.array([old.cx, old.cy]) - stride // 2) / stride
+    camera = Camera(depth.shape[1], depth.shape[0], old.fx / stride, old.fy / stride, *center.tolist())
+    return replace(frame, depth=depth, color=None if frame.color is None else frame.color[window], camera=camera)
+
+
+def _in_workspace(xyz: Tensor, pose: np.ndarray, limits: MapConfig) -> Tensor:
+    if np.isinf(limits.workspace).all():
+        return xyz
+    low, high = xyz.new_tensor(limits.workspace - pose[:3, 3])
+    turned = xyz @ xyz.new_tensor(pose[:3, :3].T)
+    return xyz.where(((turned >= low) & (turned <= high)).all(1, keepdim=True), torch.nan)
+
+
+def _spherical(local: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Each point's row and column in an image with a pixel a degree, and its range."""
+    x, y, z = local.T
+    rows, columns = torch.stack([torch.atan2(torch.hypot(x, y), z), torch.atan2(y, x)]).rad2deg().round().long()
+    return rows, columns % 360, local.norm(dim=1)
