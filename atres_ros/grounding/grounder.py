@@ -3,7 +3,7 @@
 from collections import Counter
 from copy import copy
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from scipy.special import softmax
@@ -132,14 +132,14 @@ class Grounder:
     def landmarks(self) -> np.ndarray:
         """Rows of the objects that their label alone picks out, and that are large enough to be noticed."""
         layout, objects, rows = self.layout, self.scene.objects, []
-        counts = Counter(layout.labels)
+        counts, by_label = Counter(layout.labels), cache(lambda label: named(Mention(label), layout, self.names))
         for n, label in enumerate(layout.labels):
             known = objects[n].confidence > 0.7 and label not in UNNAMED and not layout.is_structure[n]
-            if not known or layout.size[n].max() < 0.1:
+            if not known or not objects[n].is_whole or layout.size[n].max() < 0.1:
                 continue
             # Beside a coffee table, "the table" picks out nothing for a listener. Perceived parts repeat their names.
             if self.scene.is_perceived or sum(counts[o] for o in counts if is_name_of(label, o)) == 1:
-                found = named(Mention(label), layout, self.names)
+                found = by_label(label)
                 if len(found.rows) and found.rows[found.log_odds.argmax()] == n and softmax(found.log_odds).max() > 0.8:
                     rows.append(n)
         return np.array(rows, int)

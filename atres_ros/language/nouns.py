@@ -1,5 +1,6 @@
 """Names of things: their plain forms, and how closely a spoken name fits an object's label."""
 
+from collections.abc import Callable
 from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any, Literal
@@ -78,9 +79,9 @@ def kinship(noun: str, label: str) -> Kinship:
         return "kind"
     if known[0] in said or any(forms(kind)[0] in said for kind in nouns["kinds"].get(known[0], ())):
         return "general"
-    if set(said) & set(known) or any(_within(group, said) and _within(group, known) for group in _families()):
+    if set(said) & set(known) or _groups(said, _families) & _groups(known, _families):
         return "sibling"
-    if any(_within(group, said) and _within(group, known) for group in _alike()):
+    if _groups(said, _alike) & _groups(known, _alike):
         return "alike"
     if _is_lexical_kind(said[0], label):
         return "kind"
@@ -112,8 +113,10 @@ def _is_lexical_kind(general: str, label: str) -> bool:
     return name is not None and label not in UNNAMED and wordnet.is_kind_of(name, general)
 
 
-def _within(group: frozenset[str], names: tuple[str, ...]) -> bool:
-    return not group.isdisjoint(names)
+@lru_cache(8192)
+def _groups(names: tuple[str, ...], groups: Callable[[], list[frozenset[str]]]) -> frozenset[int]:
+    """Which of the groups hold any of these names."""
+    return frozenset(n for n, group in enumerate(groups()) if not group.isdisjoint(names))
 
 
 @cache

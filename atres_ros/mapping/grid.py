@@ -40,6 +40,7 @@ class Grid:
         self.observations: list[Observation] = []
         self.ungrouped: list[Observation] = []  # those that no object draws on yet
         self.grouped_revision = 0  # of the voxels, when objects were last grouped
+        self.grouped_voxels = 0  # how many that took in
         self.has_objects = False  # they have been grouped or loaded
         self.has_changed = False  # an object has gone or moved since the last scene
         self._clock_s = self._stamp_s = 0.0

@@ -59,6 +59,7 @@ def _regroup_around(seen: Tensor, grid: Grid, base: Scene, namer: Namer, max_obj
     for track in list(filter(is_touched, tracks.around(*bounds_of(voxels.xyz[: voxels.slots_used][seen])))):
         touched[track.slots] |= not is_plane(track.item)
     slots = voxels.around(voxels.born.new_tensor(np.flatnonzero(touched)).long())
+    grid.grouped_voxels = len(slots)
     solved = graph_of(voxels, slots, grid.observations, base.up @ grid.pose[:3, :3], namer.everyday_vectors())
     if solved is None:
         return

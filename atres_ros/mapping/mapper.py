@@ -32,7 +32,8 @@ log = logging.getLogger(__name__)
 UNBOUNDED = MapConfig()
 WIDEST_PX = 1000  # a wider frame is thinned: the models read it at 512
 RECENT = 16  # frames that a new one is compared with
-GROUP_EVERY = 6  # keyframes; grouping a room costs about as much as reading one
+# With a backlog, objects are grouped after so many keyframes that grouping takes about a fifth of the time.
+GROUP_EVERY, VOXELS_PER_KEYFRAME = 6, 40_000
 
 
 class Mapper(ObjectMap):
@@ -274,7 +275,8 @@ class Mapper(ObjectMap):
             return True
         if read.since < awaited_serial <= min(other.since for other in waiting):
             return True
-        return self._live and read.kind == "photo" and (not grid.has_objects or len(grid.ungrouped) >= GROUP_EVERY)
+        every = max(GROUP_EVERY, grid.grouped_voxels / VOXELS_PER_KEYFRAME)
+        return self._live and read.kind == "photo" and (not grid.has_objects or len(grid.ungrouped) >= every)
 
     def _regroup(self, grid: Grid) -> None:
         with self.timings.stage("grouping"):

@@ -9,26 +9,40 @@ from atres_ros.mapping.association.regions import BORDER, Borders, Regions
 from atres_ros.scene.graph import grouped, summing
 
 LEAST_VOXELS = 14
+SEEN = 0.25  # of a superpoint, for a view to see it
+LEAST_SHARED = 0.15  # of a set, for a mask to be compared with it
 SAME_IOU = 0.5  # of two masks, over what both of their views see
 
 
 def agreed(regions: Regions) -> sparse.csr_array:
     """(masks, superpoints): each mask, completed by the masks of other views that outline the same thing."""
     view_of, voxels = regions.masks.view_of, regions.totals["voxels"].astype(np.float32)
-    sees = (regions.visible > 0.25).astype(np.float32)
-    masks = (regions.share > 0.5).multiply(regions.held > 0).multiply(sees[:, view_of] > 0).T.astype(np.float32).tocsr()
-    weighed, grown = masks.multiply(voxels).tocsr(), masks
-    witnesses = sparse.eye_array(len(view_of), format="csr", dtype=np.float32)
+    sees, rows = (
+        (regions.visible > SEEN).astype(np.float32),
+        np.repeat(np.arange(len(regions)), np.diff(regions.held.indptr)),
+    )
+    masks = regions.over_masks((regions.share.data > 0.5) * sees[rows, view_of[regions.held.indices]]).T.tocsr(
+        copy=True
+    )
+    masks.eliminate_zeros()
+    weighed, grown, seen_voxels = masks.multiply(voxels).tocsr(), masks, sees * voxels[:, None]
+    mask_in_view = masks @ seen_voxels  # (masks, views): how much of each mask each view sees
+    witnesses = np.eye(sees.shape[1], dtype=np.float32)[view_of]  # (masks, views): those that outline each set
     for _ in range(2):
-        common = (grown @ weighed.T).toarray()
-        in_view = grown @ (sees * voxels[:, None])
-        known = ((witnesses @ sees.T[view_of]) > 0).astype(np.float32) @ weighed.T
-        iou = common / np.maximum(in_view[:, view_of] + known - common, 1)
-        iou *= (iou > SAME_IOU) & (common > 0.15 * (grown @ voxels)[:, None])
-        best = regions.by_view(sparse.csr_array(iou))
-        witnesses = sparse.csr_array((iou > 0) & (iou >= best[:, view_of] - 1e-6), dtype=np.float32)
-        votes = (witnesses @ masks).toarray()
-        grown = sparse.csr_array((votes > 0) & (2 * votes >= witnesses @ sees.T[view_of]), dtype=np.float32)
+        pairs = (grown @ weighed.T).tocoo()
+        large = pairs.data > LEAST_SHARED * (grown @ voxels)[pairs.row]
+        one, other, common = pairs.row[large], pairs.col[large], pairs.data[large]
+        known = (witnesses[one] * mask_in_view[other]).max(1, initial=0)
+        iou = common / np.maximum((grown @ seen_voxels)[one, view_of[other]] + np.maximum(known, common) - common, 1)
+        # In each view, the mask that fits best is a witness.
+        best = regions.by_view(sparse.csr_array((iou, (one, other)), pairs.shape))
+        kept = (iou > SAME_IOU) & (iou >= best[one, view_of[other]] - 1e-6)
+        witnesses = (best > SAME_IOU).astype(np.float32)
+        votes = (
+            sparse.csr_array((np.ones(kept.sum(), np.float32), (one[kept], other[kept])), pairs.shape) @ masks
+        ).tocoo()
+        held = 2 * votes.data >= np.einsum("ij,ij->i", witnesses[votes.row], sees[votes.col])
+        grown = sparse.csr_array((np.ones(held.sum(), np.float32), (votes.row[held], votes.col[held])), masks.shape)
     return grown
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 LEVEL, UPRIGHT = 0.9, 0.3  # bounds on the vertical part of a normal
 LEAST_FLOOR = 0.02  # of the whole surface
@@ -57,8 +58,8 @@ def _walls(centers: np.ndarray, normals: np.ndarray, areas: np.ndarray) -> list[
     seeds = np.flatnonzero(free)[np.argsort(-areas[free])[:WALL_SEEDS]]
     planes = (np.abs((centers @ normals[seeds].T) - (centers[seeds] * normals[seeds]).sum(1)) < 0.08).T
     planes &= np.abs(normals[seeds] @ normals.T) > 0.8
-    walls = []
-    while len(seeds) and (sizes := (planes & free) @ areas).max() > 0.6:
+    walls, members = [], sparse.csr_array(planes, dtype=np.float32)
+    while len(seeds) and (sizes := members @ (areas * free)).max() > 0.6:
         rough = planes[sizes.argmax()] & free
         middle = np.average(centers[rough], 0, areas[rough])
         spread = (centers[rough] - middle)[:, :2] * np.sqrt(areas[rough, None])
