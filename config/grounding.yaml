@@ -23,7 +23,7 @@
       labels_file: ""        # a name on each line, perhaps numbered, for a detector whose classes are the numbers 0, 1, 2...
       reliability: auto      # auto follows the publisher; or reliable, best_effort
       durability: auto       # auto follows the publisher; or volatile, transient_local
-      period_s: 1.0          # the least time between two checks for something new
+      period_s: 0.4          # the least time between two checks for something new
       max_age_s: 5.0         # goals fail once data or transforms have been missing, or stamps frozen or late, for this long
 
     pose:
@@ -40,11 +40,12 @@
       min_z: -.inf
       max_z: .inf
       max_points: 2000000    # beyond this, the places that were seen longest ago are thinned, and then dropped
+      max_backlog: 64        # keyframes that may wait for the models
       keep_detections_s: 0.0 # how long an object stays once the detector stops listing it
 
     models:
       segmenter: facebook/sam2.1-hiera-tiny      # a SAM 2 model on the Hugging Face hub
-      embedder: google/siglip-base-patch16-224   # a SigLIP model
+      embedder: google/siglip2-base-patch16-224  # a SigLIP or SigLIP 2 model; a saved scene keeps its own
       recognizer: openai/whisper-base            # a Whisper model, for speech
       folder: ""             # a folder that `atres fetch` filled; empty downloads to the hub's cache
 
@@ -56,8 +57,8 @@
       lens: auto             # raw or rectified: whether images have their camera info's distortion
       scale: auto            # room or tabletop: how small a thing counts as an object; auto goes by what is seen
       preset: balanced       # speed, balanced or quality
-      max_views: 30          # keyframes kept, or views drawn of a fused cloud
-      max_objects: 140       # in one look; the map may hold more
+      max_views: 30          # about how many keyframes or rendered views a room gets; a larger place gets more
+      max_objects: 140       # whole things listed for each 140 m2 of surface, which is a large room
       max_range_m: 8.0       # readings and detections farther than this from the sensor are ignored
 
     language:
