@@ -20,6 +20,7 @@ from atres_ros.speech.recognizer import Recognizer
 from atres_ros.speech.recording import NO_SPEECH, read_speech, transcribe
 
 log = logging.getLogger(__name__)
+NO_MASK = 3  # the exit code that stops `atres ground ... --mask F && use F`
 
 
 def run(args: Namespace, config: Config) -> int:
@@ -52,7 +53,7 @@ def run(args: Namespace, config: Config) -> int:
             print(f"open question: {result.question}")
         if args.explain:
             print("\n".join(_explanation(result, scene)))
-    return 0
+    return NO_MASK if args.mask and result.status != "found" else 0
 
 
 def _remove_mask(path: Path) -> None:

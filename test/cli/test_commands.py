@@ -54,7 +54,8 @@ def test_no_mask_is_left_unless_the_object_is_found(room, tmp_path, sentence):
     atres("ground", scene, "the desk", "--json", "--mask", mask := tmp_path / "m.ply")
     assert mask.exists()
     done = atres("ground", scene, sentence, "--json", "--mask", mask)
-    assert (done.returncode, mask.exists(), "m.ply is removed" in done.stderr) == (0, False, True)
+    assert (done.returncode, mask.exists(), "m.ply is removed" in done.stderr) == (3, False, True)
+    assert json.loads(done.stdout)["status"] != "found"
 
 
 def test_a_labels_control_characters_do_not_reach_the_terminal(tmp_path):
