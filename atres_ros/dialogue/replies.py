@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
+from atres_ros.language.context import DESCRIBING, SWEEPING
 from atres_ros.language.nouns import vocabulary
 from atres_ros.language.tagger import tag, words_of
 
@@ -43,6 +44,11 @@ def read_reply(text: str, takes_yes: bool) -> Reply:
         words = words[next((n for n, word in enumerate(words) if word in CLAUSE_ENDS), len(words)) :]
     elif answer == "neither" and words[:1] in (["is"], ["are"]):  # "none of them are red" is about the question
         answer, words = "unsure", []
+    elif answer in ("any", "all", "both") and "but" in words[:2]:
+        # "All of them but the red one" excepts it. After a comma, "but" may as well say which is wanted.
+        rest = words[words.index("but") + 1 :]
+        is_exception = not _spans(words_of(text), [", but"]) and _starts_description(rest)
+        answer, words = (None, ["not", *rest]) if is_exception else (None, rest) if "not" in rest else ("unsure", [])
     elif answer == "yes" and "but" in words[:2]:
         answer = None
     reply = Reply(answer, corrects=corrects, restates=restates or corrects, requests=requests)
@@ -94,6 +100,7 @@ def _with_clauses(reply: Reply, words: Words) -> Reply:
     denied: list[Words] = []
     while words:
         length = max((end for start, end in _spans(words[:4], _phrases()["denials"]) if not start), default=0)
+        length = length or _exception_start(words)
         ends = (n for n in range(length, len(words)) if words[n] in CLAUSE_ENDS or words[n] in ("instead", "except"))
         end = next((n for n in ends if n), len(words))
         if length:
@@ -107,6 +114,21 @@ def _with_clauses(reply: Reply, words: Words) -> Reply:
             said += words[:end]
         words = words[end:]
     return replace(reply, rest=_text(said) if _bare(said) else "", denied=tuple(map(_text, filter(None, denied))))
+
+
+def _exception_start(words: Words) -> int:
+    """Where the excepted thing starts in "any colour but red" and "it can be anything but red", or 0."""
+    end = next((n for n, word in enumerate(words) if word in CLAUSE_ENDS), len(words))
+    if words[end : end + 1] != ["but"] or set(words[:end]).isdisjoint(SWEEPING):
+        return 0
+    if any(token.kind in (*DESCRIBING, "not") for token in tag(_text(words[:end]))):
+        return 0
+    return end + 1 if _starts_description(words[end + 1 :]) else 0
+
+
+def _starts_description(words: Words) -> bool:
+    """Unlike a new clause: "but it must be red"."""
+    return any(token.kind in (*DESCRIBING, "determiner", "number", "ordinal") for token in tag(_text(words))[:1])
 
 
 def _spans(words: Words, phrases: Iterable[str]) -> list[tuple[int, int]]:

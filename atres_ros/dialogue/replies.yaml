@@ -39,7 +39,7 @@ restatements: [actually, instead, i mean, sorry, wait]
 requests: [i want, i need, i'd like, find, looking for, show me]
 # A clause that starts with one of these says what the object is not.
 denials: [not, not really, it is not, it isn't, it's not, they are not, they aren't, neither, nor, nowhere, except,
-  anything but, anything except, instead of, rather than]
+  anything except, instead of, rather than]
 around_a_number: [the, number, numbers, it, is, "'s", please, candidate, option, i, mean, want, and, ",", ".", "!", ":"]
 cardinals: [one, two, three, four, five, six, seven, eight, nine]
 ordinals: {first: 1, 1st: 1, former: 1, second: 2, 2nd: 2, third: 3, 3rd: 3, fourth: 4, 4th: 4, fifth: 5, 5th: 5,

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from atres_ros.grounding.backdrops import BACKDROPS, backdrop_doubts, wall_doubts
 from atres_ros.grounding.doubt import Doubt
 from atres_ros.grounding.evidence import Evidence
 from atres_ros.grounding.grounder import Grounder, Scored
-from atres_ros.grounding.layout import Layout
 from atres_ros.grounding.misnaming import name_doubts
 from atres_ros.grounding.rooms import in_room
 from atres_ros.grounding.verdicts import pairs, passing, verdict
@@ -22,7 +22,6 @@ MUTED = ("white", "gray", "black", "brown", "tan", "dark", "light")  # colours t
 SURFACE_M = 0.45  # a narrower thing is no surface
 CONTAINERS = ("container", "bin", "refrigerator", "bag")
 SIDES = ("left", "right", "front", "back")
-BACKDROPS = ("floor", "ground", "wall", "ceiling")
 
 
 def doubts(grounder: Grounder, reading: Reading, scored: Scored, candidates: list[int]) -> list[Doubt]:
@@ -63,7 +62,8 @@ def _is_beyond_the_scene(doubt: Doubt, grounder: Grounder, reading: Reading) -> 
     is_colorless = all(item.color is None for item in grounder.scene.objects)
     said = doubt.constraint
     is_of_looks = said is not None and said.slot in ("color", "material") and not said.negated
-    return doubt.kind == "unchecked" and (doubt.words in reading.of_rooms or (is_colorless and is_of_looks))
+    is_of_a_room = doubt.words in reading.of_rooms and "'s" not in doubt.words  # "Anna's office" is one of several
+    return doubt.kind == "unchecked" and (is_of_a_room or (is_colorless and is_of_looks))
 
 
 class _Checker:
@@ -76,6 +76,7 @@ class _Checker:
         row, is_target = scored.rows[n], mention is self._reading.target
         found = [Doubt("unchecked", word, is_detail=True) for word in mention.modifiers]
         found += name_doubts(self._grounder, mention, row, is_target) + self._room(mention, row)
+        found += wall_doubts(self._layout, mention, row)
         if (
             self._layout.scene.is_perceived
             and not is_target
@@ -108,14 +109,8 @@ class _Checker:
         constraint, layout = evidence.constraint, self._layout
         if evidence.key == "unseen:negated" and constraint.slot == "has":
             return []  # "without a monitor", where there is none
-        if evidence.key.startswith("unseen") and constraint.value in BACKDROPS:
-            is_low = not _is_raised(layout, scored.rows[n])
-            is_true = (
-                is_low != constraint.negated
-                or constraint.value not in ("floor", "ground")
-                or constraint.slot not in ("on", "at")
-            )
-            return [] if is_true else [Doubt("untrue", str(constraint), constraint)]
+        if constraint.value in BACKDROPS and evidence.key.startswith("unseen"):
+            return backdrop_doubts(layout, constraint, scored.rows[n])
         if evidence.key.startswith("unseen"):
             absent = [r for r in constraint.referents if not len(self._grounder.score(Reading(r)).rows)]
             return [Doubt("unseen", r.name, constraint) for r in absent] or [
@@ -160,9 +155,3 @@ class _Checker:
         named = tuple(m.noun for m in mention.walk() if m.noun)
         shown = in_room(self._layout, mention.room, np.array([row]), named)[0]
         return [Doubt("unchecked", f"in the {mention.room}")] if shown < 0 else []
-
-
-def _is_raised(layout: Layout, row: int) -> bool:
-    """Whether it is on, in or over another object."""
-    apart = layout.apart(np.array([row]), np.arange(len(layout.low)))[0]
-    return bool(((apart[:, :2] < 0).all(1) & (layout.low[:, 2] < layout.low[row, 2] - 0.25)).any())

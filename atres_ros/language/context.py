@@ -5,6 +5,7 @@ Only fillers are dropped. A word that the parser has no use for becomes `skipped
 
 from collections.abc import Collection
 from dataclasses import replace
+from itertools import takewhile
 
 from atres_ros.language import wordnet
 from atres_ros.language.nouns import is_known, is_name_of, singular, vocabulary
@@ -16,6 +17,8 @@ OPPOSITES = {"large": "small", "tall": "short", "wide": "narrow", "dark": "light
 OPPOSITES |= {b: a for a, b in OPPOSITES.items()} | {"long": "short", "near": "farthest"}
 COMPASS = [f"{way}{ern}" for way in ("north", "south", "east", "west") for ern in ("", "ern")]
 COMPASS += [f"{way}{side}" for way in ("north", "south") for side in COMPASS[4:]]
+SWEEPING = ("all", "any", "every", "anything", "everything", "anywhere", "everywhere", "whichever", "whatever")
+DESCRIBING = (*ATTRIBUTES, "relation", "place")
 EMPHASISED = ("relation", "view")  # "right next to" has nothing to do with sides
 BEFORE_A_NAME = ("determiner", "place", "number", "ordinal", "modifier", *ATTRIBUTES)
 # Adverbs in -ly say how to act, except these, which deny or speak of another time.
@@ -121,8 +124,9 @@ def _in_context(tokens: list[Token]) -> list[Token]:
         elif token.text in ("others", "another") and ends and after.kind != "number":
             kept.append(token)
             token = Token("pronoun", "one", "ones" if token.text == "others" else "one")
-        elif token.text in ("but", "besides") and after.kind == "determiner" and any(map(_is_sweeping, kept)):
-            token = Token("not", "not", token.text)
+        elif token.text in ("but", "besides") and _is_exception(kept, after):
+            is_unclear = before.kind == "comma" and after.kind != "determiner"  # "any mug, but red"
+            token = Token("skipped" if is_unclear else "not", "not", token.text)
         elif token.text in ("stand", "can") and opens:
             token = replace(token, kind="filler")
         elif (
@@ -226,8 +230,12 @@ def _is_verb(token: Token, before: Token, after: Token) -> bool:
     )
 
 
-def _is_sweeping(token: Token) -> bool:
-    return token.value in ("all", "any") or token.text in ("anything", "everything")
+def _is_exception(before: list[Token], after: Token) -> bool:
+    """Whether "but" means "except": "all the mugs but the red one", "any colour but red". Unlike "small but red"."""
+    since = [token.kind for token in takewhile(lambda token: token.text not in SWEEPING, reversed(before))]
+    if len(since) == len(before) and not any(token.value in ("all", "any") for token in before):
+        return False
+    return after.kind == "determiner" or (after.kind in DESCRIBING and set(since).isdisjoint(DESCRIBING))
 
 
 def _use(tokens: list[Token], at: int) -> tuple[str, int] | None:

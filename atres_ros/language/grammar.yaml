@@ -146,9 +146,11 @@ verb:
   select: [choose, chose, select, find, pick, locate, click, click on, want, need, looking for, look for, show,
     identify, where is, where are, where 's, mark, highlight, segment, point to, point at, search for, looking to find,
     "'d like", would like, "'d love", would love, can i have, could i have, may i have, let me have, could use, wanna,
-    ask for, trouble you for, may i please have, can i please have, could i please have, tell me where, know where, have you seen]
+    ask for, trouble you for, may i please have, can i please have, could i please have, tell me where, know where, have you seen,
+    show me where, show us where, tell us where, find out where, see where]
   handle: [pick up, pickup, grab, get, grasp, lift, clean, wipe, inspect, touch, turn on,
-    turn off, switch on, switch off, remove, hold, check, water, fill, get rid of, plug in]
+    turn off, switch on, switch off, remove, hold, check, water, fill, get rid of, plug in, get hold of, take hold of, take a look at,
+    have a look at]
   go: [go to, move to, drive to, navigate to, walk to, approach, head to, get to, make your way, keep going,
     keep moving]
   carry: [bring, take, fetch, carry, give, hand, pass, deliver, gimme, pull, return, retrieve]

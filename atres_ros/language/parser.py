@@ -36,6 +36,10 @@ def read_clause(
     return replace(reading, unread=unread(tokens, reading, tuple(parser.dropped)))
 
 
+def _is_one_of(thing: Thing, group: Thing) -> bool:
+    return thing.pronoun in (None, "one") and is_like(thing, group) and not thing.determiners & {"a", "other"}
+
+
 class _Parser:
     def __init__(self, phrases: list[Phrase], command: Command, is_reply: bool, antecedent: Mention | None) -> None:
         self._is_reply, self._cursor = is_reply, Cursor(phrases)
@@ -99,7 +103,8 @@ class _Parser:
             self._extend_list(thing)
             return
         elif cursor.is_two_things() and talk.subject is not None and "the" in thing.determiners:
-            raise NotUnderstoodError(f"ask for the {talk.target.noun} and the {thing.noun} one at a time")
+            first, second = talk.target.noun or "one", thing.noun or "other"
+            raise NotUnderstoodError(f"ask for the {first} and the {second} one at a time")
         elif before.kind == "and" and cursor.kind(-3) == "thing" and cursor.kind() == "relation":
             talk.introduce(thing)  # "the towel and cloth by the door"
             return
@@ -155,7 +160,9 @@ class _Parser:
         thing = cursor.take().thing
         if thing.pronoun == "me" and phrase.kind == "to":
             return  # "bring it to me"
-        if self._is_destination(phrase):
+        if slot == "has" and self._negated and head is talk.target and is_plural(head) and _is_one_of(thing, head):
+            self._denied_thing(thing)  # "the boxes without the red one"
+        elif self._is_destination(phrase):
             self._send(slot, (thing.pronoun == "it" and talk.antecedent) or thing)
         elif thing.pronoun == "me" and slot in ("closest", "farthest", "near", "far"):
             head.constraints.append(Constraint("relation", "closest" if slot in ("closest", "near") else "farthest"))
@@ -191,6 +198,8 @@ class _Parser:
         """A relation that no thing follows."""
         if (owner := self._talk.graph.owner(head)) and slot != "has":  # "with a window behind"
             self._add(head, slot, [owner])
+        elif slot == "far" and self._cursor.kind() == "attribute":  # "far from red"
+            self._drop(phrase)
         elif slot in ("closest", "farthest", "far"):
             head.constraints.append(Constraint("relation", "closest" if slot == "closest" else "farthest", rank=rank))
         elif slot == "front":
