@@ -54,7 +54,7 @@ def parser() -> Parser:
     add(
         "--topic",
         default="",
-        help="the PointCloud2 or depth topic, or several with commas (default: the best that it has)",
+        help="the PointCloud2 or depth topic, DEPTH+COLOUR, DEPTH+none, or several with commas (default: the best)",
     )
     add("--fixed-frame", default="", metavar="FRAME", help="the frame of the results (default: map, odom or the root)")
 

@@ -135,13 +135,25 @@ def test_colour_from_a_camera_beside_the_depth_is_registered(record):
     [
         (colors("rgb"), "no transform puts 'rgb' beside 'sensor'"),
         ([*colors("rgb"), tf(0, "base_link", "rgb", np.eye(4), "/tf_static")], "no transform puts"),
-        (colors(late_s=0.2), "no image is stamped within"),
+        (colors(late_s=0.2), "no image on /camera/color/image is stamped within"),
+        ([*colors("rgb"), tf(0, "sensor", "rgb", np.eye(4), "/tf_static")], "no CameraInfo was recorded"),
     ],
 )
-def test_colour_that_does_not_fit_is_left_out(record, rows, cause, caplog):
-    frames = read(record([*rows, *depths(), info(), info("/camera/color/camera_info", "rgb"), *driving()]))
-    assert [frame.color for frame in frames] == [None] * 3
-    assert cause in caplog.text
+def test_colour_that_does_not_fit_is_refused_until_it_is_left_out(record, rows, cause):
+    calibration = [] if "CameraInfo" in cause else [info("/camera/color/camera_info", "rgb")]
+    bag = record([*rows, *depths(), info(), *calibration, *driving()])
+    with pytest.raises(InputError, match=rf"{cause}.*--topic /camera/depth/image\+none"):
+        read(bag)
+    assert [frame.color for frame in read(Bag(bag, "/camera/depth/image+none"))] == [None] * 3
+
+
+def test_the_colour_topic_can_be_named(record):
+    others = [image("/other/image", time_s, 255 - PICTURE.color, "rgb8") for time_s in STAMPS]
+    bag = record([*colors(), *others, *depths(), info(), *driving(), *sweeps()])
+    assert np.array_equal(read(Bag(bag, "/camera/depth/image+/other/image"))[0].color, 255 - PICTURE.color)
+    for topic, cause in (("/camera/depth/image+/absent", "no clouds or images on"), ("/points+none", "holds clouds")):
+        with pytest.raises(InputError, match=cause):
+            read(Bag(bag, topic))
 
 
 def test_an_empty_cloud_among_a_cameras_is_an_empty_frame(record):

@@ -14,7 +14,7 @@ from atres_ros.errors import InputError
 from atres_ros.readers.agreement import Reading, sample_pairs, settled_reading
 from atres_ros.readers.axes import OPTICAL_IN, axes_named, axes_of, between_optical, turn_of_cloud
 from atres_ros.readers.bags.frames import BagFrames, Entry, Interleaved, Recording, Shot, fused
-from atres_ros.readers.bags.sensor import BagSensor, Stream, choose_sensor
+from atres_ros.readers.bags.sensor import COLOR_MARK, NO_COLOR, BagSensor, Stream, choose_sensor
 from atres_ros.readers.bags.storage import BagFile
 from atres_ros.readers.bags.transforms import Transforms
 from atres_ros.readers.messages import frame_name, is_world, seconds
@@ -58,7 +58,7 @@ def _read_sensor(
     shots, total = _shots(bag, sensor)
     transforms = _transforms(bag, main, [shot.main.stamp_s for shot in shots])
     if sensor.color and not recording.camera.is_registered(main.frame, sensor.color.frame):
-        shots = _registered(shots, sensor, transforms)
+        shots = _registered(bag, shots, sensor, transforms)
     fixed = frame_name(fixed_frame) or _fixed_frame(shots, main.frame, transforms)
     shots = _placed(bag, shots, fixed, main.frame, transforms)
     fullest = max(_spread(shots, MAX_TRIED), key=lambda shot: len(recording.cloud(shot).valid))
@@ -74,7 +74,7 @@ def _read_sensor(
         why = f", as no transform says how that frame moved; if it stood still, give --fixed-frame {fixed}"
     elif len(shots) > 1 and transforms.is_fixed(main.frame) and bag.topics[main.topic].latched:
         shots, why = shots[-1:], ": the last, as it is a latched map"
-    topics = main.topic + (f" with {sensor.color.topic}" if sensor.color and shots[0].color else "")
+    topics = main.topic + (f" with {sensor.color.topic}" if sensor.color else "")
     log.info("%s: using %d of %d messages on %s, in frame %r%s", path, len(shots), total, topics, fixed, why)
     model = sensor_frame(recording.metres(fullest)) if main.info is None else None
     if main.info is None and model is None:
@@ -118,10 +118,15 @@ def _shots(bag: BagFile, sensor: BagSensor) -> tuple[list[Shot], int]:
             if apart_s <= PAIRED_S:
                 paired.append(Shot(main, color))
         if not paired:
-            log.warning(
-                "leaving out %s: no image is stamped within %g s of a depth image", sensor.color.topic, PAIRED_S
+            raise InputError(
+                f"{bag.path}: no image on {sensor.color.topic} is stamped within {PAIRED_S:g} s of a depth image; "
+                f"record both with one clock, or {_depth_alone(sensor)}"
             )
     return _spread(paired or [Shot(main) for main in mains], MAX_SHOTS), total
+
+
+def _depth_alone(sensor: BagSensor) -> str:
+    return f"give --topic {sensor.main.topic}{COLOR_MARK}{NO_COLOR} to find objects by shape alone"
 
 
 def _spread(shots: list[Shot], count: int) -> list[Shot]:
@@ -172,16 +177,21 @@ def _add_odometry(bag: BagFile, main: Stream, transforms: Transforms) -> None:
         return
 
 
-def _registered(shots: list[Shot], sensor: BagSensor, transforms: Transforms) -> list[Shot]:
-    """With the transform to a colour camera that has a frame of its own; without colour if it is not beside."""
-    if sensor.color is None or shots[0].color is None:
-        return shots
+def _registered(bag: BagFile, shots: list[Shot], sensor: BagSensor, transforms: Transforms) -> list[Shot]:
+    """With the transform to a colour camera that has a frame of its own."""
+    assert sensor.color is not None
+    if sensor.color.info is None:
+        raise InputError(
+            f"{bag.path}: {sensor.color.topic}: no CameraInfo was recorded, and registering it to the depth takes one; "
+            f"record it, or {_depth_alone(sensor)}"
+        )
     poses = _poses(shots, sensor.color.frame, sensor.main.frame, transforms)
     poses = {shot: between_optical(sensor.main.frame, sensor.color.frame, pose) for shot, pose in poses.items()}
     if not poses or not all(map(is_beside, poses.values())):
-        frames = sensor.color.frame, sensor.main.frame
-        log.warning("leaving out %s: no transform puts %r beside %r", sensor.color.topic, *frames)
-        return [Shot(shot.main) for shot in shots]
+        raise InputError(
+            f"{bag.path}: {sensor.color.topic}: no transform puts {sensor.color.frame!r} beside "
+            f"{sensor.main.frame!r}; record /tf_static, or {_depth_alone(sensor)}"
+        )
     return [replace(shot, in_color=pose) for shot, pose in poses.items()]
 
 

@@ -14,6 +14,7 @@ from atres_ros.readers.rgbd import REGISTERED, base_topic, info_topic_of, named_
 
 CLOUD, INFO = "sensor_msgs/msg/PointCloud2", "sensor_msgs/msg/CameraInfo"
 IMAGES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
+COLOR_MARK, NO_COLOR = "+", "none"  # `DEPTH+COLOUR` names the colour topic too, and `DEPTH+none` leaves it out
 # Images that have a depth's or a colour's encoding, and are neither.
 DERIVED = re.compile(
     r"confidence|conf_map|disparity|(?<![a-z])(ir|infra\w*|mask|labels?|normals?)(?![a-z])"
@@ -56,10 +57,12 @@ def choose_sensor(bag: BagFile, topic: str) -> BagSensor:
     """The sensor of a cloud or depth topic; with no topic, the best that the bag has."""
     images, clouds = bag.named(*IMAGES), bag.named(CLOUD)
     if topic:
-        for name in clouds + images:
-            if name.lstrip("/") == topic.lstrip("/"):
-                return _sensor(bag, name)
-        raise InputError(f"{bag.path}: no clouds or images on {topic}; {_listed(clouds + images or list(bag.topics))}")
+        main, _, color = (name.strip() for name in topic.partition(COLOR_MARK))
+        if color not in ("", NO_COLOR):
+            color = _topic_called(bag, color, images)
+        if (main := _topic_called(bag, main, clouds + images)) in clouds and color:
+            raise InputError(f"{bag.path}: {main} holds clouds, which have their own colour; give it alone")
+        return _sensor(bag, main, color)
     sensors, troubles = [], []
     for name in clouds + [name for name in images if _is_depth(name, bag.first(name))]:
         try:
@@ -71,7 +74,14 @@ def choose_sensor(bag: BagFile, topic: str) -> BagSensor:
     raise (troubles or [InputError(f"{bag.path}: no point cloud or depth image; {_listed(list(bag.topics))}")])[0]
 
 
-def _sensor(bag: BagFile, topic: str) -> BagSensor:
+def _topic_called(bag: BagFile, topic: str, names: list[str]) -> str:
+    for name in names:
+        if name.lstrip("/") == topic.lstrip("/"):
+            return name
+    raise InputError(f"{bag.path}: no clouds or images on {topic}; {_listed(names or list(bag.topics))}")
+
+
+def _sensor(bag: BagFile, topic: str, color_topic: str = "") -> BagSensor:
     # Drivers send blank messages while they start.
     if (message := next((m for _, _, m in bag.messages([topic]) if len(m.data)), None)) is None:
         raise InputError(f"{bag.path}: {topic}: every message is empty")
@@ -85,7 +95,7 @@ def _sensor(bag: BagFile, topic: str) -> BagSensor:
     depth = _image_stream(bag, topic, message)
     if depth.info is None:
         raise InputError(f"{bag.path}: {topic}: no CameraInfo was recorded for these depth images")
-    color = _color_of(bag, depth)
+    color = None if color_topic == NO_COLOR else _color_of(bag, depth, color_topic)
     return BagSensor(depth, color, color is not None, points)
 
 
@@ -126,15 +136,18 @@ def _is_calibrated(info: Any) -> bool:
     return bool(info.k[0] or info.p[0] if hasattr(info, "k") else info.K[0] or info.P[0])
 
 
-def _color_of(bag: BagFile, depth: Stream) -> Stream | None:
-    """Colour images in the depth's frame, or else calibrated ones from its namespace."""
+def _color_of(bag: BagFile, depth: Stream, chosen: str) -> Stream | None:
+    """The chosen images, or colour images in the depth's frame, or else those from its namespace."""
+    if chosen:
+        return _image_stream(bag, chosen, bag.first(chosen))
     streams, troubles = [], []
     for topic in bag.named(*IMAGES):
         image = next((m for _, _, m in bag.messages([topic]) if len(m.data)), None)
         if image is None or _is_derived(topic) or _is_depth(topic, image):
             continue
         stream, is_named = _image_stream(bag, topic, image), "color" in topic or "rgb" in topic
-        if stream.frame != depth.frame and (stream.info is None or not _kinship(topic, depth.topic)):
+        is_kin = _kinship(topic, depth.topic) and (stream.info is not None or is_named)
+        if stream.frame != depth.frame and not is_kin:
             continue
         try:
             pixels = decode_color(image)
@@ -148,7 +161,7 @@ def _color_of(bag: BagFile, depth: Stream) -> Stream | None:
         raise troubles[0]
     return max(
         streams,
-        key=lambda s: (s.frame == depth.frame, _kinship(s.topic, depth.topic), *_quality(s.topic)),
+        key=lambda s: (s.frame == depth.frame, _kinship(s.topic, depth.topic), bool(s.info), *_quality(s.topic)),
         default=None,
     )
 
