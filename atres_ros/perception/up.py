@@ -7,15 +7,21 @@ from scipy.spatial import KDTree
 
 from atres_ros.errors import InputError
 from atres_ros.scene.frame import Frame
-from atres_ros.scene.geometry import AXES, unit, voxel_ids
+from atres_ros.scene.geometry import AXES, opposite, unit, voxel_ids
 
 log = logging.getLogger(__name__)
 MIN_TILT, MAX_TILT = np.radians([3, 45])  # of a bare cloud's floor, between which it is levelled
 LEVEL = 0.95  # the cosine between up and a level surface's normal
 CLEARER = 1.5  # one direction must have this many times another's merit to be taken over it
-MIN_MERIT = 0.01  # below this, a cloud shows no floor; scanned rooms have 0.02 to 0.2
+DOUBTFUL = 1.3  # times as much furniture under the top as over the bottom, for z not to be taken on trust
+MIN_MERIT = 0.007  # below this, a cloud shows no floor; scanned rooms have 0.01 to 0.2
 MIN_CEILING = 0.25  # of the floor's area
 STOREY_M = 2.8
+MIN_ROOM_M, MAX_ROOM_M = 2.2, 3.1  # from a room's floor to its ceiling
+WALL_GAIN = 10  # the most times the floor's merit that a wall has, in a scan of a part of a room
+SLAB = 3  # a cloud that is this many times higher than it is thick may be a site on its side
+UPRIGHT = 0.3  # the most that the cosine between up and a wall's normal is
+TABLES_M = 0.6, 1.2  # above the floor; lamps and lowered ceilings seldom hang as far
 FEW_TOPS = 0.003  # of the surface; so few level points say nothing
 
 
@@ -55,23 +61,62 @@ def up_of_bare_cloud(points: np.ndarray) -> np.ndarray:
     floors = {name: _floor(flat, directions, up) for name, up in ups.items()}
     tops = {name: _standing(flat, directions, up) for name, up in ups.items()}
     merits = {name: floors[name] * tops[name] * _roomlike(flat, directions, up) for name, up in ups.items()}
-    name = max(merits, key=lambda name: merits[name])
-    if merits[name] < MIN_MERIT or merits[name] < CLEARER * max(merits["z"], merits["-z"]):
-        name = "-z" if merits["-z"] > max(merits["z"], MIN_MERIT) else "z"
-    opposite = name[1:] if name.startswith("-") else f"-{name}"
-    if floors[opposite] > MIN_CEILING * floors[name]:  # a floor and a ceiling, which the furniture tells apart
-        name, opposite = sorted((name, opposite), key=lambda name: -tops[name])
-        if tops[name] < CLEARER * tops[opposite]:
-            if "z" not in name:
-                raise InputError(
-                    f"the cloud is not z up, and could be {name} or {opposite} up; set perception.up (--up)"
-                )
-            name = "z"
+    # A corridor's wall is a large floor too, but it lies under as large a ceiling.
+    merits = {name: merits[name] * floors[name] / (floors[name] + floors[opposite(name)] + 1e-9) for name in ups}
+    name = _likeliest(merits, {name: _height(flat, up) for name, up in ups.items()})
+    if floors[other := opposite(name)] > MIN_CEILING * floors[name]:  # the furniture tells a floor from a ceiling
+        name = _floor_side({n: (tops[n], _furnished(flat, directions, ups[n])) for n in (name, other)})
     if name != "z":
         log.info("the cloud is %s up; if it is not, set perception.up (--up)", name)
     elif (tilt := np.degrees(np.arccos(ups["z"][2]))) > 0:
         log.info("the floor is tilted by %.0f degrees; to take z as up anyway, set perception.up (--up)", tilt)
     return ups[name]
+
+
+def _likeliest(merits: dict[str, float], heights: dict[str, float]) -> str:
+    """The direction with the best floor, where that cannot be a wall of a cloud that is z up."""
+    upright = "-z" if merits["-z"] > max(merits["z"], MIN_MERIT) else "z"
+    name, to_beat = max(merits, key=lambda name: merits[name]), max(merits["z"], merits["-z"])
+    if "z" in name or merits[name] < CLEARER * to_beat:
+        return upright
+    if heights["z"] < MAX_ROOM_M:
+        # In a scan of a corner, one wall is often larger than the floor, and the scan ends close to it.
+        is_wall = heights[name] < min(heights["z"], MIN_ROOM_M) and merits[name] < WALL_GAIN * to_beat
+        if is_wall or merits[name] < MIN_MERIT:
+            return upright
+    elif merits[name] >= MIN_MERIT:
+        return name
+    elif heights["z"] < SLAB * heights[name]:
+        return upright
+    raise _doubt("z", name)
+
+
+def _floor_side(signs: dict[str, tuple[float, float]]) -> str:
+    """Which of two opposite directions is up, by each one's `_standing` and `_furnished`."""
+    name, other = sorted(signs, key=lambda name: name != "z")
+    gains = np.divide(signs[other], signs[name])
+    if gains[0] > CLEARER and gains[1] > CLEARER:
+        return other
+    if name == "z" and gains.prod() < DOUBTFUL:
+        return name
+    if gains[0] < 1 / CLEARER and gains[1] < 1:
+        return name
+    raise _doubt(name, other)
+
+
+def _doubt(name: str, other: str) -> InputError:
+    return InputError(f"the cloud could be {name} or {other} up; set perception.up (--up)")
+
+
+def _height(flat: np.ndarray, up: np.ndarray) -> float:
+    return float(np.ptp(np.percentile(flat @ up, [1, 99])))
+
+
+def _furnished(flat: np.ndarray, directions: np.ndarray, up: np.ndarray) -> float:
+    """The share of the surface that is not upright, at the height of tables and of the things on them."""
+    heights = flat @ up - np.percentile(flat @ up, 1)
+    is_at_hand = (heights > TABLES_M[0]) & (heights < min(TABLES_M[1], _height(flat, up) / 2))
+    return float((is_at_hand & (np.abs(directions @ up) > UPRIGHT)).mean() + FEW_TOPS)
 
 
 def _roomlike(flat: np.ndarray, directions: np.ndarray, up: np.ndarray) -> float:
@@ -86,7 +131,8 @@ def _floor(flat: np.ndarray, directions: np.ndarray, up: np.ndarray) -> float:
     """The share of the surface that lies level at the bottom, for each metre of height: rooms are low."""
     heights = flat @ up
     low, high = np.percentile(heights, [1, 99])
-    return float(((heights < low + 0.2) & (np.abs(directions @ up) > LEVEL)).mean() / max(high - low, 2))
+    is_low = heights < low + min(0.2, (high - low) / 2 + 0.01)  # a table top with its things may be lower than 0.2 m
+    return float((is_low & (np.abs(directions @ up) > LEVEL)).mean() / max(high - low, 2))
 
 
 def _standing(flat: np.ndarray, directions: np.ndarray, up: np.ndarray) -> float:

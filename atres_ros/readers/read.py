@@ -14,7 +14,7 @@ from atres_ros.readers.example import read_example
 from atres_ros.readers.frame_folder import FrameFolder
 from atres_ros.readers.meshes import read_model
 from atres_ros.readers.ply_faces import with_faces
-from atres_ros.readers.units import boxes_in_metres, check_metres, check_precision, cloud_in_metres
+from atres_ros.readers.units import METRES, boxes_in_metres, check_metres, check_precision, cloud_in_metres
 from atres_ros.scene.archive import load_scene
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.files import naming
@@ -70,7 +70,7 @@ def read(name: str | Path | Bag, config: PerceptionConfig = DEFAULTS) -> Scene |
         raise InputError(f"{path}: not a scene; give {kinds}, a rosbag, a folder of frames or 'example'")
     with naming(path):
         if suffix == ".json":
-            return boxes_in_metres(read_object_list(path, config.up), config.unit)
+            return boxes_in_metres(read_object_list(path, config.up, METRES[config.unit]), config.unit)
         content = READERS[suffix](path)
         if isinstance(content, Cloud) and suffix == ".ply":
             content = with_faces(path, content, config.unit)

@@ -22,6 +22,11 @@ def load_open3d() -> Any:
     return open3d
 
 
+def opposite(axis: str) -> str:
+    """Of a key of `AXES`."""
+    return axis[1:] if axis.startswith("-") else f"-{axis}"
+
+
 def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
 

@@ -17,6 +17,7 @@ from atres_ros.scene.files import known_version, read_text, reading
 from atres_ros.scene.geometry import AXES, look_along, make_pose, unit
 from atres_ros.scene.limits import MAX_OBJECTS, MAX_REACH_M, check_limit
 from atres_ros.scene.scene import Scene, SceneObject
+from atres_ros.scene.standing import up_of_boxes
 
 log = logging.getLogger(__name__)
 VERSION = 1
@@ -81,17 +82,13 @@ class _ObjectList(_Model):
         return {"position": viewpoint} if isinstance(viewpoint, list) else viewpoint
 
 
-def read_object_list(path: Path, up: Up = "auto") -> Scene:
-    """`up` is for a list that does not give its own."""
+def read_object_list(path: Path, up: Up = "auto", metres: float = 1.0) -> Scene:
+    """`up` is for a list that does not give its own. `metres` is the length of its unit, which is kept."""
     with reading(path, "object list"):
         listed = _parsed(read_text(path))
-        is_stated = "up" in listed.model_fields_set
-        if not is_stated and up != "auto":
-            listed.up = tuple(AXES[up])
-        scene = _scene(listed)
-    if not is_stated and up == "auto" and _looks_y_up(scene):
-        log.warning("%s: taking z as up, though it looks y up; if it is, set perception.up (--up)", path)
-    return scene
+        if "up" not in listed.model_fields_set:
+            listed.up = tuple(AXES[up] if up != "auto" else _found_up(path, listed.objects, metres))
+        return _scene(listed)
 
 
 def parse_object_list(text: str) -> Scene:
@@ -107,13 +104,12 @@ def _parsed(text: str) -> _ObjectList:
     return _ObjectList.model_validate_json(text)
 
 
-def _looks_y_up(scene: Scene) -> bool:
-    """Whether far more objects share the lowest y than the lowest z, in a room that is lower along y."""
-    if len(scene.objects) < 5:
-        return False
-    low, high = scene.level_bounds
-    standing, extent = (low < low.min(0) + 0.15).mean(0), high.max(0) - low.min(0)
-    return bool(standing[1] > max(2 * standing[2], 0.25) and extent[1] < extent[2])
+def _found_up(path: Path, entries: list[_Entry], metres: float) -> np.ndarray:
+    centers, sizes = np.array([entry.center for entry in entries]), np.array([entry.size for entry in entries])
+    up = up_of_boxes([entry.label for entry in entries], centers * metres, sizes * metres)
+    if (name := max(AXES, key=lambda name: AXES[name] @ up)) != "z":
+        log.info("%s: it is %s up; if it is not, set perception.up (--up)", path, name)
+    return up
 
 
 def _scene(listed: _ObjectList) -> Scene:

@@ -17,6 +17,7 @@ from atres_ros.errors import InputError
 from atres_ros.perception.up import up_of_bare_cloud
 from atres_ros.readers.read import read
 from atres_ros.scene.geometry import AXES, level, make_pose
+from atres_ros.scene.standing import up_of_boxes
 
 FAR = np.array([1e6, 5.4e6, 300])
 Y_UP = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])
@@ -77,12 +78,24 @@ def test_an_object_list_in_millimetres(moved_office, office):
     assert_same_answers(api.scan(path, Config().changed({"perception.unit": "mm"})), office)
 
 
-def test_an_object_list_with_y_up(moved_office, office, office_file, caplog):
-    api.scan(office_file)
-    assert_same_answers(api.scan(path := moved_office(Y_UP), Config().changed({"perception.up": "y"})), office)
-    assert not caplog.text
-    api.scan(path)
-    assert "looks y up" in caplog.text and "--up" in caplog.text
+def test_an_object_list_with_y_up(moved_office, office):
+    assert_same_answers(api.scan(moved_office(Y_UP), Config().changed({"perception.up": "y"})), office)
+    assert_same_answers(api.scan(moved_office(Y_UP)), office)
+    assert_same_answers(api.scan(moved_office(1000 * Y_UP), Config().changed({"perception.unit": "mm"})), office)
+
+
+@pytest.mark.parametrize("name", AXES)
+def test_a_listed_floor_shows_up(name):
+    centers, sizes = np.array([[0, 0, 0], [1, 1, 0.2], [0, 1, 1.5]]), np.array([[3, 3, 0.1], [0.4] * 3, [0.4] * 3])
+    turn = level(AXES[name])
+    assert np.array_equal(up_of_boxes(["floor", "box", "lamp"], centers @ turn, sizes @ abs(turn)), AXES[name])
+
+
+def test_unknown_objects_on_their_side_are_refused_and_a_shelf_of_them_is_not():
+    spread = np.random.default_rng(0).random((12, 3))
+    with pytest.raises(InputError, match=r"could be .*y up.*--up"):
+        up_of_boxes(["dax"] * 12, spread * [6, 0, 6], np.full((12, 3), 0.3))
+    assert np.array_equal(up_of_boxes(["book"] * 12, spread * [1, 0, 2], np.full((12, 3), 0.2)), AXES["z"])
 
 
 def test_an_object_list_at_map_coordinates(moved_office, office):
@@ -103,6 +116,25 @@ def test_an_empty_room_with_a_ceiling_is_z_up_or_names_the_option():
     assert np.allclose(up_of_bare_cloud(closed), AXES["z"])
     with pytest.raises(InputError, match=r"could be -?y or -?y up.*--up"):
         up_of_bare_cloud(closed @ Y_UP.T)
+
+
+@pytest.mark.parametrize("width", [1.0, 1.5, 2.0])
+def test_a_corner_whose_wall_is_larger_than_its_floor_is_z_up(width):
+    assert np.allclose(up_of_bare_cloud(ROOM[(ROOM[:, 0] < width) & (ROOM[:, 1] < 3)]), AXES["z"])
+
+
+def test_a_small_room_on_its_side_names_the_option():
+    with pytest.raises(InputError, match=r"could be z or y up.*--up"):
+        up_of_bare_cloud(ROOM * [0.6, 0.58, 1] @ Y_UP.T)
+
+
+def test_a_room_that_may_be_upside_down_names_the_option():
+    ceiling = ROOM[ROOM[:, 2] < 0.01] + [0, 0, 2.5]
+    table_top, lowered_ceiling = (ROOM[:1500] * [0.25, 0.2, 0] + [2, 2, height] for height in (0.75, 2.1))
+    points = np.concatenate([ROOM, ceiling, table_top, lowered_ceiling])
+    assert np.allclose(up_of_bare_cloud(points), AXES["z"])
+    with pytest.raises(InputError, match=r"could be z or -z up.*--up"):
+        up_of_bare_cloud(points * [1, -1, -1])
 
 
 @pytest.mark.parametrize("unit", ["mm", "cm"])
