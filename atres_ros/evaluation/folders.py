@@ -9,7 +9,10 @@ from atres_ros import api
 from atres_ros.datasets.scannet import MESH, Truth, read_scan
 from atres_ros.errors import InputError
 from atres_ros.readers.bags.storage import is_bag
+from atres_ros.readers.read import MODELS
 from atres_ros.scene.files import reading
+
+SCANS = (".ply", ".pcd", *MODELS)
 
 
 def truth_paths(folder: Path) -> dict[str, Path]:
@@ -18,7 +21,7 @@ def truth_paths(folder: Path) -> dict[str, Path]:
 
 def scene_paths(folder: Path) -> dict[str, Path]:
     """A scan in ScanNet's layout stands for its mesh, unless its frames were exported into it."""
-    paths = _first_by_scan(folder, (".atres", ".ply", ".pcd", ".json", "scannet", "recording"))
+    paths = _first_by_scan(folder, (".atres", *SCANS, ".json", "scannet", "recording"))
     meshes = {scan: path / f"{scan}{MESH}" for scan, path in paths.items() if not has_frames(path)}
     return paths | {scan: mesh for scan, mesh in meshes.items() if mesh.is_file()}
 
@@ -62,7 +65,7 @@ def is_scannet(path: Path) -> bool:
 
 
 def has_frames(path: Path) -> bool:
-    return (path / "depth").is_dir()
+    return (path / "depth").is_dir() or (path / "traj.txt").is_file()  # Replica keeps its depth in results/
 
 
 def _first_by_scan(folder: Path, kinds: tuple[str, ...]) -> dict[str, Path]:

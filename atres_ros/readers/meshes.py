@@ -1,8 +1,10 @@
 """Meshes as clouds: points spread over their faces, coloured by their textures. Open3D reads OBJ and glTF."""
 
 import io
+import json
 import os
 import re
+import struct
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
@@ -22,6 +24,10 @@ from atres_ros.scene.limits import MAX_POINTS, check_limit
 
 SPACING_M = 0.012  # between samples, which is about a depth camera's at room range
 MIN_SAMPLES, MAX_SAMPLES = 20_000, 2_000_000
+MATERIALS = re.compile(r"\s*mtllib\s+(.+)")
+TEXTURE = re.compile(r"\s*map_Kd\s+(?:-\w+(?:\s+(?:[-+.\d]+|on|off)(?=\s))*\s+)*(.+)")  # after its options
+PNG_AND_JPEG = b"\x89PNG", b"\xff\xd8"  # how the textures start that Open3D reads
+GLB_START = struct.Struct("<12xI4x")  # up to the JSON, with its length
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +83,8 @@ def read_model(path: Path, unit: Unit) -> Cloud:
     with reading(path, "mesh"):
         if path.suffix.lower() == ".obj":
             _check_materials(path)
+        else:
+            _check_references(path)
         meshes = [mesh for mesh in _parts(path) if mesh.areas.sum() > 0]
         if not meshes:
             raise ValueError("it has no faces")
@@ -115,18 +123,36 @@ def _beside(mesh_path: Path, name: str, kind: str) -> Path:
     written = PurePosixPath(name.strip().replace("\\", "/"))
     is_inside = not (written.is_absolute() or ".." in written.parts or ":" in name)
     if not (path := mesh_path.parent / (written if is_inside else written.name)).is_file():
-        raise InputError(f"its {kind} {written.name!r} is missing; keep it beside the mesh, as it was exported")
+        raise InputError(f"its {kind} {written.name!r} is missing; keep it beside the mesh, or export one .glb file")
     return path
 
 
 def _check_materials(path: Path) -> None:
     """Open3D would leave the mesh grey if a file that holds its colour is missing."""
     with path.open(encoding="utf-8-sig", errors="replace") as file:
-        libraries = [_beside(path, line[7:], "material file") for line in file if line.startswith("mtllib ")]
+        libraries = [_beside(path, found[1], "material file") for line in file if (found := MATERIALS.match(line))]
     for library in libraries:
         for line in library.read_text("utf-8-sig", "replace").splitlines():
-            if (words := line.split(None, 1))[:1] == ["map_Kd"] and words[1:] and not words[1].startswith("-"):
-                _beside(path, words[1], "texture")
+            if found := TEXTURE.match(line):
+                with reading(texture := _beside(path, found[1], "texture"), "texture"), texture.open("rb") as picture:
+                    if not picture.read(4).startswith(PNG_AND_JPEG):
+                        raise InputError("save the mesh's textures as PNG or JPEG")
+
+
+def _check_references(path: Path) -> None:
+    """Open3D would follow a glTF file's references to any file on this computer."""
+    with path.open("rb") as file:
+        is_binary = (start := file.read(GLB_START.size)).startswith(b"glTF")
+        document = json.loads(file.read(GLB_START.unpack(start)[0]) if is_binary else start + file.read())
+    for kind, key in (("buffer", "buffers"), ("texture", "images")):
+        for uri in (entry.get("uri", "data:") for entry in document.get(key, ())):
+            if not uri.startswith("data:") and _beside(path, uri, kind) != path.parent / uri:
+                raise InputError(f"its {kind} {uri!r} is outside its folder; export it as one .glb file")
+
+
+def _from_linear(color: np.ndarray) -> np.ndarray:
+    """To sRGB."""
+    return np.where(color > 0.0031308, 1.055 * np.abs(color) ** (1 / 2.4) - 0.055, 12.92 * color)
 
 
 def _parts(path: Path) -> Iterator[Mesh]:
@@ -143,6 +169,8 @@ def _parts(path: Path) -> Iterator[Mesh]:
         elif mesh.has_vertex_colors():
             yield Mesh(vertices, faces, to_bytes(np.array(mesh.vertex_colors))[faces])
         elif len(model.meshes) > 1 or np.ptp(material.base_color[:3]) > 0:  # one grey is the default material
-            yield Mesh(vertices, faces, np.tile(to_bytes(np.array(material.base_color[:3])), (len(faces), 3, 1)))
+            color = np.array(material.base_color[:3])
+            color = color if path.suffix.lower() == ".obj" else _from_linear(color)
+            yield Mesh(vertices, faces, np.tile(to_bytes(color), (len(faces), 3, 1)))
         else:
             yield Mesh(vertices, faces)

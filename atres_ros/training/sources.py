@@ -11,12 +11,12 @@ import numpy as np
 
 from atres_ros.datasets.referring import read_dataset
 from atres_ros.errors import InputError
-from atres_ros.evaluation.folders import by_scan, entries, has_frames, is_scannet, kind_of
+from atres_ros.evaluation.folders import SCANS, by_scan, entries, has_frames, is_scannet, kind_of
 from atres_ros.learning.dialogue_data import numbered_dialogues
 from atres_ros.training.config import DataConfig
 
 LABELLED = ("scannet", ".atres", ".json")
-KINDS = (*LABELLED, ".ply", ".pcd", "recording")
+KINDS = (*LABELLED, *SCANS, "recording")
 
 log = logging.getLogger(__name__)
 

@@ -14,7 +14,7 @@ from atres_ros.scene.archive import unpacked_bytes
 from atres_ros.scene.files import reading
 from atres_ros.web.tab import QUIET, Tab
 
-SUFFIXES = (".ply", ".pcd", ".atres", ".json")
+SUFFIXES = (".ply", ".pcd", ".glb", ".obj", ".atres", ".json")
 LABEL = "Upload a cloud"
 MB = 1e6
 MAX_UNPACKED = 10  # times the limit; a saved scene is a zip

@@ -25,7 +25,7 @@ from atres_ros.web.sessions import CHAT, FIND, Loaded, Session, Sessions
 from atres_ros.web.tab import LOUD, QUIET, Tab
 from atres_ros.web.uploads import Uploads
 
-NOTHING_OPEN = "Upload a .ply or .pcd cloud, an .atres scene or a .json object list."
+NOTHING_OPEN = "Upload a .ply or .pcd cloud, a .glb or .obj mesh, an .atres scene or a .json object list."
 
 
 @dataclass

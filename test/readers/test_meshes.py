@@ -32,7 +32,7 @@ def write_obj(folder, times=1):
     return folder / "a.obj"
 
 
-def write_glb(folder):
+def write_glb(folder, **changes):
     """Its node moves it into place, and its texture counts from the top."""
     PICTURE.save(png := io.BytesIO(), "PNG")
     flipped = np.abs(np.array([0, 1], "<f4") - UVS)
@@ -54,6 +54,7 @@ def write_glb(folder):
             {"bufferView": n, "componentType": c, "count": k, "type": t} for n, (c, k, t) in enumerate(kinds)
         ],
     }
+    document |= changes
     chunks = b""
     for kind, data, pad in ((b"JSON", json.dumps(document).encode(), b" "), (b"BIN\0", body, b"\0")):
         data += pad * (-len(data) % 4)
@@ -132,6 +133,32 @@ def test_a_missing_texture_is_named(tmp_path, write):
     path = write(tmp_path)
     (tmp_path / "the atlas.png").unlink()
     with pytest.raises(InputError, match=r"texture 'the atlas\.png' is missing"):
+        read(path)
+
+
+@pytest.mark.parametrize("changes", [{"images": [{"uri": "../a.png"}]}, {"buffers": [{"uri": "../a.png"}]}])
+def test_a_glb_reads_no_file_outside_its_folder(tmp_path, changes):
+    (folder := tmp_path / "scan").mkdir()
+    PICTURE.save(tmp_path / "a.png")
+    with pytest.raises(InputError, match=r"'a\.png' is missing"):
+        read(path := write_glb(folder, **changes))
+    PICTURE.save(folder / "a.png")
+    with pytest.raises(InputError, match="outside its folder"):
+        read(path)
+    check(read(write_glb(folder, images=[{"uri": "a.png"}])))
+
+
+def test_a_gltf_materials_colour_is_linear(tmp_path):
+    material = {"pbrMetallicRoughness": {"baseColorFactor": [0.2158, 0, 1, 1]}}
+    assert (read(write_glb(tmp_path, materials=[material])).colors == [128, 0, 255]).all()
+
+
+def test_a_texture_after_options_and_one_that_open3d_cannot_read(tmp_path):
+    path = write_obj(tmp_path)
+    (tmp_path / "a.mtl").write_text("newmtl scan\n\tmap_Kd -s 1 1 1 -clamp on the atlas.png\n")
+    check(read(path))
+    PICTURE.save(tmp_path / "the atlas.png", "BMP")
+    with pytest.raises(InputError, match=r"atlas\.png: save .* as PNG or JPEG"):
         read(path)
 
 

@@ -177,7 +177,9 @@ def test_a_bad_upload_is_named_and_the_dialogue_goes_on(page, tmp_path):
     for name, content, cause in [
         ("big.ply", bytes(1_500_000), "1.5 MB is over the limit of 1 MB"),
         ("empty.pcd", b"", "the file is empty"),
-        ("room.obj", b"v 0 0 0", "not a scene"),
+        ("room.stl", b"solid", "not a scene"),
+        ("room.obj", b"mtllib room.mtl\nv 0 0 0", "its material file 'room.mtl' is missing"),
+        ("room.glb", b"<html>", "not a valid mesh"),
         ("page.PLY", b"<html>", "not a valid PLY file"),
     ]:
         (tmp_path / name).write_bytes(content)
