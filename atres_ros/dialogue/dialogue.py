@@ -128,7 +128,7 @@ class Dialogue:
             question.form == "confirm"
             and reply.answer == "yes"
             and not reply.denied
-            and not _has_reservations(reply, said)
+            and not _has_reservations(reply, said, self.state.reading.target)
         ):
             self._confirmed = np.flatnonzero(question.options[0].holds == 1).tolist()
         elif question.form in ("number", "confirm") and choice is not None:
@@ -186,6 +186,8 @@ class Dialogue:
         return next((question for question in in_order if question and question.text not in self._asked), None)
 
 
-def _has_reservations(reply: Reply, said: Reading | None) -> bool:
-    """ "Yes, if it is empty" confirms nothing."""
+def _has_reservations(reply: Reply, said: Reading | None, asked: Mention) -> bool:
+    """ "Yes, if it is empty" confirms nothing, nor does a yes with a modifier that is new."""
+    if said and not set(said.target.modifiers) <= set(asked.modifiers):
+        return True
     return bool(reply.rest) and (said is None or bool(said.unread or said.forbidden or said.target.constraints))

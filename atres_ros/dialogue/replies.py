@@ -7,6 +7,7 @@ from typing import Any
 
 from atres_ros.language.context import DESCRIBING, SWEEPING
 from atres_ros.language.nouns import vocabulary
+from atres_ros.language.phrases import ATTRIBUTES
 from atres_ros.language.tagger import tag, words_of
 
 CLAUSE_ENDS = (",", ".", ";", "!", "?", "but")
@@ -40,6 +41,8 @@ def read_reply(text: str, takes_yes: bool) -> Reply:
     answer, words = _opening(words)
     if takes_yes and _bare(words) == ["right"]:
         answer, words = answer or "yes", []
+    if _runs_on(answer, words, words_of(text), takes_yes):
+        answer, words = "unsure", []
     if answer == "unsure":  # "I don't know where the door is" says nothing of the door
         words = words[next((n for n, word in enumerate(words) if word in CLAUSE_ENDS), len(words)) :]
     elif answer == "neither" and words[:1] in (["is"], ["are"]):  # "none of them are red" is about the question
@@ -53,6 +56,15 @@ def read_reply(text: str, takes_yes: bool) -> Reply:
         answer = None
     reply = Reply(answer, corrects=corrects, restates=restates or corrects, requests=requests)
     return _with_clauses(reply, words)
+
+
+def _runs_on(answer: str | None, rest: Words, whole: Words, takes_yes: bool) -> bool:
+    """Whether an opening with no pause after it may deny what follows: "no red", "I don't care for the red one"."""
+    if not rest or whole[: -len(rest)][-1:] in ([","], ["."], ["!"]):
+        return False
+    if answer == "any":
+        return rest[0] in ("for", "about")
+    return answer == "no" and not takes_yes and tag(rest[0])[0].kind in ATTRIBUTES
 
 
 def only_cancels(text: str) -> bool:
@@ -103,6 +115,10 @@ def _with_clauses(reply: Reply, words: Words) -> Reply:
         length = length or _exception_start(words)
         ends = (n for n in range(length, len(words)) if words[n] in CLAUSE_ENDS or words[n] in ("instead", "except"))
         end = next((n for n in ends if n), len(words))
+        if again := _spans(words[length:end], ["and not"]) * bool(length):  # "not blue and not red"
+            at = length + again[0][0]
+            words = [*words[:at], "nor", *words[at + 2 :]]
+            continue
         if length:
             denied.append([])
             for word in words[length:end]:

@@ -198,7 +198,7 @@ class _Parser:
         """A relation that no thing follows."""
         if (owner := self._talk.graph.owner(head)) and slot != "has":  # "with a window behind"
             self._add(head, slot, [owner])
-        elif slot == "far" and self._cursor.kind() == "attribute":  # "far from red"
+        elif slot in ("far", "opposite") and self._cursor.kind() == "attribute":  # "far from red", "opposite of red"
             self._drop(phrase)
         elif slot in ("closest", "farthest", "far"):
             head.constraints.append(Constraint("relation", "closest" if slot == "closest" else "farthest", rank=rank))

@@ -93,3 +93,19 @@ def test_a_place_that_is_untrue_or_unchecked_is_not_found(study, text):
 )
 def test_a_true_place_and_an_idiom_need_no_question(study, text, expected):
     assert found(study, text) == (expected,)
+
+
+@pytest.mark.parametrize(
+    "reply", ["no red", "I don't care for the red one", "the opposite of red", "not blue and not red"]
+)
+def test_a_reply_that_may_deny_a_colour_does_not_pick_it(study, reply):
+    assert found(study, "throw away the mug", reply) != (RED_MUG,)
+
+
+def test_a_pause_after_no_leaves_the_colour_standing(study):
+    assert found(study, "throw away the mug", "no, red") == (RED_MUG,)
+
+
+def test_a_yes_confirms_only_with_the_modifiers_that_were_asked_about(study):
+    assert found(study, "throw away the broken pen", "yes, the broken one") == (PEN,)
+    assert found(study, "throw away the broken pen", "exactly the wrong one") is None
