@@ -24,7 +24,7 @@ MAX_NEAREST_M = 100  # no depth camera reads only things that are farther
 SLIGHT_BEND = 0.01  # 2 cm at 2 m, which is within a depth camera's own error
 FLATTER = 0.6  # how much less a picture's surfaces must curve, raw or rectified, for that to decide which it is
 HIDDEN = 1.1  # a point this many times as far as another on the same colour pixel is behind it
-RECTIFIED, RAW = re.compile(r"(?<![a-z])rect|undistort"), re.compile(r"(?<![a-z])raw")
+RECTIFIED, RAW = re.compile(r"(?<![a-z])rect|undistort"), re.compile(r"(?<![a-z])raw(?![a-z])")
 REGISTERED = re.compile("aligned|registered|to_rgb|to_color")
 TRANSPORTS = ("/compressed", "/compressedDepth")
 

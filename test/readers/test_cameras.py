@@ -91,6 +91,26 @@ def test_colour_with_a_lens_and_perhaps_a_place_of_its_own_is_registered(record,
     check(read(record([*rows, info("/cam/color/camera_info", wide, frame, -0.1), *poses()])))
 
 
+def renamed(rows, old, new):
+    return [(topic.replace(old, new), *rest) for topic, *rest in rows]
+
+
+def test_a_driver_with_no_namespace_keeps_its_colour(record):
+    rows = [row for row in images() + infos() if "depth" in row[0]]
+    rows += [row for row in images(frame="rgb_optical") + infos(frame="rgb_optical") if "color" in row[0]]
+    check(read(record([*renamed(rows, "/cam", ""), tf(0, OPTICAL, "rgb_optical", np.eye(4), "/tf_static"), *poses()])))
+
+
+@pytest.mark.parametrize("topic", ["/cam/depth/image_rect_viz", "/cam/depth/colormap_rect", "/cam/depth/painted_rect"])
+def test_a_drawing_of_the_depth_is_not_its_colour(record, topic):
+    drawings = [image(topic, n, 255 - shot(pose).color, "rgb8", OPTICAL) for n, pose in enumerate(LAP)]
+    check(read(record(drawings + images() + infos() + poses())))
+
+
+def test_a_robots_name_does_not_make_its_images_raw(record):
+    check(read(record(renamed(images("unnamed") + infos(k1=-0.25), "/cam", "/rawbot") + poses())))
+
+
 def test_the_rectified_depth_is_chosen_among_what_has_its_encoding(record, caplog):
     others = ("/cam/confidence/confidence_map", "/cam/depth/disparity", "/cam/ir/image_rect", "/cam/a/image_rect")
     rows = [image(topic, n, NOISY, "32FC1", OPTICAL) for topic in others for n in range(len(LAP))]

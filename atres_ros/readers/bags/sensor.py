@@ -18,7 +18,7 @@ COLOR_MARK, NO_COLOR = "+", "none"  # `DEPTH+COLOUR` names the colour topic too,
 # Images that have a depth's or a colour's encoding, and are neither.
 DERIVED = re.compile(
     r"confidence|conf_map|disparity|(?<![a-z])(ir|infra\w*|mask|labels?|normals?)(?![a-z])"
-    r"|amplitude|intensity|segment|semantic|thermal|debug|colorized"
+    r"|amplitude|intensity|segment|semantic|thermal|debug|colorized|colou?r_?map|viz|visuali[sz]|overlay|annotated"
 )
 
 
@@ -145,8 +145,8 @@ def _color_of(bag: BagFile, depth: Stream, chosen: str) -> Stream | None:
         image = next((m for _, _, m in bag.messages([topic]) if len(m.data)), None)
         if image is None or _is_derived(topic) or _is_depth(topic, image):
             continue
-        stream, is_named = _image_stream(bag, topic, image), "color" in topic or "rgb" in topic
-        is_kin = _kinship(topic, depth.topic) and (stream.info is not None or is_named)
+        stream, is_named = _image_stream(bag, topic, image), _is_named_color(topic)
+        is_kin = _share_a_namespace(topic, depth.topic) and (stream.info is not None or is_named)
         if stream.frame != depth.frame and not is_kin:
             continue
         try:
@@ -161,9 +161,26 @@ def _color_of(bag: BagFile, depth: Stream, chosen: str) -> Stream | None:
         raise troubles[0]
     return max(
         streams,
-        key=lambda s: (s.frame == depth.frame, _kinship(s.topic, depth.topic), bool(s.info), *_quality(s.topic)),
+        key=lambda s: (
+            s.frame == depth.frame,
+            min(_kinship(s.topic, depth.topic), len(depth.topic.strip("/").split("/")) - 2),  # the device's namespaces
+            _is_named_color(s.topic),
+            _kinship(s.topic, depth.topic),
+            bool(s.info),
+            *_quality(s.topic),
+        ),
         default=None,
     )
+
+
+def _is_named_color(topic: str) -> bool:
+    return "color" in topic or "rgb" in topic
+
+
+def _share_a_namespace(color: str, depth: str) -> bool:
+    """A driver may have none, as the Azure Kinect's /rgb/image_raw and /depth/image_raw do."""
+    color_start, depth_start = (topic.strip("/").partition("/")[0] for topic in (color, depth))
+    return color_start == depth_start or (_is_named_color(color_start) and "depth" in depth_start)
 
 
 def _kinship(topic: str, other: str) -> int:
