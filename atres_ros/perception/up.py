@@ -77,6 +77,9 @@ def _likeliest(merits: dict[str, float], heights: dict[str, float]) -> str:
     """The direction with the best floor, where that cannot be a wall of a cloud that is z up."""
     upright = "-z" if merits["-z"] > max(merits["z"], MIN_MERIT) else "z"
     name, to_beat = max(merits, key=lambda name: merits[name]), max(merits["z"], merits["-z"])
+    sideways = max(merits[name] for name in merits if "z" not in name)
+    if upright == "-z" and heights["z"] < MIN_ROOM_M and to_beat < CLEARER * sideways < WALL_GAIN * to_beat:
+        raise _doubt("z", name)  # a table's top and its side, with no floor under them
     if "z" in name or merits[name] < CLEARER * to_beat:
         return upright
     if heights["z"] < MAX_ROOM_M:

@@ -123,6 +123,13 @@ def test_a_corner_whose_wall_is_larger_than_its_floor_is_z_up(width):
     assert np.allclose(up_of_bare_cloud(ROOM[(ROOM[:, 0] < width) & (ROOM[:, 1] < 3)]), AXES["z"])
 
 
+def test_a_counter_with_no_floor_is_not_turned_over_on_trust():
+    u, v = np.random.default_rng(0).random((2, 8000))
+    top, front = np.c_[1.5 * u, 0.7 * v, 0 * u], np.c_[1.5 * u, 0 * u, -0.8 * v]
+    with pytest.raises(InputError, match="--up"):
+        up_of_bare_cloud(np.concatenate([top, front]))
+
+
 def test_a_small_room_on_its_side_names_the_option():
     with pytest.raises(InputError, match=r"could be z or y up.*--up"):
         up_of_bare_cloud(ROOM * [0.6, 0.58, 1] @ Y_UP.T)
