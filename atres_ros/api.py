@@ -9,20 +9,25 @@ from typing import TYPE_CHECKING, cast
 import numpy as np
 
 from atres_ros.config import Config, Device, ModelsConfig
-from atres_ros.dialogue.dialogue import Dialogue
+from atres_ros.dialogue.errand import Errand
+from atres_ros.dialogue.lessons import checked_lesson
+from atres_ros.dialogue.memory import Memory
 from atres_ros.dialogue.policy import Policy
 from atres_ros.dialogue.result import Result
 from atres_ros.errors import InputError
+from atres_ros.floorplan.plan import Plan
 from atres_ros.grounding.grounder import Grounder
 from atres_ros.grounding.relations import RELATIONS
 from atres_ros.language.reader import reading_of
 from atres_ros.readers.read import Bag, read, usable
 from atres_ros.room_qa.answer import Answer
 from atres_ros.room_qa.answerer import answer
+from atres_ros.scene.annotations import Annotations
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.files import naming
 from atres_ros.scene.frame import Frame
 from atres_ros.scene.limits import MAX_POINTS, check_limit
+from atres_ros.scene.places import Place, checked_place, merged, read_places
 from atres_ros.scene.scene import Scene
 from atres_ros.timing import Timings
 
@@ -40,6 +45,12 @@ def scan(source: str | Path | Bag | Cloud, config: Config = DEFAULTS, timings: T
     A saved scene or an object list is just loaded. A `Bag` chooses a rosbag's topic and fixed frame. `timings` is
     filled with each stage's time.
     """
+    named = configured_places(config)  # first, so that a bad file costs no scan
+    scene = _scanned(source, config, timings)
+    return replace(scene, places=merged(scene.places, named)) if named else scene
+
+
+def _scanned(source: str | Path | Bag | Cloud, config: Config, timings: Timings | None) -> Scene:
     if isinstance(source, Cloud):
         check_limit(len(source.points), MAX_POINTS, "points")  # before it is copied
         cloud = replace(source, points=Cloud.from_readings(source.points).points)
@@ -71,18 +82,73 @@ def ground(
     Each of `replies` answers one question. After them `ask` is called with the result so far, and returns the next
     reply, or None to stop.
     """
-    dialogue, scripted = start(scene, sentence, config), iter(replies)
-    while dialogue.result.question:
-        if (reply := next(scripted, None)) is None and (ask is None or (reply := ask(dialogue.result)) is None):
-            break
-        dialogue.reply(reply)
-    return dialogue.result
+    return Session(scene, config).ground(sentence, replies, ask)
 
 
-def start(scene: Scene, sentence: str, config: Config = DEFAULTS, policy: Policy | None = None) -> Dialogue:
+def start(
+    scene: Scene, sentence: str, config: Config = DEFAULTS, policy: Policy | None = None, memory: Memory | None = None
+) -> Errand:
     """Begin a dialogue that the caller drives."""
     grounder = _grounder(scene, config, configured_network(config))
-    return Dialogue(grounder, sentence, config, policy or configured_policy(config))
+    return Errand(grounder, sentence, config, policy or configured_policy(config), memory)
+
+
+class Session:
+    """One operator's sentences, which may refer to the last result or to a point, and may teach names."""
+
+    def __init__(self, scene: Scene, config: Config = DEFAULTS) -> None:
+        self._scene, self._config, self._memory = scene, config, Memory()
+        self._errand: Errand | None = None
+
+    @property
+    def scene(self) -> Scene:
+        """With all that has been taught. Save it to keep that."""
+        if self._errand and (lesson := self._errand.result.lesson):
+            self._scene, self._errand = Annotations.of(self._scene).taught(lesson).applied(self._scene), None
+        return self._scene
+
+    def ground(
+        self, sentence: str, replies: Iterable[str] = (), ask: Callable[[Result], str | None] | None = None
+    ) -> Result:
+        """As `api.ground` does."""
+        errand, scripted = self.start(sentence), iter(replies)
+        while errand.result.question:
+            if (reply := next(scripted, None)) is None and (ask is None or (reply := ask(errand.result)) is None):
+                break
+            errand.reply(reply)
+        return errand.result
+
+    def start(self, sentence: str) -> Errand:
+        self._errand = start(self.scene, sentence, self._config, memory=self._memory)
+        return self._errand
+
+    def point_at(self, point: Iterable[float]) -> None:
+        """For "this one" or "there" in the next sentence. It is in the scene's frame."""
+        self._memory.point_at(np.array(list(point), float))
+
+    def teach(self, object_id: int, name: str = "", label: str = "") -> None:
+        """Name an object, or correct its label."""
+        scene = self.scene
+        self._scene = Annotations.of(scene).taught(checked_lesson(scene, object_id, name, label)).applied(scene)
+
+    def name_place(self, name: str, polygon: Iterable[Iterable[float]]) -> None:
+        """It replaces any place of that name."""
+        self._scene = replace(scene := self.scene, places=merged(scene.places, (checked_place(name, polygon),)))
+
+
+def places(scene: Scene, config: Config = DEFAULTS) -> tuple[Place, ...]:
+    """Those that users have named, or else the rooms that the walls and the furniture show."""
+    return _grounder(scene, config, configured_network(config)).layout.rooms.all
+
+
+def plan(scene: Scene, object_id: int, config: Config = DEFAULTS) -> Plan:
+    """Where to stand for an object that is known by its id."""
+    space = _grounder(scene, config, configured_network(config)).layout.space
+    return Plan(space, config.robot, scene.object(object_id).id, viewpoint=scene.viewpoint)
+
+
+def configured_places(config: Config) -> tuple[Place, ...]:
+    return read_places(Path(config.places).expanduser()) if config.places else ()
 
 
 def segment(scene: Scene, sentence: str, config: Config) -> np.ndarray:

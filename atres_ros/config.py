@@ -83,13 +83,21 @@ class DialogueConfig(Group):
     checkpoint: str = ""
 
 
+class RobotConfig(Group):
+    radius_m: float = Field(default=0.3, gt=0, le=5)
+    height_m: float = Field(default=1.4, gt=0.2, le=5)  # of its top, where its camera is taken to be
+    reach_m: float = Field(default=1.2, gt=0, le=10)  # seen from above, from the base's centre
+
+
 class Config(Group):
     device: Device = "auto"
     checkpoint: str = ""
+    places: str = ""  # a YAML file
     models: ModelsConfig = ModelsConfig()
     perception: PerceptionConfig = PerceptionConfig()
     language: LanguageConfig = LanguageConfig()
     dialogue: DialogueConfig = DialogueConfig()
+    robot: RobotConfig = RobotConfig()
 
 
 def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

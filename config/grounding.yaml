@@ -8,6 +8,7 @@
     checkpoint: ""           # a folder that `atres train` wrote: the 3D-ATRES network, or the learned dialogue
     scene: ""                # serve this SCENE, such as a saved .atres or an object list, in place of a sensor
     map_file: ""             # an .atres file that the live map is loaded from at the start, and saved to as it changes
+    places: ""               # a YAML file of named places, as polygons in the map's frame; empty infers the rooms
     reply_timeout_s: 60.0    # how long a question stays open
     look_timeout_s: 300.0    # how long a goal with observed_after waits for a newer look at its object
 
@@ -72,3 +73,8 @@
       max_rounds: 6          # questions before it gives up as ambiguous
       confirm: false         # true asks "Do you mean ...?" before every found
       checkpoint: ""         # the learned dialogue, when `checkpoint` is taken by the network
+
+    robot:                   # for the approach poses
+      radius_m: 0.3          # of the base
+      height_m: 1.4          # it passes under what is higher, and looks from this height
+      reach_m: 1.2           # seen from above, from the base's centre to the nearest part of the object

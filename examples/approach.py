@@ -12,7 +12,7 @@ import numpy as np
 import rclpy
 from atres_ros.action import Ground
 from atres_ros.msg import SceneObject
-from geometry_msgs.msg import Point, Pose, PoseStamped, Quaternion
+from geometry_msgs.msg import Point, PoseStamped, Quaternion
 from rclpy.node import Node
 from rclpy.qos import qos_profile_sensor_data
 from rclpy.signals import SignalHandlerOptions
@@ -23,7 +23,6 @@ from atres_ros.nodes.client import GroundingClient
 
 NEAR_M, NEAR_RAD = 0.3, 0.3  # a little over Nav2's default goal tolerances
 MOVED_M = 0.5  # more than drift and a closer look shift a box: the robot is no longer in front of it
-RAISED_M = 0.15  # what stands lower is on the floor or a rug, which the robot may drive on
 STILL_M, STILL_RAD, STILL_S = 0.03, 0.03, 0.5
 
 
@@ -33,17 +32,12 @@ def flat(position: Point, turn: Quaternion) -> tuple[np.ndarray, float]:
     return np.array([position.x, position.y]), yaw
 
 
-def in_front_of(item: SceneObject, obstacle: SceneObject, robot: np.ndarray, standoff_m: float) -> Pose:
-    """Facing `item`, `standoff_m` from the side of `obstacle` that the robot is on: its own box, or its table's."""
-    center, yaw = flat(obstacle.pose.pose.position, obstacle.pose.pose.orientation)
-    x, y = np.array([math.cos(yaw), math.sin(yaw)]), np.array([-math.sin(yaw), math.cos(yaw)])
-    sides = [(x, obstacle.size.x / 2), (-x, obstacle.size.x / 2), (y, obstacle.size.y / 2), (-y, obstacle.size.y / 2)]
-    outward, half_m = max(sides, key=lambda side: (robot - center) @ side[0] - side[1])
-    target, _ = flat(item.pose.pose.position, item.pose.pose.orientation)
-    place = target + outward * (max(half_m - (target - center) @ outward, 0) + standoff_m)
-    heading = math.atan2(-outward[1], -outward[0])
-    turn = Quaternion(z=math.sin(heading / 2), w=math.cos(heading / 2))
-    return Pose(position=Point(x=float(place[0]), y=float(place[1])), orientation=turn)
+def chosen(poses: list[PoseStamped], item: SceneObject, standoff_m: float | None) -> PoseStamped:
+    """The node's best pose, or the one whose distance from the object is nearest to `standoff_m`."""
+    if standoff_m is None:
+        return poses[0]
+    at = item.pose.pose.position
+    return min(poses, key=lambda p: abs(math.dist((p.pose.position.x, p.pose.position.y), (at.x, at.y)) - standoff_m))
 
 
 def is_within(a: tuple[np.ndarray, float], b: tuple[np.ndarray, float], limit_m: float, limit_rad: float) -> bool:
@@ -112,16 +106,14 @@ def the_object(result: Ground.Result) -> SceneObject:
 
 
 def approach(client: GroundingClient, base: Base, args: argparse.Namespace) -> None:
-    item = obstacle = the_object(
-        client.ground(args.sentence, lambda f: input(f"{f.question} "), target_frame=args.frame)
-    )
-    passed = {item.NO_SUPPORT, item.id}
-    while obstacle.support_id not in passed and obstacle.pose.pose.position.z - obstacle.size.z / 2 > RAISED_M:
-        passed.add(obstacle.support_id)
-        obstacle = the_object(client.ground(object_id=obstacle.support_id, target_frame=args.frame))
+    result = client.ground(args.sentence, lambda f: input(f"{f.question} "), target_frame=args.frame)
+    item = the_object(result)
+    if not result.plan.in_reach:
+        sys.exit(f"stopped: {result.plan.note}")
 
-    goal = PoseStamped(pose=in_front_of(item, obstacle, base.where()[0], args.standoff))
-    goal.header.frame_id, goal.header.stamp = args.frame, base.get_clock().now().to_msg()
+    base.where()  # a robot that is not localised gets no goal
+    goal = chosen(result.plan.approach, item, args.standoff)
+    goal.header.stamp, goal.pose.position.z = base.get_clock().now().to_msg(), 0.0
     print(f"driving to ({goal.pose.position.x:.2f}, {goal.pose.position.y:.2f}), in front of the {item.label}")
     base.drive(goal)
 
@@ -138,13 +130,13 @@ def approach(client: GroundingClient, base: Base, args: argparse.Namespace) -> N
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("sentence")
-    parser.add_argument("--standoff", type=float, default=0.7, metavar="M", help="from the box to the base's origin")
+    parser.add_argument("--standoff", type=float, metavar="M", help="prefer a pose this far from the object's centre")
     parser.add_argument("--frame", default="map", help="Nav2's global frame")
     parser.add_argument("--base-frame", default="base_link", metavar="FRAME")
     parser.add_argument("--base-topic", metavar="TOPIC", help="the base's PoseStamped in --frame, in place of tf2")
     parser.add_argument("--timeout", type=float, default=180, metavar="S", help="for the drive, and for the look")
     args = parser.parse_args(remove_ros_args()[1:])
-    if not 0 < args.standoff < math.inf:
+    if args.standoff is not None and not 0 < args.standoff < math.inf:
         parser.error("--standoff must be over 0")
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     base = Base(args)

@@ -16,3 +16,5 @@ builtin_interfaces/Time last_seen
 int64 support_id -1
 # The object that it is a part of.
 int64 part_of -1
+# That users have given to this very object, such as "anna's mug".
+string[] names

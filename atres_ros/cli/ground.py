@@ -14,6 +14,7 @@ from atres_ros.dialogue.questions import MAX_NUMBERED
 from atres_ros.dialogue.result import Result
 from atres_ros.errors import InputError, one_line
 from atres_ros.readers.cloud_files import write_ply
+from atres_ros.scene.archive import save_scene
 from atres_ros.scene.files import check_output
 from atres_ros.scene.scene import Scene
 from atres_ros.speech.recognizer import Recognizer
@@ -27,6 +28,9 @@ def run(args: Namespace, config: Config) -> int:
     for path, suffix in ((args.picture, ".png"), (args.mask, ".ply")):
         if path:
             check_output(path, suffix, Path(args.scene))
+    if args.out:
+        check_output(args.out, ".atres")
+    point = _point(args.point) if args.point else None
     if (args.sentence is None) == (args.audio is None):
         raise InputError("give a sentence, or a recording of it with --audio" + ", not both" * bool(args.audio))
     speech = read_speech(args.audio) if args.audio else []
@@ -34,7 +38,18 @@ def run(args: Namespace, config: Config) -> int:
     if args.mask and scene.cloud is None:
         raise InputError(f"{args.scene}: an object list has no points to save as a mask")
     sentence = _heard(args.audio, speech, scene, config) if args.audio else args.sentence
-    result = api.ground(scene, sentence, args.reply, None if args.json else _prompt, config)
+    session, replies, results = api.Session(scene, config), iter(args.reply), list[Result]()
+    if point:
+        session.point_at(point)
+    for text in (sentence, *args.then):
+        if results:  # before the next one's questions
+            _print(results[-1], session.scene, args, len(results) - 1, sentence)
+        results.append(session.ground(text, replies, None if args.json else _prompt))
+    result, scene = results[-1], session.scene
+    if args.out:
+        save_scene(scene, args.out)
+    elif any(one.lesson for one in results):
+        log.warning("what was taught is not kept; save it with --out F.atres")
     if args.mask and result.status == "found":
         write_ply(args.mask, scene.mask(list(result.selected)))
     elif args.mask:
@@ -43,17 +58,30 @@ def run(args: Namespace, config: Config) -> int:
         from atres_ros.scene.picture import save_picture
 
         marked = [c.object.id for c in result.candidates[:MAX_NUMBERED]] if result.status == "ambiguous" else None
-        caption = f'"{sentence}": {result.question or result.message}'
+        caption = f'"{text}": {result.question or result.message}'
         save_picture(args.picture, scene, marked or list(result.selected), caption, numbered=bool(marked))
+    _print(result, scene, args, len(results) - 1, sentence)
+    return NO_MASK if args.mask and result.status != "found" else 0
+
+
+def _point(text: str) -> tuple[float, float, float]:
+    try:
+        x, y, z = map(float, text.strip("()[] ").replace(",", " ").split())
+    except ValueError as error:
+        raise InputError(f"--point {text!r:.40}: write X,Y,Z in metres") from error
+    return x, y, z
+
+
+def _print(result: Result, scene: Scene, args: Namespace, number: int, first: str) -> None:
     if args.json:
-        print(json.dumps({"id": 0} | result.to_json(args.explain) | ({"heard": sentence} if args.audio else {})))
+        heard = {"heard": first} if args.audio and not number else {}
+        print(json.dumps({"id": number} | result.to_json(args.explain) | heard))
     else:
-        print("\n".join([f"{result.status}: {result.message}", *_listing(result)]))
+        print("\n".join([f"{result.status}: {result.message}", *_listing(result), *_plan(result)]))
         if result.question:
             print(f"open question: {result.question}")
         if args.explain:
             print("\n".join(_explanation(result, scene)))
-    return NO_MASK if args.mask and result.status != "found" else 0
 
 
 def _remove_mask(path: Path) -> None:
@@ -88,16 +116,18 @@ def _prompt(result: Result) -> str | None:
 
 def _listing(result: Result) -> list[str]:
     lines = []
-    for number, candidate in enumerate(result.candidates, 1):
-        item = candidate.object
-        if item.id in result.selected or (result.status == "ambiguous" and number <= MAX_NUMBERED):
+    for number, candidate in enumerate(result.choices, 1):
+        item, is_open = candidate.object, result.status == "ambiguous" or result.destination_candidates
+        if item.id in result.selected or (is_open and number <= MAX_NUMBERED):
             center, size = (", ".join(f"{value:.2f}" for value in vector) for vector in (item.center, item.size))
             lines.append(
                 f"  {number}. {item.label} (id {item.id})  p={candidate.probability:.2f}  at ({center})  size ({size})"
             )
     if goal := result.destination:
         which = "not sure which" if goal.object_id is None else f"id {goal.object_id}"
-        lines.append(f"  command: {result.verb}, {goal.relation} the {goal.name} ({which})")
+        is_point = goal.object_id is None and result.plan is not None and result.plan.near is not None
+        where = goal.name if goal.name in ("here", "there") else f"{goal.relation} the {goal.name}"
+        lines.append(f"  command: {result.verb}, {where}" + f" ({which})" * (not is_point))
     elif result.verb:
         lines.append(f"  command: {result.verb}")
     for number, step in enumerate(result.steps, 1):
@@ -105,6 +135,17 @@ def _listing(result: Result) -> list[str]:
         place = step.destination and step.destination.object_id
         lines.append(f"  step {number}: {step.text} ({found}{'' if place is None else f', to id {place}'})")
     return lines
+
+
+def _plan(result: Result) -> list[str]:
+    """Only for a command that is not about a name."""
+    if not (result.verb and (plan := result.plan)) or result.lesson:
+        return []
+    points = [("stand at", pose.position) for pose in plan.approach[:1]]
+    points += [] if plan.spot is None else [("put it at", tuple(plan.spot))]
+    points += [("from", pose.position) for pose in plan.spot_approach[:1]]
+    lines = [f"  {words} ({', '.join(f'{value:.2f}' for value in point)})" for words, point in points]
+    return lines + [f"  {plan.note}"] * bool(plan.note)
 
 
 def _explanation(result: Result, scene: Scene) -> list[str]:

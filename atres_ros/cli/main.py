@@ -43,6 +43,7 @@ def parser() -> Parser:
         field = PerceptionConfig.model_fields[name]
         summary += f" (default: {field.default})"
         add(f"--{name}", dest=f"set.perception.{name}", choices=get_args(field.annotation), help=summary)
+    add("--places", dest="set.places", metavar="F.yaml", help="named places, as polygons (default: infer the rooms)")
     add("--models", dest="set.models.folder", metavar="FOLDER", help="a folder that `atres fetch` filled")
     add("--llm", dest="set.language.llm_url", metavar="URL", help="an OpenAI-compatible endpoint to consult")
     add("--llm-model", dest="set.language.llm_model", metavar="NAME", help="the model to ask that endpoint for")
@@ -70,7 +71,10 @@ def parser() -> Parser:
     add("sentence", help="what to find; leave it out with --audio").required = False
     add("--audio", type=Path, metavar="F.wav", help="take the sentence from a recording")
     add("--reply", action="append", default=[], metavar="TEXT", help="answer one question; may be repeated")
-    add("--json", action="store_true", help="print one JSON result, and never prompt")
+    add("--then", action="append", default=[], metavar="TEXT", help='a next sentence, such as "no, the other one"')
+    add("--point", metavar="X,Y,Z", help='what "this one" or "there" points at; write --point=-1,2,0.5')
+    add("--out", type=Path, metavar="F.atres", help="save the scene, with the names that were taught")
+    add("--json", action="store_true", help="print one JSON result for each sentence, and never prompt")
     add("--explain", action="store_true", help="show the triples, the referents and each constraint's score")
     add("--picture", type=Path, metavar="F.png", help="save a picture of the result")
     add("--mask", type=Path, metavar="F.ply", help="save the object's points, if it is found")

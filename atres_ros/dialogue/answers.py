@@ -75,10 +75,12 @@ class Answers:
         """Whether a direct answer is of a sort that is easily wrong.
 
         A yes or a no is, and so is a pick from a long list or by a comparison. One of two plain options is not, nor is
-        a colour, a number on a screen, or a place that the operator puts in their own words.
+        a colour, a room, a number on a screen, or a place that the operator puts in their own words.
         """
         question, constraints = self.question, said.target.constraints if said else ()
         if question.form in ("number", "confirm", "open") or reply.answer == "any" or self.is_number(reply.rest):
+            return False
+        if said and said.target.room:
             return False
         if question.compares_distances and any(c.referents and c.slot != "closest" for c in constraints):
             return False

@@ -10,6 +10,7 @@ from atres_ros.dialogue.questions import Question
 from atres_ros.dialogue.replies import Reply
 from atres_ros.dialogue.traits import Trait
 from atres_ros.grounding.named import Named
+from atres_ros.grounding.rooms import places_called
 from atres_ros.language.nouns import is_name_of, kinship, may_name
 from atres_ros.language.tagger import tag
 from atres_ros.language.triples import Constraint, Mention, Reading
@@ -32,7 +33,12 @@ def option_meant(state: State, question: Question, reading: Reading) -> Trait | 
     said, topics = reading.target, {option.topic for option in question.options}
     firm = [constraint for constraint in said.constraints if not constraint.loose]
     traits = [*question.options, *(t for t in state.traits if t.topic in topics and t.view)]
-    if is_other_thing(state, said):  # "the door", to "Is it closer to the door or to the window?"
+    if said.among is not None:
+        return None
+    if said.room and not firm and not is_other_thing(state, said):
+        called = {state.grounder.layout.places[n].name for n in places_called(state.grounder.layout, said.room)}
+        meant = [t for t in traits if t.topic == "room" and t.constraint.value in called]
+    elif is_other_thing(state, said):  # "the door", to "Is it closer to the door or to the window?"
         named = [t for t in traits if t.constraint.referents and _is_plain(said)]
         meant = [t for t in named if kinship(said.name, t.constraint.value) == "same"]
         meant = meant or [t for t in named if may_name(said.name, t.constraint.value)]
@@ -98,6 +104,8 @@ def described(state: State, question: Question, reading: Reading) -> np.ndarray 
 def _by_name(state: State, said: Mention) -> np.ndarray:
     """A reply's own name counts when it is more exact than the sentence's."""
     rows, sought = state.prior.rows, state.reading.target.noun
+    if said.among is not None:
+        return MISHEARD * ~np.isin([state.grounder.scene.objects[n].id for n in rows], said.among)
     if said.noun is None or (sought and kinship(said.noun, sought) in ("same", "none")):
         return np.zeros(len(rows))
     named = state.grounder.score(Reading(Mention(said.noun))).named

@@ -1,5 +1,6 @@
-"""One request, from its sentence through each question and reply."""
+"""One object, from its sentence through each question and reply."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import chain
 
@@ -11,27 +12,34 @@ from atres_ros.dialogue.caution import checks, is_fragile, is_surprising, open_d
 from atres_ros.dialogue.descriptions import as_landmark, corrected, described, is_nearby, is_other_thing, reaches_kin
 from atres_ros.dialogue.policy import Policy, State, Turn
 from atres_ros.dialogue.questions import MAX_NUMBERED, Question, last_resorts
+from atres_ros.dialogue.references import References
 from atres_ros.dialogue.replies import Reply, only_cancels, read_reply
 from atres_ros.dialogue.report import report
 from atres_ros.dialogue.result import Result
 from atres_ros.dialogue.steps import likelier
 from atres_ros.errors import NotUnderstoodError
 from atres_ros.grounding.grounder import Grounder
-from atres_ros.grounding.relations import RELATIONS
-from atres_ros.language.reader import read_sentence
+from atres_ros.grounding.pointing import POINTED_M
 from atres_ros.language.sentence import MAX_CHARACTERS, check_length
 from atres_ros.language.triples import Mention, Reading
-
-POINTED_M = 0.3  # how far from a candidate a point may fall
 
 
 class Dialogue:
     """`result` is the answer so far. While it has a question, `reply` moves it on."""
 
-    def __init__(self, grounder: Grounder, text: str, config: Config, policy: Policy | None = None) -> None:
+    def __init__(
+        self,
+        grounder: Grounder,
+        text: str,
+        config: Config,
+        policy: Policy | None = None,
+        read: Callable[[], tuple[Reading, bool]] | None = None,
+        rounds: int = 0,
+    ) -> None:
+        """`read` gives the sentence's reading, and whether its object must be confirmed. `rounds` are already spent."""
         self.grounder, self._config, self._policy = grounder, config.dialogue, policy or Policy()
         self._asked: set[str] = set()
-        self._rounds = 0
+        self._rounds = rounds
         self._must_confirm = self._config.confirm
         self._confirmed: list[int] = []
         self.question: Question | None = None  # the open one
@@ -39,9 +47,10 @@ class Dialogue:
             check_length(text)
             if only_cancels(text):
                 raise NotUnderstoodError("the sentence names no object, and no question is open to cancel")
-            reading = read_sentence(text, set(grounder.layout.labels), RELATIONS, config.language)
+            reading, is_doubted = read() if read else (References(grounder).read(text, config.language), False)
+            self._must_confirm |= is_doubted
         except NotUnderstoodError as error:
-            self.result = Result("not_found", f"I did not understand: {error}.", understood=False)
+            self.result = Result("not_found", f"I did not understand: {error}.", rounds=rounds, understood=False)
         else:
             self.state = State(grounder, text, likelier(grounder, reading, self._config.found_probability))
             self._conclude()
@@ -77,6 +86,10 @@ class Dialogue:
         self._rounds += 1
         self.state.turns.append(Turn(self.question, picked(belief, [best]) if gaps[best] < POINTED_M else None))
         return self._conclude("" if gaps[best] < POINTED_M else "That point is on none of the candidates. ")
+
+    def may_mean(self, said: Mention) -> bool:
+        """Whether the words are about the kind of thing that is sought."""
+        return not is_other_thing(self.state, said)
 
     def _listen(self, answers: Answers, reply: Reply) -> bool:
         """Add a reply to the state, or start again from it. False when it told nothing."""

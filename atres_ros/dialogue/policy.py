@@ -7,13 +7,12 @@ import numpy as np
 
 from atres_ros.dialogue.comparisons import comparisons
 from atres_ros.dialogue.questions import Question, choices, closer_to, yes_no
+from atres_ros.dialogue.references import References
 from atres_ros.dialogue.traits import Candidates, Trait, neighbours, own_traits
 from atres_ros.errors import NotUnderstoodError
 from atres_ros.grounding.belief import Belief
 from atres_ros.grounding.grounder import DOUBT, Grounder, Scored
-from atres_ros.grounding.relations import RELATIONS
 from atres_ros.language.nouns import singular
-from atres_ros.language.sentence import parse
 from atres_ros.language.triples import Reading
 
 LEAST_GAIN = 0.05  # nats
@@ -49,6 +48,8 @@ class State:
 
     @cached_property
     def scored(self) -> Scored:
+        if any(said.among is not None or said.besides for said in self.reading.target.walk()):
+            return Grounder.retrieve(self.grounder, self.sentence, self.reading)  # a network reads only the words
         return self.grounder.retrieve(self.sentence, self.reading)
 
     @cached_property
@@ -96,7 +97,7 @@ class State:
         """None when it is not understood."""
         if reply not in self._parsed:
             try:
-                reading = parse(reply, set(self.grounder.layout.labels), RELATIONS, about=self.reading.target.name)
+                reading = References(self.grounder).read(reply, about=self.reading.target.name)
             except NotUnderstoodError:
                 reading = None
             self._parsed[reply] = reading

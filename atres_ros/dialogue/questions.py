@@ -192,6 +192,8 @@ def _best_rank(trait: Trait, belief: Belief) -> int:
 
 def _worded(options: Sequence[Trait], plural: bool) -> str:
     words = [options[0].words, *(option.brief or option.words for option in options[1:])]
+    if options[0].topic == "room":
+        words[1:] = [word.removeprefix("in ") for word in words[1:]]
     words = [word.replace("the one ", "the ones ") for word in words] if plural else words
     text = f"{_is_it(plural)} {joined(words, 'or')}?"
     return f"{options[0].view}, {text}" if options[0].view else text[0].upper() + text[1:]

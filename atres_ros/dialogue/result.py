@@ -1,10 +1,12 @@
 """What a sentence, and the replies so far, come to."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from atres_ros.floorplan.plan import Plan
 from atres_ros.grounding.reasons import Reason
 from atres_ros.language.triples import Triple
+from atres_ros.scene.annotations import Lesson
 from atres_ros.scene.scene import SceneObject
 
 
@@ -40,7 +42,7 @@ class Result:
     status: str  # "found", "ambiguous" or "not_found"
     message: str
     selected: tuple[int, ...] = ()  # the best answer now; act on it only when found
-    candidates: tuple[Candidate, ...] = ()  # best first; a reply of "2" picks the second
+    candidates: tuple[Candidate, ...] = ()  # best first
     question: str | None = None
     rounds: int = 0
     understood: bool = True
@@ -51,6 +53,14 @@ class Result:
     verb: str | None = None
     destination: Destination | None = None
     steps: tuple[Step, ...] = ()  # in order; empty when the sentence has only one
+    destination_candidates: tuple[Candidate, ...] = ()  # while the question is about the destination
+    lesson: Lesson | None = None  # what the sentence taught
+    plan: Plan | None = field(default=None, compare=False, repr=False)  # when one object is found
+
+    @property
+    def choices(self) -> tuple[Candidate, ...]:
+        """What the question is about: a reply of "2" picks the second."""
+        return self.destination_candidates or self.candidates
 
     @property
     def referents(self) -> list[int]:
@@ -58,7 +68,7 @@ class Result:
         return list(dict.fromkeys(n for r in self.reasons if r.object_id in self.selected for n in r.referent_ids))
 
     def to_json(self, explain: bool = False) -> dict[str, Any]:
-        data = {
+        data: dict[str, Any] = {
             "status": self.status,
             "selected": list(self.selected),
             "candidates": [c.object.summary() | {"probability": round(c.probability, 4)} for c in self.candidates],
@@ -69,6 +79,8 @@ class Result:
             "destination": self.destination and asdict(self.destination),
             "steps": [asdict(step) | {"object_ids": list(step.object_ids)} for step in self.steps],
         }
+        data |= {"plan": self.plan and self.plan.to_json(), "lesson": self.lesson and asdict(self.lesson)}
+        data["destination_candidates"] = [c.object.summary() for c in self.destination_candidates]
         if explain:
             data |= {"triples": [asdict(t) for t in self.triples], "viewpoint": self.viewpoint}
             data |= {"referents": self.referents, "reasons": [asdict(reason) for reason in self.reasons]}

@@ -6,7 +6,7 @@ from atres_ros.dialogue.policy import State
 from atres_ros.dialogue.result import Destination, Step
 from atres_ros.grounding.doubts import doubts
 from atres_ros.grounding.grounder import Grounder
-from atres_ros.language.triples import Mention, Reading
+from atres_ros.language.triples import Constraint, Mention, Reading
 
 ON_A_SURFACE = ("left", "right", "left_side", "right_side", "front", "behind", "between", "has", "middle_of", "end_of")
 
@@ -19,6 +19,18 @@ def destination(grounder: Grounder, reading: Reading, found_probability: float) 
     if status != "found" and place.noun and place.constraints:
         status, ids = _resolved(grounder, Reading(_as_a_spot(grounder, place)), found_probability)
     return Destination(goal.slot, place.noun or place.room or place.name, ids[0] if status == "found" else None)
+
+
+def asked_place(grounder: Grounder, goal: Constraint, carried: tuple[int, ...]) -> Mention | None:
+    """What to ask about, for a destination that is not sure. None when the scene has nothing of the kind."""
+    place = replace(goal.referents[0], plural=False, count=None)
+    place = replace(place, besides=(*place.besides, *carried))
+    if not place.noun:
+        return None
+    for said in (place, _as_a_spot(grounder, place)):
+        if grounder.belief(said, grounder.score(Reading(said))).status(1) != "not_found":
+            return said
+    return None
 
 
 def _as_a_spot(grounder: Grounder, place: Mention) -> Mention:

@@ -10,11 +10,13 @@ from atres_ros.grounding.colors import NAMES, color_fits, lab
 from atres_ros.grounding.grounder import Grounder
 from atres_ros.grounding.layout import Layout, sigmoid
 from atres_ros.grounding.relations import RELATIONS, Pairs
+from atres_ros.grounding.rooms import with_article
 from atres_ros.grounding.viewer import Viewer
 from atres_ros.language.nouns import kinship, may_name
 from atres_ros.language.triples import Constraint, Mention
 
 MAX_LANDMARKS = 16
+ROOM_EASE = 1.3  # over 1, since whoever cannot see a thing still knows its room
 RELATION_WORDS = {
     "on": "on the {}",
     "under": "under the {}",
@@ -81,10 +83,28 @@ def own_traits(candidates: Candidates) -> Iterator[Trait]:
     """Those that hold of an object whatever the other candidates are like."""
     yield from _looks(candidates)
     yield from _relations(candidates)
+    yield from _rooms(candidates)
     layout = candidates.grounder.layout
     if layout.is_wall.sum() > 2:  # a part of a room has edges, but they are no corners
         reach = layout.corner_gaps[candidates.rows].max(1)
         yield Trait(Constraint("place", "corner"), "in a corner", _soft((0.6 - reach) / 0.15), "corner", 0.8)
+
+
+def _rooms(candidates: Candidates) -> Iterator[Trait]:
+    """An operator knows the places that they drew, but may see an inferred room's border elsewhere."""
+    layout = candidates.grounder.layout
+    for name in dict.fromkeys(place.name for place in layout.places):
+        own = [n for n, place in enumerate(layout.places) if place.name == name]
+        is_inferred = layout.places[own[0]].inferred
+        holds = _soft(layout.depths[candidates.rows][:, own].max(1) / (0.1 if is_inferred else 0.02))
+        if holds[candidates.plausible].max() > 0.75 and holds[candidates.plausible].min() < 0.25:
+            yield Trait(
+                Constraint("place", "room", name),
+                f"in {with_article(name)}",
+                holds,
+                "room",
+                1 if is_inferred else ROOM_EASE,
+            )
 
 
 def _looks(candidates: Candidates) -> Iterator[Trait]:

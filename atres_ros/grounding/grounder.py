@@ -15,10 +15,10 @@ from atres_ros.grounding.cues import quality_cues, relation_cues
 from atres_ros.grounding.evidence import Evidence, Weights, fitted_weights
 from atres_ros.grounding.layout import Layout
 from atres_ros.grounding.named import Named
-from atres_ros.grounding.naming import named
+from atres_ros.grounding.naming import named, with_taught_labels
 from atres_ros.grounding.qualities import quality
 from atres_ros.grounding.relations import RELATIONS, Pairs
-from atres_ros.grounding.rooms import IN_ANOTHER, in_room
+from atres_ros.grounding.rooms import IN_ANOTHER, in_room, is_outlined
 from atres_ros.grounding.verdicts import passing
 from atres_ros.grounding.viewer import UNORIENTED, Viewer
 from atres_ros.language.nouns import UNNAMED, is_name_of
@@ -75,7 +75,7 @@ class Grounder:
 
     def __init__(self, scene: Scene, names: NameScores | None = None, weights: Weights | None = None) -> None:
         self.scene, self.layout, self.weights = scene, Layout(scene), weights or fitted_weights()
-        self.names = names
+        self.names = names and with_taught_labels(names, scene)
 
     def seen_from(self, scene: Scene) -> "Grounder":
         """For a scene that differs only in its viewpoint. What has been worked out so far is shared."""
@@ -164,8 +164,9 @@ class Grounder:
             return scored
         if mention.room:
             shown = in_room(self.layout, mention.room, scored.rows)
-            scored.elsewhere = shown < shown.max()
-            scored.log_odds += IN_ANOTHER * scored.elsewhere
+            is_sure = is_outlined(self.layout, mention.room)
+            scored.elsewhere = shown < (1 if is_sure else shown.max())
+            scored.log_odds += (CONTRADICTION if is_sure else IN_ANOTHER) * scored.elsewhere
         firm = min(sum(not constraint.loose for constraint in mention.constraints), 4)
         # One typical colour cannot contradict a thing that is said to have several.
         patterned = sum(c.slot == "color" and not (c.loose or c.negated) for c in mention.constraints) > 1

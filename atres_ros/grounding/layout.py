@@ -5,8 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
+from atres_ros.floorplan.rooms import Rooms
+from atres_ros.floorplan.space import Space
 from atres_ros.language.nouns import forms
 from atres_ros.scene.geometry import unit
+from atres_ros.scene.places import Place
 from atres_ros.scene.scene import Scene
 
 STRUCTURE = ("wall", "floor", "ceiling")
@@ -23,6 +26,8 @@ class Layout:
     def __init__(self, scene: Scene) -> None:
         self.scene = scene
         self._turn = scene.turn
+        self.space = Space(scene)
+        self.rooms = Rooms(self.space)
         self.low, self.high = scene.level_bounds
         if scene.cloud is not None and scene.objects:
             self._square_up()
@@ -66,6 +71,14 @@ class Layout:
 
     def gap(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         return np.linalg.norm(np.maximum(self.apart(a, b), 0), axis=-1)
+
+    @property
+    def places(self) -> tuple[Place, ...]:
+        return self.rooms.several
+
+    @property
+    def depths(self) -> np.ndarray:
+        return self.rooms.depths
 
     @cached_property
     def bulk(self) -> np.ndarray:

@@ -14,7 +14,7 @@ OWNER_M = 0.1  # a "closet door" is a door this near a closet
 
 def name_doubts(grounder: Grounder, mention: Mention, row: int, is_target: bool) -> list[Doubt]:
     """The words of a name that the object's label does not bear out: "oven" in "the oven door"."""
-    if mention.noun is None:
+    if mention.noun is None or mention.among is not None:
         return []
     noun, label = singular(mention.noun), grounder.layout.labels[row]
     if grounder.layout.scene.is_perceived:

@@ -4,15 +4,30 @@ import numpy as np
 
 from atres_ros.grounding.appearance import NameScores, by_appearance
 from atres_ros.grounding.layout import Layout
-from atres_ros.grounding.named import KINSHIP, Named, from_chances
+from atres_ros.grounding.named import KINSHIP, MISTAKEN, UNSEEN, Named, from_chances
 from atres_ros.language.nouns import forms, is_name_of, kinship, singular, vocabulary
 from atres_ros.language.triples import Mention
+from atres_ros.scene.scene import Scene
 
 OUTRANKED = 0.07  # the factor on those odds when an object has the very name
 RESPELT = 0.25  # the factor for a synonym or a plural of the name, when another label is the name as it was said
 
 
 def named(mention: Mention, layout: Layout, names: NameScores | None, is_referent: bool = False) -> Named:
+    if mention.among is not None:
+        is_meant = np.isin([item.id for item in layout.scene.objects], list(set(mention.among) - set(mention.besides)))
+        return from_chances(1.0 * is_meant, is_meant)
+    found = _by_name(mention, layout, names, is_referent)
+    if not (taken := [n for n, item in enumerate(layout.scene.objects) if item.id in mention.besides]):
+        return found
+    # Another mask of the same thing is not the other one.
+    nested = layout.scene.inside[:, taken][found.rows] | layout.scene.inside[taken].T[found.rows]
+    kept = ~nested.any(1)
+    none = np.log(MISTAKEN + UNSEEN * np.prod(1 - np.minimum(np.exp(found.log_odds[kept]), 1)))
+    return Named(found.rows[kept], found.log_odds[kept], max(found.none, float(none)))
+
+
+def _by_name(mention: Mention, layout: Layout, names: NameScores | None, is_referent: bool) -> Named:
     if mention.noun is None:
         return _anything(mention, layout)
     if names is not None and layout.scene.is_perceived and layout.labels:
@@ -34,6 +49,22 @@ def named(mention: Mention, layout: Layout, names: NameScores | None, is_referen
     ):
         odds[~is_exact] *= OUTRANKED  # beside a mug, "the mug" is not the cup
     return from_chances(odds, odds > 0.002)
+
+
+def with_taught_labels(names: NameScores, scene: Scene) -> NameScores:
+    """Scores in which an object surely is what a user has said that it is."""
+    if not (taught := {n: item.label for n, item in enumerate(scene.objects) if item.label_taught}):
+        return names
+
+    def scores(noun: str) -> tuple[list[str], np.ndarray]:
+        labels, chances = names(noun)
+        labels = [*labels, *sorted(set(taught.values()) - set(labels))]
+        chances = np.pad(chances, ((0, 0), (0, len(labels) - chances.shape[1])))
+        for row, label in taught.items():
+            chances[row] = np.arange(len(labels)) == labels.index(label)
+        return labels, chances
+
+    return scores
 
 
 def _anything(mention: Mention, layout: Layout) -> Named:

@@ -8,6 +8,7 @@ import numpy as np
 from atres_ros.grounding.belief import NONE_SURE
 from atres_ros.grounding.colors import color_name
 from atres_ros.grounding.grounder import Grounder, Scored
+from atres_ros.grounding.rooms import with_article
 from atres_ros.language.nouns import is_known, plural, singular
 from atres_ros.language.triples import Mention, Reading
 
@@ -52,13 +53,18 @@ def reasons(grounder: Grounder, mention: Mention, scored: Scored, candidate: int
 
 def why_none(grounder: Grounder, mention: Mention, scored: Scored) -> str:
     name = singular(mention.name)
+    name = f"other {name}" if mention.besides else name
     odds = np.exp(scored.named.log_odds)
+    if mention.among is not None and not (len(odds) or mention.besides):
+        return f"The {name} is no longer there."
+    if mention.room and scored.elsewhere is not None and scored.elsewhere.all():
+        return f"I see no {name} in {with_article(mention.room)}."
     if scored.learned and grounder.belief(mention, scored).none_probability > NONE_SURE:
         return f"I see no {name} that fits."
     if 0 < len(odds) < (mention.count or 0):
         return f"I see only {len(odds)} {plural(name) if len(odds) > 1 else name}."
     if odds.sum() < np.exp(scored.named.none) or not scored.evidence:
-        return f"I see no {name}." if is_known(name) else f"I see nothing called '{mention.name}'."
+        return f"I see no {name}." if is_known(name) or mention.besides else f"I see nothing called '{mention.name}'."
     likely = odds >= 0.3 * odds.max()
     for constraint, wrong in scored.contradicted.items():
         if wrong[likely].all():

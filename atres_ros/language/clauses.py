@@ -153,7 +153,8 @@ def _verb_at(tokens: list[Token], at: int) -> tuple[Token, int] | None:
     word = token.text.partition(" ")[0]
     if token.text in WISHES and (after.kind == "to" or after.text == "you"):
         return None
-    if not _may_command(token, word, after):
+    is_owner = after.text == "'s" and word != "let"  # "Mark's mug"
+    if is_owner or not _may_command(token, word, after):
         return None
     role = token.value if token.kind == "verb" else "select" if word in ("search", "seek") else "handle"
     if token.text in verbs("refraining") or f"{token.text} {after.text}" in verbs("refraining") or after.value == "far":

@@ -199,9 +199,9 @@ rooms:
   laundry room: [washing machine, dryer]
   garage: [car, motorcycle, workbench]
   classroom: [blackboard, whiteboard]
-  hallway: []
-  hall: []
-  corridor: []
+  hallway: &hallway []
+  hall: *hallway
+  corridor: *hallway
   basement: []
   attic: []
 

@@ -109,9 +109,13 @@ def _refer(step: Step, named: list[Step]) -> None:
             step.doubt(*target.modifiers)
     elif target.noun is None and named and any(token.text in ("one", "ones") for token in step.clause.body):
         step.reading = replace(step.reading, target=replace(target, noun=named[-1].target.noun))
-    elif target.noun and not (target.constraints or target.plural or step.reading.unread):
+    elif target.noun and not (target.constraints or target.plural or step.reading.unread or _has_owner(target)):
         same = [s for s in named if s.role != "go" and not s.is_forbidden and may_name(target.noun, s.target.name)]
         step.same_as = same[-1] if same and not same[-1].target.plural else None
+
+
+def _has_owner(target: Mention) -> bool:
+    return any(word.endswith("'s") for word in target.modifiers)
 
 
 def _is_contrast(clause: Clause) -> bool:

@@ -80,6 +80,9 @@ def tag(text: str, labels: Collection[str] = (), relations: Collection[str] = ()
                 break
         else:
             entry = ("unknown" if phrase in own_words or is_word(phrase) else "nonsense", phrase)
+        is_a_name = (entry[0] in ("verb", "color") and phrase != "let") or phrase in ("will", "may")
+        if is_a_name and words[end : end + 1] == ["'s"]:  # "Mark's mug"
+            entry = ("unknown", phrase)
         tokens.append(Token(*entry, phrase))
         start = end
     return tokens

@@ -37,6 +37,8 @@ class Mention:
     any: bool = False  # whichever fits will do
     modifiers: tuple[str, ...] = ()  # words before the noun that no constraint stands for, such as "broken"
     room: str | None = None  # where it is said to be
+    among: tuple[int, ...] | None = None  # the ids of the objects that a name, a point or "it" has picked out
+    besides: tuple[int, ...] = ()  # the ids of those that "the other one" is not
 
     @property
     def name(self) -> str:

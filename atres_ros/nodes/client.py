@@ -10,6 +10,7 @@ from typing import Any
 
 import rclpy
 from builtin_interfaces.msg import Time
+from geometry_msgs.msg import PointStamped
 from rclpy.action import ActionClient
 from rclpy.duration import Duration
 from rclpy.executors import SingleThreadedExecutor
@@ -18,6 +19,7 @@ from unique_identifier_msgs.msg import UUID
 
 from atres_ros.action import Ground
 from atres_ros.msg import Reply
+from atres_ros.srv import LookUp
 
 POLL_S = 0.02
 
@@ -38,6 +40,7 @@ class GroundingClient:
         )
         self._action = ActionClient(self._node, Ground, "atres/ground")
         self._replies = self._node.create_publisher(Reply, "atres/reply", 10)
+        self._look_up = self._node.create_client(LookUp, "atres/look_up")
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self._node)
         self._busy = threading.Lock()
@@ -58,6 +61,7 @@ class GroundingClient:
         timeout_s: float = 0,
         observed_after: Time | None = None,
         camera: str = "",
+        point: PointStamped | None = None,
     ) -> Ground.Result:
         """Act on the result's `objects` only when its `error_code` is `NONE`.
 
@@ -70,6 +74,7 @@ class GroundingClient:
         )
         goal.timeout, goal.observed_after = Duration(seconds=timeout_s).to_msg(), observed_after or Time()
         goal.camera = camera
+        goal.point = point or PointStamped()
         goal_id, feedback = UUID(uuid=list(uuid.uuid4().bytes)), queue.SimpleQueue[Ground.Feedback]()
         with self._busy:
             sent = self._action.send_goal_async(goal, lambda message: feedback.put(message.feedback), goal_id)
@@ -86,6 +91,18 @@ class GroundingClient:
                 sent.result().cancel_goal_async()
                 raise
             return answer.result().result
+
+    def look_up(
+        self, sentence: str = "", *, object_id: int = Ground.Goal.NO_OBJECT, target_frame: str = ""
+    ) -> LookUp.Response:
+        """Find an object with no question, and without preempting a goal. Act on it only when it is `found`."""
+        with self._busy:
+            self._spin_until(self._look_up.service_is_ready, self._wait_s)
+            answer = self._look_up.call_async(
+                LookUp.Request(sentence=sentence, object_id=object_id, target_frame=target_frame)
+            )
+            self._spin_until(answer.done, self._wait_s)
+            return answer.result()
 
     def close(self) -> None:
         self._executor.shutdown()

@@ -12,8 +12,8 @@ from rclpy.parameter import Parameter
 
 from atres_ros import api
 from atres_ros.errors import AtresError, InputError
-from atres_ros.nodes.goals.goal import Parts
 from atres_ros.nodes.goals.outcome import Code, GoalError
+from atres_ros.nodes.goals.parts import Parts
 from atres_ros.nodes.goals.server import GoalServer
 from atres_ros.nodes.inputs.poses import Poses
 from atres_ros.nodes.inputs.rewinds import Rewinds

@@ -11,6 +11,7 @@ from atres_ros.errors import AtresError, InputError, one_line
 from atres_ros.nodes.map_worker import MapWorker
 from atres_ros.nodes.settings import NodeConfig
 from atres_ros.nodes.snapshot import Snapshot
+from atres_ros.scene.annotations import Annotations
 from atres_ros.scene.archive import load_scene, save_scene
 from atres_ros.scene.files import check_output, writing
 from atres_ros.scene.scene import Scene
@@ -58,8 +59,12 @@ class MapFile:
             raise InputError("bad setting map_file: it needs a sensor and pose.fixed_frame, and no scene")
         self._path, self._mapper = Path(config.map_file).expanduser().resolve(), mapper
         check_output(self._path, ".atres")
-        if self._path.exists() and load_scene(self._path).objects:
+        saved = load_scene(self._path) if self._path.exists() else Scene(())
+        if saved.objects:
             log.info("loaded %d objects from %s", len(mapper.load(self._path).objects), self._path)
+        elif saved.places:
+            mapper.annotate(lambda known: Annotations(saved.places).with_places(known.places))
+        self._saved_annotations = mapper.annotations
         self._saved: Snapshot | None = mapper.latest
         self._is_backed_up = False
         self._failure = ""
@@ -87,12 +92,12 @@ class MapFile:
             pause_s = max(SAVE_PERIOD_S, IDLE_PER_SAVE * (time.monotonic() - start_s))
 
     def _save(self, snapshot: Snapshot | None) -> None:
-        saved = self._saved
-        if (snapshot and snapshot.scene) is (saved and saved.scene):
+        saved, annotations = self._saved, self._mapper.annotations
+        if (snapshot and snapshot.scene) is (saved and saved.scene) and annotations is self._saved_annotations:
             return
-        scene = snapshot.scene if snapshot else Scene(())
+        scene = snapshot.scene if snapshot else Scene((), places=annotations.places)
         is_replaced = saved and (snapshot is None or snapshot.edition != saved.edition)  # cleared, or another loaded
         if saved and saved.scene.objects and (is_replaced or not self._is_backed_up):
             back_up(self._path, scene)
         save_scene(scene, self._path)
-        self._saved, self._is_backed_up = snapshot, True
+        self._saved, self._saved_annotations, self._is_backed_up = snapshot, annotations, True

@@ -31,6 +31,7 @@ from atres_ros.nodes.sensor_messages import seconds
 from atres_ros.nodes.settings import NodeConfig
 from atres_ros.nodes.snapshot import Look, Snapshot
 from atres_ros.readers.read import read
+from atres_ros.scene.annotations import Annotations
 from atres_ros.scene.archive import load_scene
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.frame import Frame
@@ -56,12 +57,15 @@ class Arrival(NamedTuple):
 class MapWorker:
     """Keeps `snapshot` current: from the sensor, or once from the `scene` setting.
 
-    `load`, `clear`, `pause` and `forget` wait for the keyframe in progress, so call them outside callbacks.
+    `load`, `clear`, `pause`, `forget` and `annotate` wait for the keyframe in progress, so call them outside callbacks.
     """
 
     def __init__(self, config: NodeConfig, sensor: Sensor | None, poses: Poses, outputs: MapOutputs) -> None:
         self._config, self._sensor, self._poses, self._outputs = config, sensor, poses, outputs
         self._stored = None if sensor else read(config.scene, config.perception)
+        self._places = api.configured_places(config)
+        self.annotations = Annotations(self._places)
+        self._annotated: tuple[Scene | None, Annotations, Scene | None] = None, self.annotations, None
         self._perceiver = api.perceiver(config)
         self._map = self._new_map()
         self._lock, self._editors = threading.Lock(), 0  # over the map; the services that wait for it
@@ -140,6 +144,7 @@ class MapWorker:
         self._perceiver.load_for(scene)
         with self._editing():
             self._map.load(scene)
+            self.annotations = Annotations.of(scene).with_places(self._places)
             self._edition, self._problem, self._taken_s = self._edition + 1, None, time.monotonic()
         return scene
 
@@ -151,6 +156,7 @@ class MapWorker:
             else:
                 self._map.load(Scene(()))
             self._edition += 1
+            self.annotations = Annotations(self.annotations.places)
             if self._jump:
                 self._problem = None
 
@@ -161,6 +167,19 @@ class MapWorker:
     def forget(self, object_id: int) -> None:
         with self._editing():
             self._map.forget(object_id)
+
+    def annotate(self, change: Callable[[Annotations], Annotations]) -> None:
+        with self._editing():
+            self.annotations = change(self.annotations)
+
+    @property
+    def _scene(self) -> Scene | None:
+        """The map's, with the users' places and names. It stays the same object until either changes."""
+        plain, annotations, _ = self._annotated
+        if plain is not self._map.scene or annotations is not self.annotations:
+            plain = self._map.scene
+            self._annotated = plain, self.annotations, plain and self.annotations.applied(plain)
+        return self._annotated[2]
 
     @contextmanager
     def _editing(self) -> Iterator[None]:
@@ -182,6 +201,7 @@ class MapWorker:
                         scene = scan(scene or [], self._perceiver, self._map.timings, bar=False)
                     self._perceiver.load_for(scene)
                     self._map.load(scene)
+                    self.annotations = Annotations.of(scene).with_places(self.annotations.places)
                     self._problem = None
                 return
             except Exception as error:
@@ -324,14 +344,14 @@ class MapWorker:
         return demanded and change.is_keyframe
 
     def _prepare_and_publish(self, look: Look | None = None) -> None:
-        if (scene := self._map.scene) and scene.is_perceived and not (self.latest and self.latest.scene is scene):
+        if (scene := self._scene) and scene.is_perceived and not (self.latest and self.latest.scene is scene):
             api.prepare(scene, self._config)
         self._publish(look)
 
     def _publish(self, look: Look | None = None) -> None:
         if self._stopped.is_set():
             return
-        live, old, scene = self._map, self.latest, self._map.scene
+        live, old, scene = self._map, self.latest, self._scene
         if old and old.scene is scene:
             is_past = old.look_s <= seconds(self._header.stamp)  # unless time has gone back
             self.latest = replace(old, header=self._header, look=look or (old.look if is_past else None))

@@ -1,4 +1,4 @@
-"""The services that manage the map, and the one that answers questions about it."""
+"""The services that manage the map, and those that answer questions about it."""
 
 import logging
 from collections.abc import Callable
@@ -11,16 +11,20 @@ from rclpy.node import Node
 from std_srvs.srv import SetBool, Trigger
 
 from atres_ros import api
+from atres_ros.action import Ground
+from atres_ros.dialogue.lessons import checked_lesson
 from atres_ros.errors import AtresError, InputError, one_line
-from atres_ros.nodes.goals.goal import Parts
 from atres_ros.nodes.goals.outcome import GoalError
+from atres_ros.nodes.goals.parts import Parts
 from atres_ros.nodes.map_file import back_up
 from atres_ros.nodes.outputs.answers import Outputs
 from atres_ros.nodes.outputs.object_messages import Placed
 from atres_ros.nodes.process import BURST, on_worker
 from atres_ros.scene.archive import save_scene
 from atres_ros.scene.files import check_output
-from atres_ros.srv import Ask, Forget, MapFile
+from atres_ros.scene.geometry import AXES
+from atres_ros.scene.places import checked_place, from_above
+from atres_ros.srv import Ask, Forget, LookUp, MapFile, NameObject, SetPlace
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +42,9 @@ class Services:
         self._offer(Trigger, "atres/clear_map", _clear, in_order)
         self._offer(SetBool, "atres/pause_map", _pause, in_order)
         self._offer(Forget, "atres/forget_object", _forget, in_order)
+        self._offer(NameObject, "atres/name_object", _name, in_order)
+        self._offer(SetPlace, "atres/set_place", _set_place, in_order)
+        self._offer(LookUp, "atres/look_up", _look_up, ThreadPoolExecutor(1))
         self._offer(Ask, "atres/ask", self._ask, ThreadPoolExecutor(1), says="text")
 
     def _offer(
@@ -109,6 +116,61 @@ def _pause(parts: Parts, request: SetBool.Request) -> SetBool.Response:
 def _forget(parts: Parts, request: Forget.Request) -> Forget.Response:
     parts.mapper.forget(request.object_id)
     return Forget.Response(success=True, message=f"forgot object {request.object_id}")
+
+
+def _look_up(parts: Parts, request: LookUp.Request) -> LookUp.Response:
+    if bool(request.sentence.strip()) == (is_by_id := request.object_id != Ground.Goal.NO_OBJECT):
+        raise InputError("give a sentence or an object_id" + ", not both" * is_by_id)
+    parts.mapper.check()
+    if (snapshot := parts.mapper.snapshot) is None:
+        raise InputError("I have no current map of the room yet.")
+    scene, placed = snapshot.scene, parts.placed(snapshot, request.target_frame)
+    result = (
+        parts.by_id(scene, request.object_id) if is_by_id else api.ground(scene, request.sentence, config=parts.config)
+    )
+    if result.lesson:
+        raise InputError("a look-up teaches nothing; send the sentence as a goal, or call name_object")
+    described, is_found = placed.described(result), result.status == "found"
+    return LookUp.Response(
+        found=is_found,
+        message=result.message,
+        objects=placed.candidates(c for c in result.candidates if is_found and c.object.id in result.selected),
+        candidates=described.candidates,
+        destination=described.destination,
+        plan=placed.plan(result.plan),
+    )
+
+
+def _name(parts: Parts, request: NameObject.Request) -> NameObject.Response:
+    if (snapshot := parts.mapper.latest) is None:
+        raise InputError("the map is empty")
+    item = snapshot.scene.object(request.object_id)
+    if not (request.name or request.label):
+        parts.mapper.annotate(lambda known: known.unnamed(item.id))
+        return NameObject.Response(success=True, message=f"object {item.id} has no name now")
+    lesson = checked_lesson(snapshot.scene, item.id, request.name, request.label)
+    parts.mapper.annotate(lambda known: known.taught(lesson))
+    return NameObject.Response(success=True, message=f"object {item.id} is {lesson.name or lesson.label}")
+
+
+def _set_place(parts: Parts, request: SetPlace.Request) -> SetPlace.Response:
+    mapper, frame, corners = parts.mapper, request.outline.header.frame_id, request.outline.polygon.points
+    if not (parts.config.scene or parts.config.pose.fixed_frame):
+        raise InputError("with no pose.fixed_frame a place would move with the sensor")
+    if not corners:
+        name = checked_place(request.name, [(0, 0), (1, 0), (0, 1)]).name
+        if name not in [place.name for place in mapper.annotations.places]:
+            raise InputError(f"no place has been named '{name}'")
+        mapper.annotate(lambda known: known.without_place(name))
+        return SetPlace.Response(success=True, message=f"removed {name}")
+    snapshot = mapper.latest
+    points = parts.in_scene(
+        snapshot.header.frame_id if snapshot else parts.config.pose.fixed_frame or "map", frame, corners
+    )
+    up = snapshot.scene.up if snapshot else AXES.get(parts.config.perception.up, AXES["z"])
+    place = checked_place(request.name, from_above(points, up))
+    mapper.annotate(lambda known: known.with_places((place,)))
+    return SetPlace.Response(success=True, message=f"{place.name} covers {place.area:.1f} square metres")
 
 
 def _path(request: MapFile.Request) -> Path:

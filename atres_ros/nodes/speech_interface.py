@@ -12,7 +12,7 @@ from rclpy.qos import qos_profile_sensor_data
 from std_msgs.msg import Bool, String
 
 from atres_ros.config import Config, flatten, nest
-from atres_ros.msg import Question, SceneObjectArray
+from atres_ros.msg import PlaceArray, Question, SceneObjectArray
 from atres_ros.nodes.inputs.feed import check_topic
 from atres_ros.nodes.interface import Interface
 from atres_ros.nodes.process import LATCHED, every, run
@@ -44,7 +44,7 @@ class SpeechInterface(Interface):
         super().__init__("atres_speech_interface", automatically_declare_parameters_from_overrides=True)
         config = self._read_settings()
         self._config = speech = config.speech
-        self._turns, self._names = Turns(speech.wake_phrase), list[str]()
+        self._turns, self._names, self._places = Turns(speech.wake_phrase), list[str](), list[str]()
         self._arrivals: queue.SimpleQueue[tuple[bytes | str, float, Question | None]] = queue.SimpleQueue()
         self._to_say: queue.SimpleQueue[str] = queue.SimpleQueue()
         # The devices come before the models, so that a missing one is reported at once.
@@ -64,6 +64,7 @@ class SpeechInterface(Interface):
         else:
             self._detector, self._recognizer = Detector(speech.pause_s), Recognizer(config)
             self.create_subscription(SceneObjectArray, "atres/objects", self._on_objects, LATCHED)
+            self.create_subscription(PlaceArray, "atres/places", self._on_places, LATCHED)
             if microphone:
                 self._pcm = PcmStream(microphone.rate, 1)
                 microphone.start(self._arrive)
@@ -105,7 +106,10 @@ class SpeechInterface(Interface):
                 worker.result()  # its error ends the node
 
     def _on_objects(self, message: SceneObjectArray) -> None:
-        self._names = [item.label for item in message.objects]
+        self._names = [name for item in message.objects for name in (*item.names, item.label)]
+
+    def _on_places(self, message: PlaceArray) -> None:
+        self._places = [place.name for place in message.places]
 
     def _on_speaking(self, message: Bool) -> None:
         self._turns.echo.sounding(message.data, time.monotonic())
@@ -144,7 +148,9 @@ class SpeechInterface(Interface):
             asked = question.text if question else ""
             # Whisper skips the words that it was primed with, and an echo is known by them.
             primer = "" if self._turns.echo.touches(utterance.began_s, utterance.ended_s) else asked
-            heard = self._recognizer.hear(utterance.samples, [*self._names, self._config.wake_phrase], primer)
+            heard = self._recognizer.hear(
+                utterance.samples, [*self._names, *self._places, self._config.wake_phrase], primer
+            )
             self._act(self._turns.take(heard, utterance.began_s, utterance.ended_s, asked), question)
 
     def _act(self, turn: Turn, question: Question | None) -> None:

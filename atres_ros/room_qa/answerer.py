@@ -3,19 +3,16 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-import numpy as np
-
 from atres_ros.config import LanguageConfig
 from atres_ros.errors import NotUnderstoodError
 from atres_ros.grounding.grounder import Grounder
-from atres_ros.grounding.rooms import in_room
 from atres_ros.language.chat import ChatError
 from atres_ros.language.sentence import check_length
-from atres_ros.language.tagger import tag, token_at
 from atres_ros.room_qa import counting, describing, listing
 from atres_ros.room_qa.answer import NOT_LOCAL, Answer, BeyondBoxesError, NoAnswerError
 from atres_ros.room_qa.forms import Form, form_of, halves
 from atres_ros.room_qa.llm import ask_llm
+from atres_ros.room_qa.places import with_places
 from atres_ros.room_qa.room import Room
 
 ANSWERERS: dict[str, Callable[[Room, Form], Answer]] = {
@@ -34,7 +31,7 @@ def answer(grounder: Grounder, question: str, config: LanguageConfig) -> Answer:
     except NotUnderstoodError as error:
         return Answer(f"I did not understand: {error}.")
     try:
-        return _in_named_room(room, question, _from_scene(room, form_of(question, room.labels)))
+        return with_places(room, question, lambda part, words: _from_scene(part, form_of(words, part.labels)))
     except BeyondBoxesError as error:
         refusal = error.answer
     except NoAnswerError as error:
@@ -47,18 +44,6 @@ def answer(grounder: Grounder, question: str, config: LanguageConfig) -> Answer:
         return ask_llm(room, question, config)
     except ChatError as error:
         return replace(refusal, text=f"{refusal.text} The LLM could not help ({error}).")
-
-
-def _in_named_room(room: Room, question: str, found: Answer) -> Answer:
-    """A question is answered over the whole scene, which is wrong if it names one room of several."""
-    tokens, rows = tag(question, room.labels), [n for n, o in enumerate(room.scene.objects) if o.id in found.object_ids]
-    for n, token in enumerate(tokens):
-        is_place = (
-            token.kind == "setting" and token_at(tokens, n - 2).text == "in" and token_at(tokens, n + 1).kind != "noun"
-        )
-        if is_place and (in_room(room.layout, token.text, np.array(rows, int)) < 0).any():
-            raise BeyondBoxesError(f"I cannot tell which things are in the {token.text}.", found.object_ids)
-    return found
 
 
 def _from_scene(room: Room, form: Form) -> Answer:

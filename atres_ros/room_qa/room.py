@@ -5,14 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
+from atres_ros.dialogue.references import References
 from atres_ros.dialogue.wording import counted, listed, one
 from atres_ros.grounding.belief import NONE_SURE
 from atres_ros.grounding.grounder import Grounder
 from atres_ros.grounding.named import Named
 from atres_ros.grounding.reasons import caveats, why_none
-from atres_ros.grounding.relations import RELATIONS
 from atres_ros.language.nouns import UNNAMED, is_known, is_name_of, kinship, singular
-from atres_ros.language.sentence import parse
 from atres_ros.language.triples import Constraint, Mention, Reading
 from atres_ros.room_qa.answer import NoAnswerError
 
@@ -56,7 +55,7 @@ class Room:
         self.hedge = " I may have missed or misnamed some things." if self.is_unsure else ""
 
     def read(self, words: str, about: str | None = None) -> Reading:
-        return parse(words, self.labels, RELATIONS, about)
+        return References(self.grounder).read(words, about=about)
 
     def ids(self, *rows: np.ndarray) -> tuple[int, ...]:
         return tuple(dict.fromkeys(self.scene.objects[n].id for some in rows for n in some))
@@ -138,6 +137,7 @@ class Room:
             meant = self.meant(replace(reading, target=rest))
             return replace(meant, doubt=f"{meant.doubt} I do not know where you are.")
         name, called = singular(mention.name), self.called(mention.noun)[0]
+        called = called if mention.among is None else grounder.score(Reading(replace(mention, constraints=()))).rows
         if len(called) and mention.plural and not mention.constraints:
             return Meant(called, name, _unchecked(reading), False)
         scored = grounder.score(reading)

@@ -18,7 +18,7 @@ from atres_ros.scene.limits import MAX_POINTS, MAX_UNPACKED_BYTES, check_limit, 
 from atres_ros.scene.object_list import object_list, parse_object_list
 from atres_ros.scene.scene import Scene, Source
 
-VERSION = 2  # version 1 has no `unlisted` or `part_of`, and says `imagery` for `source`
+VERSION = 2  # version 1 has no `unlisted`, `part_of`, places or taught names, and says `imagery` for `source`
 DEFLATE_RATIO = 1032  # the most that it can pack into a byte
 Arrays = dict[str, np.ndarray]
 
@@ -61,7 +61,7 @@ def load_scene(path: Path) -> Scene:
             objects = tuple(replace(o, embedding=_finite(arrays, f"embedding_{o.id}", shape)) for o in objects)
         source = described.source if described.embedder else "boxes"
         viewpoint = _finite(arrays, "viewpoint", (4, 4)) if "viewpoint" in arrays else None
-        return Scene(objects, cloud, listed.up, viewpoint, described.embedder, source)
+        return Scene(objects, cloud, listed.up, viewpoint, described.embedder, source, listed.places)
 
 
 def unpacked_bytes(archive: zipfile.ZipFile) -> int:

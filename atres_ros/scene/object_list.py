@@ -1,8 +1,6 @@
 """Objects as JSON: what a user's own detector writes, and what `atres scan --json` prints."""
 
 import logging
-import re
-import unicodedata
 from collections import Counter
 from functools import partial
 from pathlib import Path
@@ -15,26 +13,18 @@ from atres_ros.config import Up
 from atres_ros.scene.cloud import UNIT_TOP
 from atres_ros.scene.files import known_version, read_text, reading
 from atres_ros.scene.geometry import AXES, look_along, make_pose, unit
+from atres_ros.scene.labels import plain_label, plain_name
 from atres_ros.scene.limits import MAX_OBJECTS, MAX_REACH_M, check_limit
+from atres_ros.scene.places import MAX_PLACES, PlaceEntry
 from atres_ros.scene.scene import Scene, SceneObject
 from atres_ros.scene.standing import up_of_boxes
 
 log = logging.getLogger(__name__)
 VERSION = 1
-ANSI_SEQUENCE = r"\x1b\[[0-?]*[ -/]*[@-~]"  # such as a colour code
 Coordinate = Annotated[float, Field(ge=-MAX_REACH_M, le=MAX_REACH_M)]
 Vector = tuple[Coordinate, Coordinate, Coordinate]
 Length = Annotated[float, Field(ge=0, le=MAX_REACH_M)]
 Level = Annotated[float, Field(ge=0, le=255)]
-
-
-def _plain_label(label: str) -> str:
-    """Lower case, with single spaces, and without the control characters that a terminal would obey."""
-    letters = unicodedata.normalize("NFKC", re.sub(ANSI_SEQUENCE, "", label)).lower()
-    shown = "".join(c if c.isprintable() else "" if unicodedata.category(c) == "Cf" else " " for c in letters)
-    if not (plain := " ".join(shown.replace("_", " ").split()).strip(" .")):
-        raise ValueError("must not be blank")
-    return plain
 
 
 class _Model(BaseModel):
@@ -43,7 +33,7 @@ class _Model(BaseModel):
 
 class _Entry(_Model):
     id: int = Field(ge=0, lt=2**63)
-    label: Annotated[str, AfterValidator(_plain_label)]
+    label: Annotated[str, AfterValidator(plain_label)]
     center: Vector
     size: tuple[Length, Length, Length]
     color: tuple[Level, Level, Level] | None = None
@@ -52,6 +42,8 @@ class _Entry(_Model):
     support_id: int | None = Field(None, ge=0, lt=2**63)
     objectness: float = Field(1.0, ge=0, le=1)
     part_of: int | None = Field(None, ge=0, lt=2**63)
+    names: tuple[Annotated[str, AfterValidator(plain_name)], ...] = ()
+    label_taught: bool = False
 
 
 class _Viewpoint(_Model):
@@ -64,6 +56,7 @@ class _ObjectList(_Model):
     objects: list[_Entry]
     up: Vector = (0, 0, 1)
     viewpoint: _Viewpoint | None = None
+    places: list[PlaceEntry] | None = Field(None, max_length=MAX_PLACES)
 
     @field_validator("objects", mode="before")
     @classmethod
@@ -129,7 +122,8 @@ def _scene(listed: _ObjectList) -> Scene:
         for entry in listed.objects
     )
     up = unit(np.array(listed.up, float))
-    return Scene(objects, up=up, viewpoint=_pose(listed.viewpoint, objects, up) if listed.viewpoint else None)
+    viewpoint = _pose(listed.viewpoint, objects, up) if listed.viewpoint else None
+    return Scene(objects, up=up, viewpoint=viewpoint, places=tuple(entry.place() for entry in listed.places or ()))
 
 
 def _pose(viewpoint: _Viewpoint, objects: tuple[SceneObject, ...], up: np.ndarray) -> np.ndarray:
@@ -149,9 +143,12 @@ def object_list(scene: Scene, points: bool = False) -> dict[str, Any]:
         entry = item.summary() | {"color": item.color, "confidence": round(item.confidence, 4)}
         entry |= {"last_seen_s": item.last_seen_s, "support_id": item.support_id, "part_of": item.part_of}
         entry["objectness"] = round(item.objectness, 4)
+        entry |= {"names": list(item.names)} if item.names else {}
+        entry |= {"label_taught": True} if item.label_taught else {}
         if points:
             entry["points"] = [] if item.indices is None else item.indices.tolist()
         entries.append(entry)
     pose = scene.viewpoint
     viewpoint = None if pose is None else {"position": pose[:3, 3].tolist(), "direction": pose[:3, 2].tolist()}
-    return {"version": VERSION, "up": scene.up.tolist(), "viewpoint": viewpoint, "objects": entries}
+    places = {"places": [place.to_json() for place in scene.places]} if scene.places else {}
+    return {"version": VERSION, "up": scene.up.tolist(), "viewpoint": viewpoint, "objects": entries} | places

@@ -10,6 +10,7 @@ import numpy as np
 from atres_ros.errors import InputError
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.geometry import AXES, CORNERS, UprightBox, level
+from atres_ros.scene.places import Place
 
 # Where the objects came from: a list or a detector, a camera's pictures, or rendered views with or without colour.
 Source = Literal["boxes", "camera", "rendered", "shaded"]
@@ -31,6 +32,8 @@ class SceneObject:
     part_of: int | None = None  # the id of its whole
     listed: bool = True  # false for a doubtful piece, which only a sentence can call up
     box: UprightBox | None = None  # of its mask, if that has been measured
+    names: tuple[str, ...] = ()  # that users have given to this very object
+    label_taught: bool = False  # a user has said what it is, which outweighs how it looks
 
     @property
     def is_whole(self) -> bool:
@@ -53,6 +56,13 @@ class Scene:
     viewpoint: np.ndarray | None = None  # (4, 4) pose of the last camera's optical frame
     embedder: str | None = None  # name of the model behind the embeddings
     source: Source = "boxes"
+    places: tuple[Place, ...] = ()  # that users have named; inferred rooms are not kept
+
+    @cached_property
+    def names(self) -> dict[str, tuple[int, ...]]:
+        """The ids of the objects that have each taught name."""
+        named = [(name, item.id) for item in self.objects for name in item.names]
+        return {name: tuple(n for other, n in named if other == name) for name, _ in named}
 
     @property
     def is_perceived(self) -> bool:

@@ -7,19 +7,25 @@ import numpy as np
 import viser
 from viser.transforms import SO3
 
+from atres_ros.floorplan.plan import Plan
+from atres_ros.floorplan.rooms import inferred_rooms
+from atres_ros.floorplan.space import Space
 from atres_ros.scene.cloud import UNCOLORED, Cloud
 from atres_ros.scene.geometry import UprightBox, make_pose, transform, unit
 from atres_ros.scene.picture import EDGES, OTHER
+from atres_ros.scene.places import at_height
 from atres_ros.scene.render import spacing
 from atres_ros.scene.scene import Scene, SceneObject
 from atres_ros.web.cutaway import Cutaway
 from atres_ros.web.framing import UP, Framing
 from atres_ros.web.labels import Label, Viewport, label_under, laid_out
 from atres_ros.web.markup import Color
-from atres_ros.web.picking import box_under, mask_under
+from atres_ros.web.picking import box_under, depth_on_boxes, depth_on_points, mask_under
 from atres_ros.web.tab import Tab
 
 REFERENT = (40, 130, 255)
+PLACE, PLANNED, POINTED = (190, 160, 255), (0, 220, 220), (255, 90, 200)
+ARROW_M, DOT_M = 0.4, 0.05
 MAX_POINTS = 400_000  # drawn of one cloud or mask
 CEILING_M = 2.0  # over the lowest points
 WALL_M = 2.5  # a listed box that is longer is drawn faint, so that it hides nothing
@@ -50,11 +56,13 @@ class Drawing:
         self._is_refresh_due = False
         with tab.gui.add_folder("View", expand_by_default=False, order=1e9):
             self._names = tab.gui.add_checkbox("Names", False)
+            self._rooms = tab.gui.add_checkbox("Rooms", False)
             self._ceiling = tab.gui.add_checkbox("Ceiling", False)
             self._walls = tab.gui.add_checkbox("Near walls", False)
             self._alone = tab.gui.add_checkbox("Masks only", False)
             tab.button("Reset the camera", self._aim)
         tab.on_change(self._names, self._refresh)
+        tab.on_change(self._rooms, self._draw_places)
         tab.on_change(self._walls, self._refresh)
         tab.on_change(self._ceiling, self._draw_cloud)
         tab.on_change(self._alone, self._draw_cloud)
@@ -75,8 +83,10 @@ class Drawing:
         self._ceiling.value = self._walls.value = self._framing.is_one_view  # type: ignore[misc]
         self._alone.value = False  # type: ignore[misc]
         self._ceiling.visible = self._walls.visible = self._alone.visible = scene.cloud is not None
+        self._rooms.value = bool(scene.places)  # type: ignore[misc]
         self._aim()
         self.mark(())
+        self._draw_places()
         self._draw_cloud()
         self._canvas.remove_by_name("/boxes")
         for item in scene.objects if scene.cloud is None else ():
@@ -110,6 +120,44 @@ class Drawing:
         masks = {n: self._masks[n] for n in object_ids if n in self._masks}
         shown = self._points[~np.isin(self._cutaway.tiles, cut)]
         return mask_under(masks, shown, origin, direction, self._point_m, viewport.focal_px)
+
+    def point_under(self, origin: np.ndarray, direction: np.ndarray) -> np.ndarray | None:
+        """Where a click's ray meets what is drawn, in the scene's frame. The place is marked until the next marks."""
+        direction = unit(direction)
+        if self.scene.cloud is None:
+            boxes = [self._box(item) for item in self.scene.objects]
+            depth = depth_on_boxes([box for box in boxes if box.size.max() <= WALL_M], origin, direction)
+        else:
+            cut = [tile for tile, handle in self._tiles.items() if not handle.visible]
+            shown = self._points[~np.isin(self._cutaway.tiles, cut)]
+            depth = depth_on_points(shown, origin, direction, self._point_m, self._viewport().focal_px)
+        if not np.isfinite(depth):
+            return None
+        self._canvas.add_icosphere("/marks/point", DOT_M, POINTED, position=origin + depth * direction)
+        return transform(np.linalg.inv(self._framing.pose), origin + depth * direction)
+
+    def show_plan(self, plan: Plan) -> None:
+        """The spot, and a line ahead from each best pose. They go with the next marks."""
+        for name, poses in (("approach", plan.approach), ("spot_approach", plan.spot_approach)):
+            for pose in poses[:1]:
+                ends = transform(self._framing.pose, pose.position + ARROW_M * np.outer([0, 1], pose.direction))
+                self._canvas.add_icosphere(f"/marks/{name}", DOT_M, PLANNED, position=ends[0])
+                self._canvas.add_line_segments(
+                    f"/marks/{name}-ahead", ends[None], PLANNED, thickness=3, thickness_units="screen"
+                )
+        if plan.spot is not None:
+            self._canvas.add_icosphere("/marks/spot", DOT_M, PLANNED, position=transform(self._framing.pose, plan.spot))
+
+    def _draw_places(self) -> None:
+        self._canvas.remove_by_name("/places")
+        scene, space = self.scene, Space(self.scene)
+        for n, place in enumerate((scene.places or inferred_rooms(space)) if self._rooms.value else ()):
+            points = transform(
+                self._framing.pose, at_height(np.r_[place.polygon, [place.middle]], scene.up, space.floor_m)
+            )
+            edges = np.stack([points[:-1], np.roll(points[:-1], -1, 0)], 1)
+            self._canvas.add_line_segments(f"/places/{n}/outline", edges, PLACE, thickness=2, thickness_units="screen")
+            self._canvas.add_label(f"/places/{n}/name", place.name[:MAX_LETTERS], position=points[-1])
 
     def _aim(self) -> None:
         camera = self._client.camera
@@ -182,7 +230,7 @@ class Drawing:
         top = box.pose[:3, 3] + UP * box.size[2] / 2
         if mark and mark.label:
             return Label(item.id, mark.label, top, NUMBER_SCALE, is_pinned=True)
-        return Label(item.id, item.label[:MAX_LETTERS], top, MARK_SCALE if mark else NAME_SCALE)
+        return Label(item.id, (*item.names, item.label)[0][:MAX_LETTERS], top, MARK_SCALE if mark else NAME_SCALE)
 
     def _draw_points(self, name: str, points: np.ndarray, colors: np.ndarray, size_m: float) -> viser.PointCloudHandle:
         return self._canvas.add_point_cloud(

@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -9,13 +10,13 @@ import numpy as np
 
 from atres_ros import api
 from atres_ros.config import Config
-from atres_ros.dialogue.dialogue import Dialogue
+from atres_ros.dialogue.errand import Errand
 from atres_ros.dialogue.questions import MAX_NUMBERED
 from atres_ros.dialogue.result import Candidate, Result
 from atres_ros.errors import InputError
 from atres_ros.readers.cloud_files import write_ply
 from atres_ros.scene.picture import CANDIDATE, FOUND
-from atres_ros.scene.scene import SceneObject
+from atres_ros.scene.scene import Scene, SceneObject
 from atres_ros.web.choices import SETTLE_S, Choices
 from atres_ros.web.drawing import REFERENT, Drawing, Mark
 from atres_ros.web.markup import legend, text
@@ -29,7 +30,8 @@ GAVE_UP = "I give up: I have no more questions. Pick a candidate, or describe th
 
 @dataclass
 class FinderState:
-    dialogue: Dialogue | None = None
+    session: api.Session | None = None  # it outlasts each request, for "it" and "the other one"
+    dialogue: Errand | None = None
     result: Result | None = None  # the dialogue's, or the pick that was made after it gave up
     said: str = ""  # what came before the result, as HTML
 
@@ -37,8 +39,8 @@ class FinderState:
 class Finder:
     """One box takes a reply while a question is open, and a new sentence otherwise."""
 
-    def __init__(self, tab: Tab, drawing: Drawing, config: Config) -> None:
-        self._tab, self._drawing, self._config = tab, drawing, config
+    def __init__(self, tab: Tab, drawing: Drawing, config: Config, on_taught: Callable[[Scene], None]) -> None:
+        self._tab, self._drawing, self._config, self._on_taught = tab, drawing, config, on_taught
         self._state = FinderState()
         self._picked_s = 0.0  # of the last pick in the scene: a double click must not also answer the next question
         self.panel = tab.gui.add_folder(None, visible=False)
@@ -54,8 +56,12 @@ class Finder:
         tab.on_ray(self._click)
 
     def show(self, state: FinderState) -> None:
+        if state.session and state.session.scene is not self._drawing.scene:
+            self._on_taught(state.session.scene)
         self._state, result, scene = state, state.result, self._drawing.scene
         self._drawing.mark(_marks(result) if result else ())
+        if result and result.plan and result.verb and not (result.lesson or result.question):
+            self._drawing.show_plan(result.plan)
         offered = enumerate(self._candidates[:MAX_NUMBERED], 1)
         self._choices.offer({f"{n}. {item.label}": partial(self._pick, n) for n, item in offered})
         self._box.label = "Reply" if result and result.question else "Sentence"
@@ -71,10 +77,16 @@ class Finder:
     def _candidates(self) -> list[SceneObject]:
         """Those that can be picked now."""
         result = self._state.result
-        return [candidate.object for candidate in result.candidates] if result and result.status == "ambiguous" else []
+        is_open = result and (result.status == "ambiguous" or result.question)
+        return [candidate.object for candidate in result.choices] if result and is_open else []
+
+    @property
+    def _session(self) -> api.Session:
+        self._state.session = self._state.session or api.Session(self._drawing.scene, self._config)
+        return self._state.session
 
     def _clear(self) -> None:
-        self._state.dialogue, self._state.result, self._state.said = None, None, ""
+        self._state.session, self._state.dialogue, self._state.result, self._state.said = None, None, None, ""
         self.show(self._state)
 
     def _enter(self, words: str) -> None:
@@ -85,7 +97,7 @@ class Finder:
             self._pick(int(number[1]))
         else:
             self._tab.announce("Thinking")
-            state.dialogue = api.start(self._drawing.scene, words, self._config)
+            state.dialogue = self._session.start(words)
             state.result, state.said = state.dialogue.result, text(words, "said")
             self.show(state)
 
@@ -112,9 +124,12 @@ class Finder:
 
     def _click(self, origin: np.ndarray, direction: np.ndarray) -> None:
         ids = [item.id for item in self._candidates]
-        if not (ids and self.panel.visible) or time.monotonic() < self._picked_s + SETTLE_S:
+        if not self.panel.visible or time.monotonic() < self._picked_s + SETTLE_S:
             return
-        if (clicked := self._drawing.clicked(ids, origin, direction)) is not None:
+        if not ids:  # for "this one" in the next sentence
+            if (point := self._drawing.point_under(origin, direction)) is not None:
+                self._session.point_at(point)
+        elif (clicked := self._drawing.clicked(ids, origin, direction)) is not None:
             self._pick(ids.index(clicked) + 1)
             self._picked_s = time.monotonic()
 
@@ -126,7 +141,9 @@ class Finder:
 
 def _outcome(result: Result) -> str:
     prompt = result.question or (GAVE_UP if result.status == "ambiguous" else "")
-    return text(result.message, "found" if result.status == "found" else "answer") + text(prompt, "question")
+    note = result.plan.note if result.plan and result.verb and not (result.lesson or prompt) else ""
+    told = text(result.message, "found" if result.status == "found" else "answer")
+    return told + text(note, "answer") + text(prompt, "question")
 
 
 def _marks(result: Result) -> list[Mark]:
@@ -134,6 +151,8 @@ def _marks(result: Result) -> list[Mark]:
         return []
     if result.status == "found":
         marks = [Mark(n, FOUND) for n in result.selected]
+        marks += [Mark(one.object.id, CANDIDATE, str(n)) for n, one in enumerate(result.destination_candidates, 1)]
+        marks += [Mark(goal.object_id, REFERENT)] if (goal := result.destination) and goal.object_id is not None else []
     else:
         marks = [Mark(candidate.object.id, CANDIDATE, str(n)) for n, candidate in enumerate(result.candidates, 1)]
     return marks + [Mark(n, REFERENT) for n in result.referents]

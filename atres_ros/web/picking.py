@@ -36,6 +36,20 @@ def box_under(
     return min(within, key=lambda n: targets[n].size.prod(), default=None)
 
 
+def depth_on_boxes(boxes: list[UprightBox], origin: np.ndarray, direction: np.ndarray) -> float:
+    """Along a unit ray, to the first box, or to the smallest that lies within that one; inf if it meets none."""
+    met = box_under(dict(enumerate(boxes)), [], origin, direction)
+    return np.inf if met is None else float(entry_distances(boxes[met], origin, direction))
+
+
+def depth_on_points(
+    points: np.ndarray, origin: np.ndarray, direction: np.ndarray, radius_m: float, focal_px: float
+) -> float:
+    """Along a unit ray, to the first of (N, 3) points that are drawn `radius_m` wide; inf if it meets none."""
+    depth, miss = (points - origin) @ direction, np.linalg.norm(np.cross(points - origin, direction), axis=1)
+    return float(depth[(depth > 0) & (miss <= radius_m + depth * SLACK_PX / focal_px)].min(initial=np.inf))
+
+
 def mask_under(
     masks: Mapping[int, np.ndarray],
     others: np.ndarray,

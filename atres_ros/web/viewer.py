@@ -1,6 +1,6 @@
 """The viewer's page. Each tab has its own scene and dialogue, and a new one opens the last scene loaded."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from atres_ros.readers.read import read
 from atres_ros.scene.archive import save_scene
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.geometry import AXES
+from atres_ros.scene.places import merged
 from atres_ros.scene.render import sensor_frame
 from atres_ros.scene.scene import Scene
 from atres_ros.web.chat import Chat, ChatState
@@ -62,7 +63,8 @@ class _Page:
             tab.gui.add_divider()
             tab.pair()
             self._buttons = {name: tab.button(name, partial(self._switch, name)) for name in (FIND, CHAT)}
-        self._finder, self._chat = Finder(tab, self._drawing, viewer.config), Chat(tab, self._drawing, viewer.config)
+        self._finder = Finder(tab, self._drawing, viewer.config, self._taught)
+        self._chat = Chat(tab, self._drawing, viewer.config)
         self._download = tab.button("Download the scene", self._send_scene)
         self._download.visible = False
         self._session, self._is_identified = Session(), False
@@ -103,7 +105,13 @@ class _Page:
         except (Exception, Cancelled):
             self._show()
             raise
-        self._open(Loaded(name, scene))
+        self._open(Loaded(name, replace(scene, places=merged(scene.places, api.configured_places(config)))))
+
+    def _taught(self, scene: Scene) -> None:
+        """The objects are where they were, so the view stays as it is."""
+        assert self._session.loaded
+        self._session.loaded, self._drawing.scene = replace(self._session.loaded, scene=scene), scene
+        self._download.visible = True
 
     def _open(self, loaded: Loaded) -> None:
         session = self._session
@@ -115,7 +123,7 @@ class _Page:
         loaded = self._session.loaded
         self._drawing.show(loaded.scene if loaded else Scene(()))
         self._switches.visible = loaded is not None
-        self._download.visible = loaded is not None and loaded.scene.cloud is not None
+        self._download.visible = loaded is not None and (loaded.scene.cloud is not None or _was_taught(loaded.scene))
         if loaded:
             self._switch(self._session.mode)
         self._caption.content = text(loaded.caption, "heading") if loaded else text(NOTHING_OPEN)
@@ -133,6 +141,10 @@ class _Page:
             self._finder.show(self._session.finder)
         else:
             self._chat.show(self._session.chat)
+
+
+def _was_taught(scene: Scene) -> bool:
+    return any(item.names or item.label_taught for item in scene.objects)
 
 
 def _unscanned(cloud: Cloud, config: Config) -> Scene:

@@ -2,7 +2,6 @@
 
 import json
 import re
-import runpy
 import subprocess
 import sys
 from importlib.util import find_spec
@@ -13,46 +12,18 @@ import pytest
 import ros_graph  # noqa: F401 (skips these tests where there is no ROS)
 
 # isort: split
-from atres_ros.msg import SceneObject
-from geometry_msgs.msg import PoseStamped, Vector3
-from hypothesis import assume, given
-from hypothesis import strategies as st
+from geometry_msgs.msg import PoseStamped
 from nodes.detector import PARAMETERS, Detector
 from robots import Camera
-from stage import BLUE, RED, eye, shift
+from stage import BLUE, RED, eye
 
-from atres_ros.nodes.sensor_messages import decode_pose, encode_pose, xyz
-from atres_ros.scene.geometry import UprightBox, transform
+from atres_ros.nodes.sensor_messages import decode_pose
 
 EXAMPLE = Path(__file__).parents[2] / "examples/approach.py"
-in_front_of = runpy.run_path(str(EXAMPLE))["in_front_of"]
-PLACES, LENGTHS, SHARES = st.floats(-50, 50), st.floats(0.02, 3), st.floats(-0.5, 0.5)
-BOXES = st.builds(
-    UprightBox, st.builds(shift, PLACES, PLACES, st.floats(-4, 4)), st.tuples(LENGTHS, LENGTHS, LENGTHS).map(np.array)
-)
-ROBOTS = st.tuples(PLACES, PLACES).map(np.array)
-
-
-def message(box):
-    return SceneObject(pose=PoseStamped(pose=encode_pose(box.pose)), size=xyz(Vector3, box.size))
 
 
 def matrix(pose):
     return decode_pose(pose.position, pose.orientation)
-
-
-@given(BOXES, SHARES, SHARES, ROBOTS, LENGTHS)
-def test_the_goal_is_level_clear_of_the_box_on_the_robots_side_and_faces_the_object(box, u, v, robot, standoff_m):
-    """The object stands anywhere on the box; at its centre, it may as well be the box."""
-    assume(box.distance(np.array([*robot, 0])) > 0.01)
-    target = transform(box.pose, box.size * [u, v, 0.5])
-    item = message(UprightBox(shift(*target[:2], yaw=1), np.full(3, 0.01)))
-    goal = matrix(in_front_of(item, message(box), robot, standoff_m))
-    ahead, place = goal[:3, 0], goal[:3, 3]
-    assert goal[2] == pytest.approx([0, 0, 1, 0])
-    assert box.distance(place) == pytest.approx(standoff_m)
-    assert (target - place) @ ahead == pytest.approx(np.linalg.norm((target - place)[:2]))
-    assert (np.array([*robot, 0]) - place) @ ahead < standoff_m, "the robot is on the near side of that face"
 
 
 def approach(ros, sentence, *options, typed=""):
@@ -94,7 +65,9 @@ def test_it_drives_to_the_table_under_a_mug_and_does_not_grasp_without_a_new_loo
     code, printed = approach(ros, "the piano")
     assert (code, "driving" in printed, ros.until(lambda: poses)[-1].pose.position.x) == (1, False, -1)
     code, printed = approach(ros, "the mug")
-    assert matrix(poses[-1].pose) == pytest.approx(shift(1.8, 0.6), abs=0.02)
+    at, ahead = matrix(poses[-1].pose)[:2, [3, 0]].T
+    assert 1.6 < at[0] < 2.2, "clear of the table, and within reach"
+    assert at + ahead * np.linalg.norm([2.7, 0.6] - at) == pytest.approx([2.7, 0.6], abs=0.05)
     assert code == 1 and "stopped: observed_after needs a sensor" in printed and "ready" not in printed
 
 
@@ -117,7 +90,11 @@ def test_a_second_look_lets_the_grasp_go_on_only_while_the_object_is_there(ros):
     sentence, replies = f"the blue {camera.at(BLUE)[0].label}", "yes\n" * 3
     code, printed = approach(ros, sentence, "--standoff", "1.2", typed=replies)
     assert code == 0, printed
-    assert matrix(poses[-1].pose) == pytest.approx(shift(BLUE.at[0] - BLUE.size[0] / 2 - 1.2, BLUE.at[1]), abs=0.15)
+    assert (
+        0.3
+        < np.linalg.norm(np.maximum(abs(matrix(poses[-1].pose)[:2, 3] - BLUE.at[:2]) - np.divide(BLUE.size[:2], 2), 0))
+        < 1.3
+    )
     assert BLUE.holds(np.array(re.search(r"ready to grasp at \((.*)\)", printed)[1].split(","), float))
 
     ros.node.create_subscription(PoseStamped, "goal_pose", lambda _: blocks.remove(BLUE), 1)

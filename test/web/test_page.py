@@ -159,6 +159,23 @@ def test_a_candidate_is_clicked_in_the_view_which_a_drag_turns(page):
     assert np.linalg.norm(page.pixels(FOUND).mean(0) - leftmost) > 40
 
 
+def test_an_errand_with_a_click_a_name_and_a_question_about_the_destination(page):
+    page.type("Sentence", "the chair by the door")
+    expect(page.said("found")).to_be_visible()
+    page.tab.wait_for_timeout(500)  # the view is drawn after the panel
+    chair = page.pixels(FOUND).mean(0)
+    page.type("Sentence", "the desk")
+    expect(page.said("found")).to_have_text("Found the desk.")
+    page.tab.mouse.click(*chair)
+    page.type("Sentence", "this is Anna's chair")
+    expect(page.said("found")).to_have_text("I will remember that this is anna's chair.")
+    page.type("Sentence", "put Anna's chair next to the mug")
+    expect(page.said("question")).to_contain_text("Which mug should it go next to?")
+    assert page.table("candidate")[0][1] == f"chair (id {DOOR_CHAIR})"
+    page.button("2. mug").click()
+    expect(page.said("found")).to_contain_text("I know which mug you mean.")
+
+
 def test_the_chat_answers_and_marks_and_the_open_question_waits(page):
     page.type("Sentence", "the mug")
     expect(page.said("question")).to_be_visible()

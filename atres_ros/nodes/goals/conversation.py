@@ -39,9 +39,11 @@ class Conversation:
         try:
             self._outputs.question(self.question)
             self._outputs.say(f"{result.message} {text}")
-            self._handle.publish_feedback(
-                Ground.Feedback(state=Ground.Feedback.ASKING, question_id=number, question=text, candidates=candidates)
+            asking = Ground.Feedback(
+                state=Ground.Feedback.ASKING, question_id=number, question=text, candidates=candidates
             )
+            asking.about_destination = result.status == "found"
+            self._handle.publish_feedback(asking)
             self._outputs.candidates(candidates, self.question.text)  # last, since markers are slow to make
             limit = time.monotonic() + self._timeout_s
             while time.monotonic() < limit:

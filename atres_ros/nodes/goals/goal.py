@@ -2,29 +2,29 @@
 
 import logging
 import time
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+from geometry_msgs.msg import PointStamped
 from sensor_msgs.msg import PointCloud2
-from std_msgs.msg import Header
 
 from atres_ros import api
 from atres_ros.action import Ground
-from atres_ros.dialogue.dialogue import Dialogue
-from atres_ros.dialogue.result import Candidate, Result
-from atres_ros.msg import Reply
+from atres_ros.dialogue.errand import Errand
+from atres_ros.dialogue.memory import Memory
+from atres_ros.dialogue.result import Destination, Result
+from atres_ros.msg import Plan, Reply
 from atres_ros.nodes.goals.conversation import Conversation
 from atres_ros.nodes.goals.outcome import Code, GoalError, as_goal_error
+from atres_ros.nodes.goals.parts import Parts
 from atres_ros.nodes.goals.patience import POLL_S, Patience
-from atres_ros.nodes.inputs.poses import Poses
-from atres_ros.nodes.map_worker import MapWorker
 from atres_ros.nodes.outputs.answers import Outputs
 from atres_ros.nodes.outputs.object_messages import Placed
 from atres_ros.nodes.sensor_messages import encode_cloud, seconds
-from atres_ros.nodes.settings import NodeConfig
 from atres_ros.nodes.snapshot import Snapshot
+from atres_ros.scene.annotations import Lesson
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.geometry import transform
 from atres_ros.scene.scene import Scene
@@ -32,19 +32,14 @@ from atres_ros.scene.scene import Scene
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Parts:
-    """What a configured node lends to its goals."""
-
-    config: NodeConfig
-    mapper: MapWorker
-    poses: Poses
-
-
 class Goal:
     def __init__(self, handle: Any, parts: Parts, outputs: Outputs) -> None:
         self._handle, self._request, self._outputs = handle, handle.request, outputs
-        self._config, self._mapper, self._poses = parts.config, parts.mapper, parts.poses
+        self._parts, self._config, self._mapper = parts, parts.config, parts.mapper
+        self._is_by_id = self._request.object_id != Ground.Goal.NO_OBJECT
+        clicks = [] if self._is_by_id else parts.recollection.take_points()
+        self._points = [self._request.point] if self._request.point.header.frame_id else clicks
+        self._memory = Memory()
         self._after_s = max(seconds(self._request.observed_after), 0) or None
         self._look_deadline = time.monotonic() + self._config.look_timeout_s
         self._camera = ""  # the one that the second look must be from; empty for any
@@ -61,8 +56,12 @@ class Goal:
             self.patience.check()
             self._source = snapshot = self._snapshot(self._after_s)
             result = (
-                self._by_id(snapshot) if self._request.object_id != Ground.Goal.NO_OBJECT else self._converse(snapshot)
+                self._parts.by_id(snapshot.scene, self._request.object_id)
+                if self._is_by_id
+                else self._converse(snapshot)
             )
+            if result.lesson:
+                self._source = self._learn(result.lesson, self._source)
             self._deliver(result, self._source)
         except Exception as cause:
             self._fail(cause)
@@ -75,7 +74,9 @@ class Goal:
                 self.patience.check()
             if message.error_code == Code.NONE:
                 assert self._source
-                self._outputs.found(message.objects, self._mask, self._source)
+                self._outputs.found(message.objects, self._mask, message.plan, self._source)
+                if not self._is_by_id:
+                    self._parts.recollection.keep(self._source.edition, self._memory)
         except Exception as cause:
             self._fail(cause)
         if message.error_code != Code.NONE:
@@ -89,7 +90,9 @@ class Goal:
             log.error("the goal failed: %s", error, exc_info=error.code == Code.INTERNAL_ERROR)
         message = self._message
         message.error_code, message.error_msg, message.message = error.code, str(error), str(error)
-        message.objects, message.masks, message.mask_images = [], [], []
+        message.objects, message.masks, message.mask_images, message.plan = [], [], [], Plan()
+        if not self._is_by_id:
+            self._parts.recollection.drop()
 
     def _validate(self) -> None:
         if self._request.sentence.strip() and self._request.object_id != Ground.Goal.NO_OBJECT:
@@ -127,23 +130,10 @@ class Goal:
             self._mapper.demand_s = None
 
     def _place(self, snapshot: Snapshot) -> Placed:
-        """Things stay put in a fixed frame, so its latest transform holds; a sensor's frame needs the look's own."""
-        source, target = snapshot.header, self._request.target_frame
-        if target in ("", source.frame_id):
-            return Placed(snapshot.scene, source)
-        if self._config.pose.fixed_frame or self._config.scene:
-            due = Header(frame_id=source.frame_id) if self._mapper.is_still else source
-            pose, stamp = self._poses.latest(target, due, self._config.input.max_age_s)
-        else:
-            pose, stamp = self._poses.between(target, source)
-        stamp = stamp if seconds(stamp) else source.stamp  # a static transform has none
-        return Placed(snapshot.scene, Header(frame_id=target, stamp=stamp), pose)
+        return self._parts.placed(snapshot, self._request.target_frame)
 
-    def _by_id(self, snapshot: Snapshot) -> Result:
-        if self._request.object_id not in [item.id for item in snapshot.scene.objects]:
-            raise GoalError(Code.NOT_FOUND, f"I see no object with id {self._request.object_id}.")
-        item = snapshot.scene.object(self._request.object_id)
-        return Result("found", f"Found the {item.label}.", (item.id,), (Candidate(item, 1.0),))
+    def _in_scene(self, snapshot: Snapshot, point: PointStamped) -> np.ndarray:
+        return np.asarray(self._parts.in_scene(snapshot.header.frame_id, point.header.frame_id, [point.point])[0])
 
     def _converse(self, snapshot: Snapshot) -> Result:
         dialogue = self._start(snapshot)
@@ -156,15 +146,25 @@ class Goal:
             self._message = placed.described(result)
             if not result.question or result.rounds >= self._request.max_questions:
                 break
-            self._answer(dialogue, self.conversation.ask(result, self._message.candidates, placed.header), snapshot)
+            try:
+                reply = self.conversation.ask(result, placed.candidates(result.choices), placed.header)
+            except GoalError as error:
+                if error.code != Code.NO_ANSWER or result.status != "found":
+                    raise
+                self.patience.check()  # the goal's own time-out still ends it
+                break  # with no destination, the result stands
+            self._answer(dialogue, reply, snapshot)
         if result.status == "found":
             return result
         failures = ((result.cancelled, Code.CANCELLED), (not result.understood, Code.NOT_UNDERSTOOD))
         plain = Code.AMBIGUOUS if result.status == "ambiguous" else Code.NOT_FOUND
         raise GoalError(next((code for holds, code in failures if holds), plain), result.message)
 
-    def _start(self, snapshot: Snapshot) -> Dialogue:
-        start = partial(api.start, snapshot.scene, self._request.sentence, self._config)
+    def _start(self, snapshot: Snapshot) -> Errand:
+        self._memory = Memory(self._parts.recollection.last(snapshot.edition))
+        for point in self._points:
+            self._memory.point_at(self._in_scene(snapshot, point))
+        start = partial(api.start, snapshot.scene, self._request.sentence, self._config, memory=self._memory)
         late = GoalError(Code.TIMEOUT, "the time-out passed before the LLM answered")
         return self.patience.wait_for(start, late) if self._config.language.llm_url else start()
 
@@ -182,18 +182,21 @@ class Goal:
         self._handle.publish_feedback(Ground.Feedback(state=Ground.Feedback.LOOKING))
         self._outputs.say("Let me look first.")
 
-    def _answer(self, dialogue: Dialogue, reply: Reply, snapshot: Snapshot) -> None:
+    def _answer(self, errand: Errand, reply: Reply, snapshot: Snapshot) -> None:
         if not reply.point.header.frame_id:
-            dialogue.reply(reply.text)
+            errand.reply(reply.text)
             return
         try:
-            pose, _ = self._poses.between(snapshot.header.frame_id, Header(frame_id=reply.point.header.frame_id))
+            errand.point_at(self._in_scene(snapshot, reply.point))
         except GoalError as error:
             log.warning("the point cannot be placed: %s", error)
-            dialogue.reply("")
-            return
-        point = reply.point.point
-        dialogue.point_at(transform(pose, np.array([point.x, point.y, point.z])))
+            errand.reply("")
+
+    def _learn(self, lesson: Lesson, snapshot: Snapshot) -> Snapshot:
+        self._newer(snapshot, (lesson.object_id,), None)
+        self.patience.check()
+        self._mapper.annotate(lambda known: known.taught(lesson))
+        return self._newer(snapshot, (lesson.object_id,), None)
 
     def _deliver(self, result: Result, snapshot: Snapshot) -> None:
         chances = {candidate.object.id: candidate.probability for candidate in result.candidates}
@@ -204,7 +207,12 @@ class Goal:
         looks = self._looks(snapshot, result.selected) if self._after_s else {}
         self._source = snapshot = max([snapshot, *looks.values()], key=lambda later: later.look_s)
         objects, masks, images, placed = [], [], [], self._place(snapshot)
-        self._message = placed.described(_within(result, snapshot.scene))
+        self._message = placed.described(result := _within(result, snapshot.scene))
+        if plan := result.plan:  # on the map as it is now
+            space, place = api.plan(snapshot.scene, plan.object_id, self._config).space, result.destination
+            self._message.plan = placed.plan(
+                replace(plan, space=space, destination_id=place.object_id if place else None)
+            )
         for n in result.selected:
             mask, image = looks[n].seen(n) if looks else (snapshot.scene.mask([n]), None)
             if looks and (look := looks[n].look):
@@ -240,10 +248,19 @@ class Goal:
 
 
 def _within(result: Result, scene: Scene) -> Result:
-    """The result without the candidates, referents and destination that have left the scene."""
-    ids, destination = {item.id for item in scene.objects}, result.destination
-    if destination and destination.object_id not in ids:
-        destination = replace(destination, object_id=None)
+    """The result without the candidates, referents, destinations and steps' objects that have left the scene."""
+    ids = {item.id for item in scene.objects}
+
+    def kept(place: Destination | None) -> Destination | None:
+        return replace(place, object_id=None) if place and place.object_id not in ids else place
+
     reasons = (replace(r, referent_ids=tuple(n for n in r.referent_ids if n in ids)) for r in result.reasons)
     candidates = tuple(candidate for candidate in result.candidates if candidate.object.id in ids)
-    return replace(result, candidates=candidates, reasons=tuple(reasons), destination=destination)
+    steps = [
+        step if ids >= set(step.object_ids) else replace(step, status="not_found", object_ids=())
+        for step in result.steps
+    ]
+    steps = [replace(step, destination=kept(step.destination)) for step in steps]
+    return replace(
+        result, candidates=candidates, reasons=tuple(reasons), destination=kept(result.destination), steps=tuple(steps)
+    )

@@ -16,8 +16,9 @@ from unique_identifier_msgs.msg import UUID
 
 from atres_ros.action import Ground
 from atres_ros.msg import Question, Reply
-from atres_ros.nodes.goals.goal import Goal, Parts
+from atres_ros.nodes.goals.goal import Goal
 from atres_ros.nodes.goals.outcome import Code, GoalError, as_goal_error
+from atres_ros.nodes.goals.parts import Parts
 from atres_ros.nodes.interface import QUESTION_CLOSED
 from atres_ros.nodes.outputs.answers import Outputs
 from atres_ros.nodes.process import BURST, on_worker
@@ -71,7 +72,7 @@ class GoalServer:
         node.create_subscription(String, "atres/query", self._on_query, BURST)
         node.create_subscription(Reply, "atres/reply", self._on_reply, 10)
         node.create_subscription(String, "atres/reply_text", lambda text: self._answer_open(text=text.data), 10)
-        node.create_subscription(PointStamped, "atres/reply_point", lambda point: self._answer_open(point=point), 10)
+        node.create_subscription(PointStamped, "atres/reply_point", self._on_point, 10)
 
     def serve(self, parts: Parts | None) -> None:
         """With None, end the running goal and refuse new ones."""
@@ -124,6 +125,13 @@ class GoalServer:
     def _on_reply(self, reply: Reply) -> None:
         if not (self._goal and self._goal.conversation.offer(reply)):
             self._outputs.say(QUESTION_CLOSED)
+
+    def _on_point(self, point: PointStamped) -> None:
+        """With no question open, it is for the next sentence."""
+        if self._goal and self._goal.conversation.question:
+            self._answer_open(point=point)
+        elif self._parts:
+            self._parts.recollection.click(point)
 
     def _answer_open(self, **content: Any) -> None:
         question = (self._goal and self._goal.conversation.question) or Question()

@@ -11,10 +11,11 @@ from visualization_msgs.msg import MarkerArray
 
 from atres_ros.dialogue.questions import MAX_NUMBERED
 from atres_ros.errors import SetupError
-from atres_ros.msg import Question, SceneObject, SceneObjectArray
+from atres_ros.msg import Plan, Question, SceneObject, SceneObjectArray
 from atres_ros.nodes.detection_messages import array_type, encode_detections
 from atres_ros.nodes.outputs.map import MapOutputs
 from atres_ros.nodes.outputs.markers import answer_markers, markers
+from atres_ros.nodes.outputs.places import plan_markers
 from atres_ros.nodes.process import BURST, LATCHED
 from atres_ros.nodes.sensor_messages import NOTHING, decode_cloud, display_cloud, encode_cloud
 from atres_ros.nodes.snapshot import Snapshot
@@ -41,6 +42,7 @@ class Outputs:
         self._boxes = node.create_publisher(SceneObjectArray, "atres/boxes", LATCHED)
         self._markers = node.create_publisher(MarkerArray, "atres/markers", LATCHED)
         self._answer = node.create_publisher(MarkerArray, "atres/answer_markers", LATCHED)
+        self._plan = node.create_publisher(MarkerArray, "atres/plan_markers", LATCHED)
         self._question = node.create_publisher(Question, "atres/question", LATCHED)
         self._question.publish(Question())  # an interface may still hold one from a node that was killed
         self._response = node.create_publisher(String, "atres/response", BURST)
@@ -56,9 +58,10 @@ class Outputs:
             self._clear_found()
             self._clear_answer()
 
-    def found(self, objects: list[SceneObject], mask: PointCloud2, source: Snapshot) -> None:
+    def found(self, objects: list[SceneObject], mask: PointCloud2, plan: Plan, source: Snapshot) -> None:
         with self._lock:
             self._publish_found(objects, mask)
+            self._plan.publish(plan_markers(plan))
             self._found = _Shown(source.edition, {item.id for item in objects})
             self._withdraw_stale()
 
@@ -99,6 +102,7 @@ class Outputs:
 
     def _clear_found(self) -> None:
         self._found = None
+        self._plan.publish(plan_markers(Plan()))
         self._publish_found([], encode_cloud(NOTHING, self._header if self._header.frame_id else self.map.header))
 
     def _clear_answer(self) -> None:

@@ -8,8 +8,8 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 from std_msgs.msg import Header
 
-from atres_ros.nodes.goals.goal import Parts
 from atres_ros.nodes.goals.outcome import GoalError, name_of
+from atres_ros.nodes.goals.parts import Parts
 from atres_ros.nodes.goals.server import GoalServer
 from atres_ros.nodes.inputs.sensor import Sensor
 from atres_ros.nodes.map_worker import MapWorker

@@ -9,9 +9,10 @@ from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
-from atres_ros.msg import MapStatus, SceneObjectArray
+from atres_ros.msg import MapStatus, PlaceArray, SceneObjectArray
 from atres_ros.nodes.outputs.markers import map_markers
 from atres_ros.nodes.outputs.object_messages import Placed
+from atres_ros.nodes.outputs.places import place_messages
 from atres_ros.nodes.process import LATCHED
 from atres_ros.nodes.sensor_messages import NOTHING, display_cloud
 from atres_ros.nodes.snapshot import Snapshot
@@ -38,6 +39,11 @@ class MapOutputs:
             node.create_publisher(MarkerArray, "atres/object_markers", LATCHED),
             node.create_publisher(PointCloud2, "atres/scene_cloud", LATCHED),
         )
+        self._place_topics = (
+            node.create_publisher(PlaceArray, "atres/places", LATCHED),
+            node.create_publisher(MarkerArray, "atres/place_markers", LATCHED),
+        )
+        self._places_basis: object = None
         self._status = node.create_publisher(MapStatus, "atres/map_status", LATCHED)
         self.header = Header()  # of what was last shown
         self._worker = ThreadPoolExecutor(1)
@@ -59,5 +65,14 @@ class MapOutputs:
         try:
             for publisher, message in zip(self._map_topics, map_messages(scene, header), strict=True):
                 publisher.publish(message)
+            self._publish_places(scene, header)
         except Exception:  # the worker would swallow it
             log.exception("the map could not be published")
+
+    def _publish_places(self, scene: Scene, header: Header) -> None:
+        """Rooms are inferred anew only when the things in them have changed."""
+        things = {(item.label, *item.center.round()) for item in scene.objects if item.is_whole}
+        if (basis := (header.frame_id, scene.places, things)) != self._places_basis:
+            for publisher, message in zip(self._place_topics, place_messages(scene, header), strict=True):
+                publisher.publish(message)
+            self._places_basis = basis

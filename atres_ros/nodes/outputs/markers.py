@@ -29,7 +29,7 @@ def answer_markers(objects: Sequence[SceneObject], text: str) -> MarkerArray:
 
 
 def map_markers(objects: Sequence[SceneObject]) -> MarkerArray:
-    return _drawn(objects, [f"{item.id} {item.label}" for item in objects], "", OTHER)
+    return _drawn(objects, [f"{item.id} {item.names[0] if item.names else item.label}" for item in objects], "", OTHER)
 
 
 def _drawn(objects: Sequence[SceneObject], labels: Sequence[str], caption: str, color: tuple[int, ...]) -> MarkerArray:
@@ -38,25 +38,25 @@ def _drawn(objects: Sequence[SceneObject], labels: Sequence[str], caption: str, 
     for number, (item, label) in enumerate(zip(objects, labels, strict=True), 1):
         header, pose = unstamped(item.pose.header), item.pose.pose
         corners = CORNERS * [item.size.x, item.size.y, item.size.z]
-        box = _marker(header, "boxes", number, Marker.LINE_LIST, color, pose, Vector3(x=0.015))
+        box = marker(header, "boxes", number, Marker.LINE_LIST, color, pose, Vector3(x=0.015))
         box.points = [xyz(Point, corners[n]) for n in chain(*EDGES)]
         center, up = decode_pose(pose.position, pose.orientation)[:3, [3, 2]].T
         tops.append(center + up * (item.size.z / 2 + TEXT_HEIGHT_M))
-        drawn += [box, _text(header, "labels", number, color, tops[-1], label)]
+        drawn += [box, text_marker(header, "labels", number, color, tops[-1], label)]
     if objects and caption:
         above = np.mean(tops, 0) + up * (np.ptp(np.array(tops) @ up) + 2 * TEXT_HEIGHT_M)
-        drawn.append(_text(header, "question", 0, WHITE, above, caption))
+        drawn.append(text_marker(header, "question", 0, WHITE, above, caption))
     return MarkerArray(markers=drawn)
 
 
-def _text(header: Header, group: str, number: int, color: tuple[int, ...], at: np.ndarray, text: str) -> Marker:
+def text_marker(header: Header, group: str, number: int, color: tuple[int, ...], at: np.ndarray, text: str) -> Marker:
     pose, scale = Pose(position=xyz(Point, at)), Vector3(x=SPACE_WIDTH_M, z=TEXT_HEIGHT_M)
-    marker = _marker(header, group, number, Marker.TEXT_VIEW_FACING, color, pose, scale)
-    marker.text = text
-    return marker
+    drawn = marker(header, group, number, Marker.TEXT_VIEW_FACING, color, pose, scale)
+    drawn.text = text
+    return drawn
 
 
-def _marker(
+def marker(
     header: Header, group: str, number: int, kind: int, color: tuple[int, ...], pose: Pose, scale: Vector3
 ) -> Marker:
     red, green, blue = (level / 255 for level in color)

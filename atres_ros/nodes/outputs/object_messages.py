@@ -4,13 +4,16 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 
 import numpy as np
-from geometry_msgs.msg import PoseStamped, Vector3
+from geometry_msgs.msg import Point, PointStamped, PoseStamped, Vector3
 from std_msgs.msg import Header
 
 from atres_ros import msg
 from atres_ros.action import Ground
-from atres_ros.dialogue.result import Candidate, Result
+from atres_ros.dialogue.result import Candidate, Destination, Result
+from atres_ros.floorplan.approach import ApproachPose
+from atres_ros.floorplan.plan import Plan
 from atres_ros.nodes.sensor_messages import encode_pose, to_stamp, xyz
+from atres_ros.scene.geometry import transform
 from atres_ros.scene.scene import Scene
 
 
@@ -28,6 +31,7 @@ class Placed:
         return msg.SceneObject(
             id=item.id,
             label=item.label,
+            names=list(item.names),
             probability=float(item.confidence if probability is None else probability),
             pose=PoseStamped(header=self.header, pose=encode_pose(self.pose @ box.pose)),
             size=xyz(Vector3, box.size),
@@ -53,7 +57,31 @@ class Placed:
         for reason in result.reasons:
             score = float("nan" if reason.score is None else reason.score)
             message.reasons.append(msg.Reason(**asdict(reason) | {"score": score}))
-        if goal := result.destination:
+        self._set_destination(message, result.destination)
+        for step in result.steps:
+            objects = [self.object(n) for n in step.object_ids]
+            message.steps.append(
+                msg.Step(text=step.text, verb=step.verb, name=step.name, status=step.status, objects=objects)
+            )
+            self._set_destination(message.steps[-1], step.destination)
+        return message
+
+    def plan(self, plan: Plan | None) -> msg.Plan:
+        if plan is None:
+            return msg.Plan()
+        spots = [] if plan.spot is None else [xyz(Point, transform(self.pose, plan.spot))]
+        return msg.Plan(
+            approach=self._poses(plan.approach),
+            in_reach=plan.in_reach,
+            spot=[PointStamped(header=self.header, point=point) for point in spots],
+            spot_approach=self._poses(plan.spot_approach),
+            note=plan.note,
+        )
+
+    def _poses(self, poses: Iterable[ApproachPose]) -> list[PoseStamped]:
+        return [PoseStamped(header=self.header, pose=encode_pose(self.pose @ one.pose(self.scene.up))) for one in poses]
+
+    def _set_destination(self, message: Ground.Result | msg.Step, goal: Destination | None) -> None:
+        if goal:
             message.destination_relation, message.destination_name = goal.relation, goal.name
             message.destination = [] if goal.object_id is None else [self.object(goal.object_id)]
-        return message

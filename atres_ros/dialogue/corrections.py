@@ -1,0 +1,97 @@
+"""A sentence that takes back the last result: "no, the other one", "no, the blue one", "not that table"."""
+
+import re
+from dataclasses import replace
+
+from atres_ros.dialogue.memory import Recalled
+from atres_ros.dialogue.references import References
+from atres_ros.errors import NotUnderstoodError
+from atres_ros.grounding.doubts import doubts
+from atres_ros.grounding.grounder import Grounder
+from atres_ros.language.nouns import is_akin, singular
+from atres_ros.language.tagger import words_of
+from atres_ros.language.triples import Mention, Reading
+
+DENIAL = re.compile(
+    r"(?:(?:no|nope|sorry|actually|oh|wait|i meant?|(?:(?:that|it) (?:is|'s) )?(?:not (?:that|this)(?: one)?|not it"
+    r"|(?:the )?wrong(?: one)?))(?: [,.!])*(?: |$))*"
+)
+REJECTS = re.compile(r"\b(?:not|wrong)\b")
+OTHER = re.compile(r"(?:i (?:want|need) )?(?:the other|another|a different)(?: one| (?P<noun>\w+(?: \w+)?))?")
+
+
+def correction(grounder: Grounder, text: str, last: Recalled, references: References) -> tuple[Reading, bool] | None:
+    """The last request with another target or destination, and whether the new target must be confirmed."""
+    said = re.sub(r"(?: ,)? please$", "", " ".join(words_of(text)).strip(" .!,"))
+    denial = DENIAL.match(said)
+    assert denial
+    rest, target, goal = said[denial.end() :], last.reading.target, last.reading.destination
+    place = goal.referents[0] if goal and last.destination_id is not None else None
+    settled = last.reading
+    if goal and place and last.destination_id is not None:
+        settled = replace(
+            settled, destination=replace(goal, referents=(references.pinned([last.destination_id], _bare(place)),))
+        )
+    settled = replace(settled, unread=(), of_rooms=(), alternative=None, is_description=False, note="")
+
+    def with_target(new: Mention, unread: tuple[str, ...] = ()) -> Reading:
+        steps = tuple(replace(s, target=new) if s.is_on_target else s for s in settled.steps)
+        return replace(settled, target=new, steps=steps, unread=unread)
+
+    def with_place(new: Mention) -> Reading:
+        assert goal
+        kept = with_target(references.pinned(last.object_ids, replace(_bare(target), plural=len(last.object_ids) > 1)))
+        moved = replace(goal, value=new.name, referents=(new,))
+        steps = tuple(replace(s, destination=moved) if s.is_on_target and s.destination else s for s in kept.steps)
+        return replace(kept, destination=moved, steps=steps)
+
+    def is_the_place(noun: str | None) -> bool:
+        return bool(noun and place and is_akin(noun, place.name) and not is_akin(noun, target.name))
+
+    if (other := OTHER.fullmatch(rest)) or (not rest and REJECTS.search(said)):
+        noun = other["noun"] if other else None
+        if noun and not is_the_place(noun) and singular(noun) != singular(target.name):
+            return (
+                None
+                if not is_akin(noun, target.name) or " " in noun
+                else (with_target(Mention(noun, besides=last.object_ids)), False)
+            )
+        rival = _rival(grounder, target, last.object_ids)
+        rival_place = (
+            _rival(grounder, place, (last.destination_id,)) if place and last.destination_id is not None else None
+        )
+        has_rival_place = rival_place is not None and _exists(grounder, rival_place)
+        if rival_place and (is_the_place(noun) or (not noun and has_rival_place and not _exists(grounder, rival))):
+            return with_place(rival_place), False
+        return with_target(rival), last.asked_destination and not noun  # it may have been about the destination
+    if not (denial.end() and rest):
+        return None
+    try:
+        reading = references.read(rest.replace(" '", "'"), about=target.name)
+    except NotUnderstoodError:
+        return None
+    new = reading.target
+    if reading.verb or reading.steps or (new.noun is None and not (new.constraints or new.room)):
+        return None
+    if is_the_place(new.noun) and not reading.unread:
+        return with_place(new), False
+    if new.noun and not (new.among or is_akin(new.noun, target.name)):
+        return None  # a request of its own
+    besides = new.besides or (() if new.among or new.plural else last.object_ids)
+    return with_target(replace(new, noun=new.noun or target.noun, besides=besides), reading.unread), False
+
+
+def _bare(said: Mention) -> Mention:
+    return Mention(said.noun and singular(said.noun))
+
+
+def _rival(grounder: Grounder, said: Mention, taken: tuple[int, ...]) -> Mention:
+    """Another that fits the same words, or else any other of its name."""
+    alike = replace(said, among=None, besides=taken, any=False)
+    scored = grounder.score(Reading(alike))
+    fits = len(scored.rows) and not doubts(grounder, Reading(alike), scored, [int(scored.log_odds.argmax())])
+    return alike if fits else replace(_bare(said), besides=taken)
+
+
+def _exists(grounder: Grounder, said: Mention) -> bool:
+    return grounder.belief(said, grounder.score(Reading(said))).none_probability < 0.5

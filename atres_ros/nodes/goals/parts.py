@@ -1,0 +1,54 @@
+"""What a configured node lends to its goals and services."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from geometry_msgs.msg import Point, Point32
+from std_msgs.msg import Header
+
+from atres_ros import api
+from atres_ros.dialogue.result import Candidate, Result
+from atres_ros.nodes.goals.outcome import Code, GoalError
+from atres_ros.nodes.goals.recollection import Recollection
+from atres_ros.nodes.inputs.poses import Poses
+from atres_ros.nodes.map_worker import MapWorker
+from atres_ros.nodes.outputs.object_messages import Placed
+from atres_ros.nodes.sensor_messages import seconds
+from atres_ros.nodes.settings import NodeConfig
+from atres_ros.nodes.snapshot import Snapshot
+from atres_ros.scene.geometry import transform
+from atres_ros.scene.scene import Scene
+
+
+@dataclass(frozen=True)
+class Parts:
+    config: NodeConfig
+    mapper: MapWorker
+    poses: Poses
+    recollection: Recollection = field(default_factory=Recollection)
+
+    def placed(self, snapshot: Snapshot, target: str) -> Placed:
+        """Things stay put in a fixed frame, so its latest transform holds; a sensor's frame needs the look's own."""
+        source = snapshot.header
+        if target in ("", source.frame_id):
+            return Placed(snapshot.scene, source)
+        if self.config.pose.fixed_frame or self.config.scene:
+            due = Header(frame_id=source.frame_id) if self.mapper.is_still else source
+            pose, stamp = self.poses.latest(target, due, self.config.input.max_age_s)
+        else:
+            pose, stamp = self.poses.between(target, source)
+        stamp = stamp if seconds(stamp) else source.stamp  # a static transform has none
+        return Placed(snapshot.scene, Header(frame_id=target, stamp=stamp), pose)
+
+    def in_scene(self, scene_frame: str, frame: str, points: list[Point] | list[Point32]) -> np.ndarray:
+        """(N, 3) points of a frame, in the scene's. An empty frame is the scene's own."""
+        given = np.array([[point.x, point.y, point.z] for point in points], float)
+        if not np.isfinite(given).all():
+            raise GoalError(Code.INVALID_GOAL, "a point is not finite")
+        return transform(self.poses.between(scene_frame, Header(frame_id=frame))[0], given) if frame else given
+
+    def by_id(self, scene: Scene, object_id: int) -> Result:
+        if object_id not in [item.id for item in scene.objects]:
+            raise GoalError(Code.NOT_FOUND, f"I see no object with id {object_id}.")
+        item, plan = scene.object(object_id), api.plan(scene, object_id, self.config)
+        return Result("found", f"Found the {item.label}.", (item.id,), (Candidate(item, 1.0),), plan=plan)
