@@ -14,9 +14,9 @@ from atres_ros.scene.scene import Scene
 # From an asked name to some names that include it, and each object's distribution over them.
 NameScores = Callable[[str], tuple[list[str], np.ndarray]]
 # A picture's name is a guess: it is often a near miss, and the general name has lost to the very one.
-SEEN_KINSHIP = KINSHIP | {"general": 0.6, "sibling": 0.45, "alike": 0.25, "word": 0.1}
+SEEN_KINSHIP = KINSHIP | {"kind": 0.85, "general": 0.6, "sibling": 0.45, "alike": 0.25, "word": 0.1}
 LEAST_CHANCE = 0.03  # that a perceived object has the name, for it to be a candidate
-WHOLENESS, LARGENESS = 0.45, 0.25  # powers of a perceived object's objectness and size, in its chance
+WHOLENESS, LARGENESS = 0.45, 0.35  # powers of a perceived object's objectness and size, in its chance
 CLOSEST = 0.4  # the power of an object's likeness to the very name, against the best one's
 LARGE = 30.0  # times the median mask's points: beyond it, size counts no further
 RELATIVE = 0.7  # how far the best candidate's own standing is forgiven
@@ -33,7 +33,9 @@ def by_appearance(noun: str, layout: Layout, names: NameScores, is_referent: boo
     labels, chances = names(singular(noun))
     objectness = np.array([item.objectness for item in layout.scene.objects])
     kinships = _seen_kinships(noun, tuple(labels))
-    exact, related = (chances @ (kinships * kept) for kept in (kinships == 1, kinships < 1))
+    exact, related = (
+        chances @ (kinships * kept) for kept in (kinships >= SEEN_KINSHIP["kind"], kinships < SEEN_KINSHIP["kind"])
+    )
     # Of several cans, "the tuna can" is the one that looks most like one, however little any does.
     looks = exact + related * ((exact + 1e-12) / (exact.max() + 1e-12)) ** CLOSEST
     standing = objectness**WHOLENESS * np.where([item.is_whole for item in layout.scene.objects], 1, PIECE_ODDS)

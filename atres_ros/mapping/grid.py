@@ -42,7 +42,7 @@ class Grid:
         self.grouped_revision = 0  # of the voxels, when objects were last grouped
         self.grouped_voxels = 0  # how many that took in
         self.has_objects = False  # they have been grouped or loaded
-        self.has_changed = False  # an object has gone or moved since the last scene
+        self.has_changed = False  # a listed object has gone or moved since the last scene
         self._clock_s = self._stamp_s = 0.0
 
     @classmethod
@@ -205,12 +205,12 @@ class Grid:
         """`gone` is false for voxels that are dropped to save memory."""
         if not len(slots):
             return
-        voxels, count = self.voxels, len(self.tracks.by_id)
+        voxels = self.voxels
         low, high = bounds_of(voxels.xyz[slots]) + voxels.voxel_m * np.array([[-1], [1]])
-        self.tracks.discard(self.tracks.around(low, high), voxels.flags(slots).cpu().numpy(), gone)
+        lost = self.tracks.discard(self.tracks.around(low, high), voxels.flags(slots).cpu().numpy(), gone)
         voxels.remove(slots)
-        if len(self.tracks.by_id) < count or not gone:
-            self.has_changed = self.has_changed or len(self.tracks.by_id) < count
+        self.has_changed |= any(track.item.listed for track in lost)
+        if lost or not gone:
             self.observations = [
                 view
                 for view in self.observations

@@ -113,7 +113,8 @@ class Mapper(ObjectMap):
     @torch.inference_mode()
     def refine(self) -> bool:
         """Spend a little spare time on small things or on names. Returns false when there is nothing left to do."""
-        if self.grid is None or not self.spare_work:
+        if self.grid is None or (self._refined is self.scene and not self.backlog) or not self.spare_work:
+            self._refined = self.scene
             return False
         self.queue.waiting += self._refiner.take_quarters()
         if self.queue:
@@ -161,6 +162,7 @@ class Mapper(ObjectMap):
         self.queue = KeyframeQueue(self._limits.max_backlog, self._effort.views(self.config.max_views))
         self._alignment, self._refiner = PoseAlignment(), Refiner(self._effort)
         self._recent: deque[RangeImage] = deque(maxlen=RECENT)
+        self._refined: Scene | None = None  # the last scene that had nothing left to refine
         self._whole: Cloud | None = None  # the fused cloud that the map was made from, thinned
         self._sweeps = 0 if loaded else sweeps.GATHERED  # since objects were last sought
 

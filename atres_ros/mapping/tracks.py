@@ -78,14 +78,17 @@ class Tracks:
         if track.item.is_whole:
             self._ids.lose(track.item, gone)
 
-    def discard(self, tracks: Iterable[Track], removed: np.ndarray, gone: bool) -> None:
-        """Take removed voxels out of their objects."""
+    def discard(self, tracks: Iterable[Track], removed: np.ndarray, gone: bool) -> list[Track]:
+        """Take removed voxels out of their objects. Returns those that are lost."""
+        lost = []
         for track in tracks:
             kept = track.slots[~removed[track.slots]]
             if len(kept) < min(LEAST_VOXELS, len(track.slots)):
                 self.lose(track, gone)
+                lost.append(track)
             elif len(kept) < len(track.slots):
                 track.item, track.is_stale = replace(track.item, indices=kept), True
+        return lost
 
     def replace(
         self, old: Sequence[Track], new: Sequence[Track], grouped: np.ndarray, fresh: np.ndarray, finish: "Finish"

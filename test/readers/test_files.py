@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -6,13 +7,16 @@ from pypcd4 import Encoding, PointCloud
 from readers.samples import write_frames
 from rooms import bumpy_frame
 
+from atres_ros import api
 from atres_ros.errors import InputError
+from atres_ros.mapping.mapper import Mapper
 from atres_ros.readers.cloud_files import write_ply
 from atres_ros.readers.read import read
-from atres_ros.scene.archive import load_scene
+from atres_ros.scene.archive import load_scene, save_scene
 from atres_ros.scene.files import writing
 from atres_ros.scene.geometry import make_pose
 from atres_ros.scene.object_list import object_list
+from atres_ros.scene.render import sensor_frame
 
 CLOUD = bumpy_frame().cloud()
 
@@ -91,3 +95,30 @@ def test_a_save_keeps_the_mode_and_leaves_a_links_target(tmp_path):
         with writing(path) as scratch:
             scratch.write_text(path.stem)
     assert (link.read_text(), target.read_text(), target.stat().st_mode & 0o777) == ("latest", "monday", 0o600)
+
+
+RELEASED = Path(__file__).parents[1] / "data/garage_0.1.0.atres"  # written by commit 2d153fe, from a thinned example
+
+
+def test_a_scene_of_format_1_opens_whole_and_outlasts_a_save(tmp_path):
+    save_scene(scene := read(RELEASED), tmp_path / "again.atres")
+    for opened in (scene, read(tmp_path / "again.atres")):
+        assert (opened.embedder, opened.source, opened.cloud.shape) == (
+            "google/siglip-base-patch16-224",
+            "camera",
+            (84, 124),
+        )
+        assert [(item.id, item.label, len(item.indices)) for item in opened.objects[:2]] == [
+            (0, "wheel", 411),
+            (1, "motorcycle", 2177),
+        ]
+        assert [(item.is_whole, item.embedding.shape) for item in opened.objects] == [(True, (768,))] * 8
+
+
+@pytest.mark.slow
+def test_a_scene_of_format_1_is_grounded_and_extended_with_its_own_embedder():
+    scene = read(RELEASED)
+    assert api.ground(scene, "the motorbike").selected == (1,)
+    (mapper := Mapper(api.perceiver(api.DEFAULTS))).load(scene)
+    assert mapper.integrate(sensor_frame(read("example")), 1.0).is_keyframe
+    assert (mapper.scene.embedder, api.ground(mapper.scene, "the motorbike").selected) == (scene.embedder, (1,))

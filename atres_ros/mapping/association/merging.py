@@ -138,6 +138,4 @@ def _shapes(regions: Regions, union: Regions, a: np.ndarray, b: np.ndarray) -> F
         "both_are_floor": np.minimum(floor[a], floor[b]),
         "wall_of_smaller": wall[a],
         "wall_of_larger": wall[b],
-        "zoom": np.full(len(a), np.log(regions.zoom)),
-        "photographed": np.full(len(a), regions.masks.photographed),
     }
