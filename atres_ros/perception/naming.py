@@ -40,6 +40,7 @@ SUREST = 0.99  # that a picture can be of a name
 PART_DOUBT = 0.9
 ASKED_ODDS = 1.5  # for a name outside the everyday ones: its prior is vague, yet someone did say it
 STRUCTURE = ("floor", "wall", "ceiling")
+SUPPORTS = ("table", "desk", "coffee table", "end table", "nightstand", "counter", "workbench", "shelf", "bookshelf")
 PARTS = ("drawer", "door handle", "wheel", "engine")  # everyday names of things that belong to a whole
 
 

@@ -9,7 +9,7 @@ from scipy.special import expit, logsumexp, softmax
 from atres_ros.mapping.association.linear import Features, Quadratic, Tables
 from atres_ros.mapping.association.proposals import propose
 from atres_ros.mapping.association.surface_graph import SurfaceGraph
-from atres_ros.perception.naming import PARTS, STRUCTURE, everyday_names
+from atres_ros.perception.naming import PARTS, STRUCTURE, SUPPORTS, everyday_names
 from atres_ros.perception.priors import log_fit, log_frequency, shape_traits
 
 LEAST_CHANCE = 0.02  # by its outline alone, for a proposal to be judged further
@@ -17,6 +17,7 @@ LEAST_CHANCE = 0.02  # by its outline alone, for a proposal to be judged further
 # the room, of the name's frequency and of the fit of the size. They are rounded from a fit to true masks.
 NAME_WEIGHTS = {True: (85.0, 0.0, 0.0, 0.6), False: (90.0, -80.0, 0.7, 1.0)}
 OUTLINED = ([0.4, 0.8], [0.0, 0.12])  # the IoU with the best mask, over the views; the least objectness
+OTHER_NAME, CARRIED_SHARE = 0.35, 0.12  # a chance of being named so; the most of a support's area
 TOO_SMALL = 0.5  # log odds of the size
 NESTED, SAME_IOU, LARGEST_PART = 0.8, 0.6, 0.75
 
@@ -53,6 +54,13 @@ class Candidates:
         )
         can_hold = ~np.isin(np.array(everyday_names())[names], [*STRUCTURE, *PARTS])
         return chances * can_hold * (self.areas[parts, None] < LARGEST_PART * self.areas[wholes])
+
+    def lies_on(self, rows: np.ndarray, support: int) -> np.ndarray:
+        """Which are small things with a name of their own, if `support` is a table or a shelf."""
+        names = everyday_names()
+        is_furniture = self.names[rows] @ np.isin(names, [*SUPPORTS, *PARTS, *STRUCTURE]) > OTHER_NAME
+        is_small = self.areas[rows] < CARRIED_SHARE * self.areas[support]
+        return is_small & ~is_furniture & (self.names[support] @ np.isin(names, SUPPORTS) > OTHER_NAME)
 
     def member(self, row: int) -> np.ndarray:
         """Which superpoints one holds: bool, (superpoints,)."""

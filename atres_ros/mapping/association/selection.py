@@ -27,7 +27,7 @@ WHOLE_BY_AREA = ([2.0, 6.0], [0.0, 0.45])  # square metres, and the least object
 GROUP_COVER = 0.5  # of a group, by its members
 PIECE = 0.03  # the least objectness of anything that is kept
 PART = 0.15  # and of a listed part
-ROOM_M2, LEAST_ROOM = 140.0, 0.3  # the surface that `max_objects` is for, and the share that any scene gets
+ROOM_M2, LEAST_ROOM = 140.0, 0.5  # the surface that `max_objects` is for, and the share that any scene gets
 SPARE_PIECES, PIECES_PER_WHOLE = 100, 2  # parts and doubtful pieces that are kept
 SIZE_POWER = 0.15  # how far a larger candidate goes before a likelier one
 # A thing in a photograph nearly always gets a mask of its own, unless it is large. A candidate that has none goes
@@ -38,6 +38,7 @@ SMALL_M2, LARGE_M2, SURE_NAME = (0.35, 0.7), (0.8, 1.5), (0.3, 0.5)
 # and by the share of the larger one that they have in common.
 AGAINST_PART = (0.5, 0.3, 1.5)
 AGAINST_GROUP = (0.5, 1.0, 2.0)
+ON_TOP = 0.25  # the factor on that for a thing that lies on a table or a shelf
 SURENESS = 0.35  # the power of the whole's own objectness in that
 DUPLICATE_IOU, STRUCTURE_IOU = 0.45, 0.6
 INSIDE = 0.6  # the share of a part that lies in its whole
@@ -124,6 +125,7 @@ def _choose_wholes(
         common, areas, own = found.common[n, near], found.areas[near], found.areas[n]
         causes = np.column_stack([np.ones(len(near)), alike**2, common / np.maximum(areas, own)])
         against = np.where(areas < own, causes @ AGAINST_PART, causes @ AGAINST_GROUP) * objectness[n] ** SURENESS
+        against *= np.where(found.lies_on(near, n) & strictness.knows_parts, ON_TOP, 1)
         against = np.maximum(against, is_part) * common / np.minimum(areas, own)
         chances[near] *= np.clip(1 - against, 0, 1) * (common < DUPLICATE_IOU * (areas + own - common))
         least[near] = np.maximum(least[near], NESTED_WHOLE * objectness[n] * alike**2 * common / areas)
@@ -192,6 +194,10 @@ def _pieces(
             free &= ~duplicates[row]
             piece = Instance(found.member(row), float(objectness[row]), listed=False)
             if things and common[row, holder := common[row].argmax()] > INSIDE * found.areas[row]:
+                if piece.objectness > PART and found.lies_on(np.array([row]), list(wholes)[holder])[0]:
+                    things[holder].member = things[holder].member & ~piece.member
+                    yield piece
+                    continue
                 piece.whole = things[holder]
                 piece.listed = bool(piece.objectness > PART and not listed[row])
                 listed |= piece.listed & (found.common[row] > 0)
