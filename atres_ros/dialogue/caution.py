@@ -16,6 +16,7 @@ SIDES = ("left", "right", "leftmost", "rightmost", "your_left", "your_right")
 MAX_QUOTED = 3
 SURPRISE = 0.6  # of the best candidate's chance
 CORROBORATED = 0.6  # the probability that the other evidence must give an answer, for a reply not to be checked
+OUTWEIGHING = 0.85  # under this probability, one in six `tune` descriptions with an outweighed doubt was wrongly found
 
 
 def open_doubts(state: State) -> list[Doubt]:
@@ -24,6 +25,8 @@ def open_doubts(state: State) -> list[Doubt]:
     found = doubts(state.grounder, state.reading, state.scored, selected)
     for turn in state.turns:
         found += [] if turn.said is None else _of_reply(state, turn, turn.said, selected)
+    if state.reading.is_description and len(selected) == 1 and state.belief.probabilities.max() < OUTWEIGHING:
+        found = [replace(doubt, is_binding=True) for doubt in found]
     return list(dict.fromkeys(found))
 
 

@@ -109,3 +109,17 @@ def test_a_pause_after_no_leaves_the_colour_standing(study):
 def test_a_yes_confirms_only_with_the_modifiers_that_were_asked_about(study):
     assert found(study, "throw away the broken pen", "yes, the broken one") == (PEN,)
     assert found(study, "throw away the broken pen", "exactly the wrong one") is None
+
+
+def test_a_detail_is_waived_only_when_the_rest_leaves_little_doubt():
+    outcomes = set()
+    for step in range(60):
+        scene = r.room(
+            r.thing(0, "desk", [0, 0, 0.4], [1, 1, 0.8], r.BROWN),
+            r.thing(1, "chair", [0.9, 0, 0.4], [0.5, 0.5, 0.8], r.BLACK),
+            r.thing(2, "chair", [-0.9 - step / 40, 0, 0.4], [0.5, 0.5, 0.8], r.BLACK),
+        )
+        result = api.ground(scene, "This is a striped chair. It is next to the desk.")
+        if (chance := result.candidates[0].probability) > 0.8:
+            outcomes.add((chance >= 0.85, result.status))
+    assert outcomes == {(False, "ambiguous"), (True, "found")}
