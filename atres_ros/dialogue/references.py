@@ -16,7 +16,7 @@ from atres_ros.grounding.grounder import Grounder
 from atres_ros.grounding.pointing import pointed
 from atres_ros.grounding.relations import RELATIONS
 from atres_ros.grounding.rooms import in_room, places_called
-from atres_ros.language.nouns import known_nouns, may_name, singular, vocabulary
+from atres_ros.language.nouns import is_name_of, known_nouns, may_name, singular, vocabulary
 from atres_ros.language.reader import read_sentence
 from atres_ros.language.sentence import parse
 from atres_ros.language.stand_ins import StandIns, Swap, Words
@@ -66,7 +66,13 @@ class References:
         is_kind = said.noun in self._labels or (said.noun in known_nouns() and not about and not self._scene.places)
         if said.room or is_kind or room not in vocabulary("nouns")["rooms"] or said.noun in KINDS:
             return said
-        return replace(said, noun=name, room=room) if places_called(self._grounder.layout, room) else said
+        layout = self._grounder.layout
+        if not places_called(layout, room):
+            return said
+        # With only inferred rooms, the one table of a flat is its "kitchen table" wherever it stands.
+        rows = np.flatnonzero([is_name_of(name, label) for label in layout.labels])
+        is_there = (in_room(layout, room, rows) > 0).any()
+        return replace(said, noun=name, room=room) if is_there or self._scene.places else said
 
     def pinned(self, object_ids: tuple[int, ...] | list[int], said: Mention | None = None) -> Mention:
         """A mention of one of these objects."""

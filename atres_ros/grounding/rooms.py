@@ -45,7 +45,9 @@ def in_room(layout: Layout, room: str, rows: np.ndarray, named: tuple[str, ...] 
     if layout.scene.places or layout.space.is_scanned or layout.is_wall.sum() > 2:
         return np.where(is_in, 1, -1)
     shown = _by_furniture(layout, room, rows, named)
-    return np.where(is_in, 1, np.where(depth > -UNCLEAR_M, shown, np.minimum(shown, 0) if named[1:] else -1))
+    # With no walls the outlines are guesses, so being in another room only counts against what the furniture shows.
+    is_in_another = (elsewhere > 0) & (depth < -UNCLEAR_M)
+    return np.where(is_in, 1, np.maximum(shown - is_in_another, -1))
 
 
 def rooms_of(layout: Layout, row: int) -> list[str]:

@@ -49,6 +49,12 @@ def test_a_room_is_a_constraint(scene, sentence, meant):
     assert found(api.ground(scene, sentence)) == (meant,)
 
 
+def test_a_guessed_border_does_not_rule_out_the_only_thing_of_its_name():
+    table = thing(20, "dining table", [0, 6, 0.375], [1.5, 1, 0.75])
+    scene = room(*(item for item in homes.OBJECTS if item["label"] != "table"), table)
+    assert api.ground(scene, "put the apple on the kitchen table").destination.name == "kitchen table"
+
+
 def test_what_is_outside_a_named_place_is_not_found_in_it():
     assert found(api.ground(NAMED, "the bed in Anna's den")) == (BED,)
     result = api.ground(NAMED, "the apple in annas den")

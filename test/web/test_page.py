@@ -160,9 +160,8 @@ def test_a_candidate_is_clicked_in_the_view_which_a_drag_turns(page):
 
 
 def test_an_errand_with_a_click_a_name_and_a_question_about_the_destination(page):
-    page.type("Sentence", "the chair by the door")
+    page.type("Sentence", "the chair by the desk")
     expect(page.said("found")).to_be_visible()
-    page.tab.wait_for_timeout(500)  # the view is drawn after the panel
     chair = page.pixels(FOUND).mean(0)
     page.type("Sentence", "the desk")
     expect(page.said("found")).to_have_text("Found the desk.")
@@ -171,7 +170,7 @@ def test_an_errand_with_a_click_a_name_and_a_question_about_the_destination(page
     expect(page.said("found")).to_have_text("I will remember that this is anna's chair.")
     page.type("Sentence", "put Anna's chair next to the mug")
     expect(page.said("question")).to_contain_text("Which mug should it go next to?")
-    assert page.table("candidate")[0][1] == f"chair (id {DOOR_CHAIR})"
+    assert page.table("candidate")[0][1] == f"chair (id {DESK_CHAIR})"
     page.button("2. mug").click()
     expect(page.said("found")).to_contain_text("I know which mug you mean.")
 
