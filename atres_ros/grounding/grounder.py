@@ -18,7 +18,7 @@ from atres_ros.grounding.named import Named
 from atres_ros.grounding.naming import named, with_taught_labels
 from atres_ros.grounding.qualities import quality
 from atres_ros.grounding.relations import RELATIONS, Pairs
-from atres_ros.grounding.rooms import IN_ANOTHER, in_room, is_outlined
+from atres_ros.grounding.rooms import IN_ANOTHER, in_room, is_outlined, places_called
 from atres_ros.grounding.verdicts import passing
 from atres_ros.grounding.viewer import UNORIENTED, Viewer
 from atres_ros.language.nouns import UNNAMED, is_name_of
@@ -166,7 +166,8 @@ class Grounder:
             shown = in_room(self.layout, mention.room, scored.rows)
             is_sure = is_outlined(self.layout, mention.room)
             scored.elsewhere = shown < (1 if is_sure else shown.max())
-            scored.log_odds += (CONTRADICTION if is_sure else IN_ANOTHER) * scored.elsewhere
+            is_walled = self.layout.space.is_scanned and bool(places_called(self.layout, mention.room))
+            scored.log_odds += (CONTRADICTION if is_sure or is_walled else IN_ANOTHER) * scored.elsewhere
         firm = min(sum(not constraint.loose for constraint in mention.constraints), 4)
         # One typical colour cannot contradict a thing that is said to have several.
         patterned = sum(c.slot == "color" and not (c.loose or c.negated) for c in mention.constraints) > 1

@@ -11,7 +11,8 @@ from atres_ros.scene.places import at_height
 SAME_ROOM_M = 2.5  # from furniture that shows a room, things are still taken to be in it
 NEXT_ROOM_M = 5.5  # beyond this from all of a room's furniture, they are not
 IN_ANOTHER = -4.0  # log odds
-ON_THE_OUTLINE_M = 0.15  # a door or a picture this near a place is in it, unless it is well inside another
+ON_THE_OUTLINE_M = 0.15  # a door or a picture this near a place is in it, unless it is in another
+SHARED_M = 0.02  # a thing no farther inside one place is on the border, and so in its neighbour too
 UNCLEAR_M = 0.5  # so is a thing this near an inferred room, where no wall shows the border
 
 
@@ -41,7 +42,7 @@ def in_room(layout: Layout, room: str, rows: np.ndarray, named: tuple[str, ...] 
         return np.where(shown > 0, 1, -1) if layout.scene.places else shown
     depth = layout.depths[rows][:, own].max(1)
     elsewhere = np.delete(layout.depths[rows], own, 1).max(1, initial=-np.inf)
-    is_in = (depth >= 0) | ((depth > -ON_THE_OUTLINE_M) & (elsewhere < ON_THE_OUTLINE_M))
+    is_in = (depth >= 0) | ((depth > -ON_THE_OUTLINE_M) & (elsewhere < SHARED_M))
     if layout.scene.places or layout.space.is_scanned or layout.is_wall.sum() > 2:
         return np.where(is_in, 1, -1)
     shown = _by_furniture(layout, room, rows, named)

@@ -55,6 +55,14 @@ def test_a_guessed_border_does_not_rule_out_the_only_thing_of_its_name():
     assert api.ground(scene, "put the apple on the kitchen table").destination.name == "kitchen table"
 
 
+def test_a_thing_against_a_wall_is_not_in_the_room_behind_it():
+    scene = room(*homes.OBJECTS, thing(20, "vase", [4.08, 1, 0.2], [0.1, 0.1, 0.4]), places=PLACES)
+    assert [found(api.ground(scene, f"the vase in the {name}")) for name in ("kitchen", "lounge")] == [
+        "not_found",
+        (20,),
+    ]
+
+
 def test_what_is_outside_a_named_place_is_not_found_in_it():
     assert found(api.ground(NAMED, "the bed in Anna's den")) == (BED,)
     result = api.ground(NAMED, "the apple in annas den")
