@@ -10,7 +10,7 @@ from torch import Tensor
 from atres_ros.mapping.identity import Identities
 from atres_ros.mapping.jumps import within
 from atres_ros.mapping.observation import Observation
-from atres_ros.mapping.range_image import Points, RangeImage
+from atres_ros.mapping.range_image import Points, RangeImage, is_uncolored
 from atres_ros.mapping.sweeps import unsearched
 from atres_ros.mapping.tensors import bounds_of, nearest
 from atres_ros.mapping.tracks import Track, Tracks, has_left, is_recolored
@@ -98,6 +98,7 @@ class Grid:
         voxels, slots = self.voxels, self.voxels.within(*image.bounds)
         verdict = image.judge(voxels.points(slots))
         voxels.last_s[slots[verdict.seen]] = self._clock_s
+        self._paint(slots[verdict.seen], image)
         removed = voxels.flags(slots[verdict.gone])
         if wholes := [track for track in self.tracks.around(*image.bounds) if track.item.is_whole]:
             gone, seen, recolored = (
@@ -121,9 +122,10 @@ class Grid:
             self._remove(voxels.surplus(limit), gone=False)
         return added[voxels.xyz[added, 0].isfinite()]
 
-    def confirm(self, image: RangeImage) -> None:
-        """Note only that the people and pets in a frame are still there."""
-        for slots in (self._slots(t) for t in self.tracks.around(*image.bounds) if t.item.label in MOVERS):
+    def confirm(self, image: RangeImage, everything: bool) -> None:
+        """Note that the people and pets in a frame are still there; or `everything`, while some may be unnamed."""
+        movers = [self._slots(t) for t in self.tracks.around(*image.bounds) if t.item.label in MOVERS]
+        for slots in [self.voxels.within(*image.bounds)] if everything else movers:
             self.voxels.last_s[slots[image.judge(self.voxels.points(slots)).seen]] = self._clock_s
 
     def drop_passers_by(self) -> None:
@@ -189,6 +191,19 @@ class Grid:
 
     def _slots(self, track: Track) -> Tensor:
         return self.voxels.born.new_tensor(track.slots).long()
+
+    def _paint(self, seen: Tensor, image: RangeImage) -> None:
+        """Give a picture's colours to those of the voxels that only sensors without colour have seen."""
+        if image.camera is None or image.readings.rgb is None:
+            return
+        bare = seen[is_uncolored(self.voxels.rgb[seen])]
+        indices, pixels, _ = image.project(self.voxels.xyz[bare])
+        self.voxels.rgb[bare[indices]], self.voxels.colored = image.readings.rgb[pixels], True
+        if len(painted := bare[~is_uncolored(self.voxels.rgb[bare])]):
+            flags = self.voxels.flags(painted).cpu().numpy()
+            for track in self.tracks.around(*image.bounds):
+                if track.item.color is None and flags[track.slots].any():
+                    track.is_stale = self.has_changed = True
 
     def _adopt(self, tracks: Sequence[Track], slot_of: np.ndarray) -> None:
         """Take objects whose masks index something else, which `slot_of` turns into slots."""

@@ -17,7 +17,7 @@ from atres_ros.mapping.association.surface_graph import SurfaceGraph, surface_gr
 from atres_ros.mapping.grid import Grid
 from atres_ros.mapping.observation import Observation
 from atres_ros.mapping.tensors import bounds_of
-from atres_ros.mapping.tracks import IN_VIEW, IN_VIEW_VOXELS, Track, with_links
+from atres_ros.mapping.tracks import IN_VIEW, IN_VIEW_VOXELS, Track, find_supports
 from atres_ros.mapping.voxels import VoxelMap
 from atres_ros.perception.naming import Namer, is_plane
 from atres_ros.scene.geometry import unit
@@ -54,7 +54,7 @@ def _regroup_around(seen: Tensor, grid: Grid, base: Scene, namer: Namer, max_obj
         assert base.cloud
         for track in new:
             track.measure(base.cloud, base.up, grid.pose)
-        return with_links(namer.labelled(replace(base, objects=tuple(track.item for track in new))))
+        return namer.labelled(replace(base, objects=tuple(track.item for track in new))).objects
 
     for track in list(filter(is_touched, tracks.around(*bounds_of(voxels.xyz[: voxels.slots_used][seen])))):
         touched[track.slots] |= not is_plane(track.item)
@@ -66,9 +66,10 @@ def _regroup_around(seen: Tensor, grid: Grid, base: Scene, namer: Namer, max_obj
     new = list(filter(is_touched, find_objects(*solved, max_objects)))
     for track in new:  # what a new object claims, no old one keeps
         touched[track.slots] |= track.item.is_whole and not is_plane(track.item)
-    old = list(filter(is_touched, tracks.around(*bounds_of(voxels.xyz[slots]))))
+    old = list(filter(is_touched, tracks.around(*(bounds := bounds_of(voxels.xyz[slots])))))
     fresh = voxels.born[: voxels.slots_used] > grid.grouped_revision
     tracks.replace(old, new, voxels.flags(slots).cpu().numpy(), fresh.cpu().numpy(), finish)
+    find_supports(tracks.around(*bounds), base)
 
 
 def graph_of(

@@ -106,13 +106,18 @@ class Mapper(ObjectMap):
 
     @torch.inference_mode()
     def skip(self, awaited_serial: int = 0) -> None:
-        """Drop the keyframe that `step` would read."""
+        """Drop the keyframe that `step` would read; with none waiting, those that wait to be grouped."""
         if self.grid and self.queue:
             self.queue.remove(self.queue.best(self.grid.voxels, awaited_serial), self.grid.voxels)
+        elif self.grid:
+            self.grid.ungrouped = []
 
     @torch.inference_mode()
     def refine(self) -> bool:
         """Spend a little spare time on small things or on names. Returns false when there is nothing left to do."""
+        if self.grid and self.grid.ungrouped and not self.queue:  # the last keyframe was skipped, or the voxels grew
+            self._regroup(self.grid)
+            return True
         if self.grid is None or (self._refined is self.scene and not self.backlog) or not self.spare_work:
             self._refined = self.scene
             return False
@@ -188,7 +193,7 @@ class Mapper(ObjectMap):
             self.scenes.viewpoint = self.correction @ stated.pose if stated.camera else None
         is_doubted = self.jump is not None or leap is not None
         if same and not (has_changed or demanded or is_doubted or self.queue.is_sharper(data, drifted.pose, grid)):
-            grid.confirm(drifted)
+            grid.confirm(drifted, everything=bool(self.queue or grid.ungrouped))
             return False
         if not self._accumulate and len(grid.voxels):
             self._start_over()

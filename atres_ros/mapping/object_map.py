@@ -1,6 +1,7 @@
 """What every kind of map has: a scene, ids that are never reused, and the edits that a user can make."""
 
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -63,11 +64,8 @@ class ObjectMap:
         scene = self.scene or Scene(())
         item = scene.object(object_id)
         inside = scene.inside[:, scene.objects.index(item)]
-        ids = {
-            other.id
-            for other, is_inside in zip(scene.objects, inside, strict=True)
-            if other.part_of == object_id or (is_inside and other.label == item.label)
-        }
+        ids = {other.id for other in compress(scene.objects, inside) if other.label == item.label}
+        ids |= {other.id for other in scene.objects if other.part_of in ids}
         left = (replace(o, support_id=None) if o.support_id in ids else o for o in scene.objects if o.id not in ids)
         self.scene = replace(scene, objects=tuple(left))
         self._forget(ids)

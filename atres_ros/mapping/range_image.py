@@ -12,7 +12,7 @@ from torch.nn.functional import pad
 from atres_ros.mapping.inputs import Sweep
 from atres_ros.mapping.settings import MapConfig
 from atres_ros.mapping.tensors import indices_of, transformed
-from atres_ros.scene.cloud import Cloud
+from atres_ros.scene.cloud import UNCOLORED, Cloud
 from atres_ros.scene.frame import Camera, Frame
 from atres_ros.scene.geometry import transform
 
@@ -136,7 +136,8 @@ class RangeImage:
             indices = indices[there]
             old, new = points.rgb[indices].float(), self.readings.rgb[pixels[there]].float()
             exposure = ((new.sum(1) + 10) / (old.sum(1) + 10)).median().clamp(*EXPOSURE)
-            verdict.recolored[indices] = ((exposure * old).clamp(max=255) - new).abs().amax(1) > RECOLORED
+            differs = ((exposure * old).clamp(max=255) - new).abs().amax(1) > RECOLORED
+            verdict.recolored[indices] = differs & ~is_uncolored(old)
         return verdict
 
     def front(self, xyz: Tensor) -> tuple[Tensor, float]:
@@ -166,6 +167,11 @@ def project(camera: Camera, local: Tensor) -> tuple[Tensor, Tensor, Tensor, Tens
     x, y = local[:, 0] / depth * camera.fx + (camera.cx + 0.5), local[:, 1] / depth * camera.fy + (camera.cy + 0.5)
     indices = indices_of((depth > 1e-3) & (x >= 0) & (x < camera.width) & (y >= 0) & (y < camera.height))
     return indices, x[indices], y[indices], depth[indices]
+
+
+def is_uncolored(rgb: Tensor) -> Tensor:
+    """Which of (N, 3) colours stand for none."""
+    return (rgb == rgb.new_tensor(UNCOLORED)).all(1)
 
 
 def camera_noise_m(distance: Distance) -> Distance:

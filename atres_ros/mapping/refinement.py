@@ -30,12 +30,13 @@ class Refiner:
         self.quarters: list[Keyframe] = []
 
     def note(self, read: Keyframe, grid: Grid, waiting: int) -> None:
-        """While a map has few keyframes, each one's quarters are worth reading too."""
+        """While a map has few keyframes, each one's quarters are worth reading too: the newest from each place."""
         if read.kind != "photo":
             return
         if sum(view.kind == "photo" for view in grid.observations) + waiting > self._effort.few_views:
             self.quarters = []
             return
+        self.quarters = [old for old in self.quarters if not grid.is_same_place(old.pose, read.pose)]
         for corner in np.ndindex(2, 2):
             self.quarters.append(
                 Keyframe("quarter", read.pose, partial(_quarter, read.frame(), *corner), read.serial, True)

@@ -6,6 +6,7 @@ from scipy.spatial import KDTree
 from torch import Tensor
 
 DISTANCES_AT_ONCE = 2**28  # 1 GB of GPU memory
+MATRICES_AT_ONCE = 4096  # cuSOLVER's batched `eigh` refuses more than about 32,000, and takes much memory before that
 KEY_BITS = 21  # for each axis of a cell's key: 10 km at 5 mm
 
 
@@ -74,5 +75,6 @@ def plane_fits(offsets: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
     """Of (N, k, 3) neighbourhoods: each one's unsigned normal, and its roughness, from 0 for a plane to 1."""
     weights = weights[..., None]
     centred = (offsets - (offsets * weights).sum(1, keepdim=True) / weights.sum(1, keepdim=True)) * weights
-    eigenvalues, eigenvectors = torch.linalg.eigh(centred.mT @ centred)
+    solved = [torch.linalg.eigh(block) for block in (centred.mT @ centred).split(MATRICES_AT_ONCE)]
+    eigenvalues, eigenvectors = (torch.cat(blocks) for blocks in zip(*solved, strict=True))
     return eigenvectors[:, :, 0], eigenvalues[:, 0].clamp(min=0) / eigenvalues[:, 1].clamp(min=1e-12)

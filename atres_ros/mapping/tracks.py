@@ -8,7 +8,7 @@ from scipy import sparse
 
 from atres_ros.mapping.identity import Identities, paired
 from atres_ros.perception.naming import is_plane
-from atres_ros.scene.cloud import Cloud
+from atres_ros.scene.cloud import UNCOLORED, Cloud
 from atres_ros.scene.geometry import UprightBox, unit
 from atres_ros.scene.scene import Scene, SceneObject
 from atres_ros.scene.supports import with_supports
@@ -116,9 +116,18 @@ class Tracks:
         ids = {items[a].id: old[b].item.id for a, b in pairs.items()}
         ids |= self._admit([item for item in items if item.id not in ids], fresh)
         for track, item in zip(new, items, strict=True):
-            links = {"support_id": ids.get(item.support_id), "part_of": ids.get(item.part_of)}  # type: ignore[arg-type]
-            track.item, track.full_size = replace(item, id=ids[item.id], **links), len(track.slots)  # type: ignore[arg-type]
-            self.by_id[track.item.id] = track
+            whole = item.part_of
+            if whole is not None:
+                whole = ids[whole] if whole in ids else self._holder(track)
+            listed = item.listed and (item.part_of is None or whole is not None)
+            track.item, track.full_size = replace(item, id=ids[item.id], part_of=whole, listed=listed), len(track.slots)
+        self.by_id |= {track.item.id: track for track in new}
+
+    def _holder(self, part: Track) -> int | None:
+        """The id of the whole that holds most of a part, among those that were not grouped again."""
+        assert part.bounds is not None
+        wholes = (track for track in self.around(*part.bounds) if track.item.is_whole)
+        return next((track.item.id for track in wholes if np.isin(part.slots, track.slots).mean() > 0.5), None)
 
     def _admit(self, arrivals: Sequence[SceneObject], fresh: np.ndarray) -> dict[int, int]:
         """Only a surface that was not there before can be an object that was moved."""
@@ -149,15 +158,19 @@ def measured(item: SceneObject, cloud: Cloud, up: np.ndarray) -> SceneObject:
     assert item.indices is not None
     points, some = cloud.points[item.indices], item.indices[:: len(item.indices) // 2000 + 1]
     low, high = points.min(0), points.max(0)
-    color = None if cloud.colors is None else tuple(np.median(cloud.colors[some], 0).astype(int).tolist())
+    colors = np.empty((0, 3)) if cloud.colors is None else cloud.colors[some]
+    colors = colors[(colors != UNCOLORED).any(1)]
+    color = tuple(np.median(colors, 0).astype(int).tolist()) if len(colors) else None
     return replace(item, center=(low + high) / 2, size=high - low, color=color, box=UprightBox.around(points, up))
 
 
-def with_links(scene: Scene) -> tuple[SceneObject, ...]:
-    """The objects, with a support for each listed whole."""
-    supported = with_supports(replace(scene, objects=tuple(item for item in scene.objects if item.is_whole))).objects
-    by_id = {item.id: item for item in supported}
-    return tuple(by_id.get(item.id, item) for item in scene.objects)
+def find_supports(tracks: Sequence[Track], base: Scene) -> None:
+    """Give each listed whole its support among these. `base` is a scene with the grid's current cloud."""
+    wholes = [track for track in tracks if track.item.is_whole]
+    supported = with_supports(replace(base, objects=tuple(track.item for track in wholes))).objects
+    for track, item in zip(wholes, supported, strict=True):
+        if item.support_id != track.item.support_id:
+            track.item = item
 
 
 def overlaps(first: Sequence[np.ndarray], second: Sequence[np.ndarray]) -> np.ndarray:

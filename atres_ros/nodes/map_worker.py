@@ -289,15 +289,15 @@ class MapWorker:
             self._integrate(arrival, arrival is newest)
         if mapper is None or self._jump:
             return bool(arrived)
-        if mapper.queue:
-            try:
+        try:
+            if mapper.queue:
                 mapper.step(self._awaited_serial)
-            except Exception as error:
-                if not _may_pass(error):  # or one bad keyframe would hold up the rest for good
-                    mapper.skip(self._awaited_serial)
-                raise
-        elif self.demand_s is not None or not mapper.refine():
-            return bool(arrived)
+            elif self.demand_s is not None or not mapper.refine():
+                return bool(arrived)
+        except Exception as error:
+            if not _may_pass(error):  # or one bad keyframe would hold up the rest for good
+                mapper.skip(self._awaited_serial)
+            raise
         self._prepare_and_publish()
         if self.is_looking and self._problem and self._problem[0].code != Code.NO_TRANSFORM:
             self._problem = None

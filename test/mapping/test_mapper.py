@@ -8,50 +8,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.ndimage import uniform_filter
 from stage import BACK, BLUE, FRONT, GREEN, RED, SIDE, Block, eye, picture, shift, sweep
+from staged_map import ALL, COLORS, blocks_in, ids, named, show, start
 from truth import NAMES, SKIN, Truth
 
 from atres_ros.errors import InputError
-from atres_ros.mapping.inputs import moved
 from atres_ros.mapping.jumps import leap_in
-from atres_ros.mapping.mapper import Mapper
 from atres_ros.mapping.readings import readings_on
 from atres_ros.mapping.scan import as_taken, scan
 from atres_ros.mapping.settings import MapConfig
 from atres_ros.scene.archive import load_scene, save_scene
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.geometry import look_along, transform
-
-ALL = (RED, BLUE, GREEN)
-COLORS = {NAMES[RED.color]: "red", NAMES[BLUE.color]: "blue", NAMES[GREEN.color]: "green"}
-
-
-def start(*poses, accumulate=True, limits=None, **perception):
-    """A map that has seen every block from these poses."""
-    live = Mapper(truth := Truth(**perception), MapConfig(**limits or {}), accumulate=accumulate)
-    live.truth, truth.origin = truth, lambda: live.grid.pose
-    for n, pose in enumerate(poses, 1):
-        assert live.integrate(picture(ALL, pose)[0], n).is_keyframe
-    return live
-
-
-def show(live, blocks, pose, stamp_s=10.0, error=None, **options):
-    """Whether the frame became a keyframe. `error` is what is wrong with the pose that the robot states."""
-    frame = picture(blocks, pose, seed=round(stamp_s))[0]
-    return live.integrate(frame if error is None else moved(frame, error), stamp_s, **options).is_keyframe
-
-
-def blocks_in(scene):
-    return [item for item in scene.objects if item.is_whole and item.label in COLORS]
-
-
-def ids(live):
-    named = {COLORS[item.label]: item.id for item in blocks_in(live.scene)}
-    assert len(named) == len(blocks_in(live.scene)), "an object is in the map twice"
-    return named
-
-
-def named(live, label):
-    return live.scene.object(ids(live)[label])
 
 
 def test_only_motion_or_change_makes_a_keyframe():
