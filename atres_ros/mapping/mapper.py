@@ -39,6 +39,8 @@ GROUP_EVERY, VOXELS_PER_KEYFRAME = 6, 40_000
 class Mapper(ObjectMap):
     """Geometry is fused as frames arrive, in their order. Keyframes then wait for the models, the best first."""
 
+    _refined: Scene | None  # the last scene that had nothing left to refine
+
     def __init__(
         self,
         perceiver: Perceiver,
@@ -167,7 +169,7 @@ class Mapper(ObjectMap):
         self.queue = KeyframeQueue(self._limits.max_backlog, self._effort.views(self.config.max_views))
         self._alignment, self._refiner = PoseAlignment(), Refiner(self._effort)
         self._recent: deque[RangeImage] = deque(maxlen=RECENT)
-        self._refined: Scene | None = None  # the last scene that had nothing left to refine
+        self._refined = None
         self._whole: Cloud | None = None  # the fused cloud that the map was made from, thinned
         self._sweeps = 0 if loaded else sweeps.GATHERED  # since objects were last sought
 
