@@ -1,6 +1,6 @@
 """What a keyframe costs: beside release 0.1.0, and in a map ten times as large.
 
-Usage: python -m benchmarks.mapping FRAMES [--release CHECKOUT]
+Usage: python -m benchmarks.mapping FRAMES [--first N] [--release CHECKOUT]
 
 Times are seconds of CPU, on one thread, with the models already loaded. A keyframe's cost is all the work of a pass
 over the frames as the node does it, publishing included, divided by the keyframes. CHECKOUT holds release 0.1.0.
@@ -32,7 +32,7 @@ from atres_ros.timing import Timings
 
 FRAMES_PER_KEYFRAME = 4  # that arrive while one is read, from a camera that is checked twice a second
 COPIES, APART_M = 10, 30.0
-RELEASE_KEYFRAMES = 8  # its first three cost more than the rest, and are left out of its mean
+RELEASE_KEYFRAMES = 6  # its first three cost more than the rest, and are left out of its mean
 RELEASE = f"""
 import sys, time, pathlib
 from atres_ros import api
@@ -84,13 +84,21 @@ def drive(mapper: Mapper, frames: Sequence[Frame]) -> float:
     return first_s
 
 
+def start_release(checkout: Path, frames: Path) -> subprocess.Popen[bytes]:
+    environment = os.environ | {"PYTHONPATH": str(checkout.resolve()), "OMP_NUM_THREADS": "1"}
+    command = [sys.executable, "-c", RELEASE, str(frames.resolve())]
+    return subprocess.Popen(command, env=environment, cwd=checkout, stdout=subprocess.PIPE, start_new_session=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("frames", type=Path)
     parser.add_argument("--release", type=Path, metavar="CHECKOUT")
+    parser.add_argument("--first", type=int, default=100, metavar="N", help="use this many of the frames")
     args, perceiver = parser.parse_args(), Replaying()
     torch.set_num_threads(1)
-    frames = list(FrameFolder(args.frames))
+    folder, release = FrameFolder(args.frames), args.release and start_release(args.release, args.frames)
+    frames = [folder[n] for n in range(min(len(folder), args.first))]
     perceiver.load()
     api.perceiver(api.DEFAULTS).namer(api.DEFAULTS.models.embedder).vector("object")
     mapper, own_s, first_s = Mapper(perceiver, MapConfig(max_points=50_000_000)), [], []
@@ -107,10 +115,8 @@ def main() -> None:
     print(mapper.timings.table())
     print(f"first map {first_s[0]:.1f} s; a keyframe {cost_s:.2f} s, {models_s:.2f} s of it in the models")
     print(f"in {COPIES} rooms a keyframe costs {(models_s + own_s[-1]) / cost_s:.2f} times that; {memory_gb:.1f} GB")
-    if args.release:
-        environment = os.environ | {"PYTHONPATH": str(args.release.resolve()), "OMP_NUM_THREADS": "1"}
-        command = [sys.executable, "-c", RELEASE, args.frames.resolve()]
-        old_first_s, old_s = map(float, subprocess.check_output(command, env=environment, cwd=args.release).split())
+    if release:
+        old_first_s, old_s = map(float, release.communicate()[0].split())
         print(f"0.1.0: first map {old_first_s:.1f} s, {old_first_s / first_s[0]:.1f} times as long")
         print(f"0.1.0: a keyframe {old_s:.1f} s, {old_s / cost_s:.1f} times as much")
 
