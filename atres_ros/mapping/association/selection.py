@@ -24,6 +24,7 @@ class Strictness(NamedTuple):
 CAMERA, RENDERED, CLOSE_UP = Strictness(0.04, 0.8, True), Strictness(0.15, 0.9), Strictness(0.25, 0.5)
 NESTED_WHOLE = 0.5  # of a whole's objectness: the least for another of its name that lies within it
 WHOLE_BY_AREA = ([2.0, 6.0], [0.0, 0.45])  # square metres, and the least objectness: a doubtful sprawl hides the room
+FACE = 0.8  # of the face of a sparse candidate's box, which counts as its area in that
 GROUP_COVER = 0.5  # of a group, by its members
 PIECE = 0.03  # the least objectness of anything that is kept
 PART = 0.15  # and of a listed part
@@ -72,7 +73,8 @@ def select(graph: SurfaceGraph, found: Candidates, objectness: np.ndarray, per_r
     rows, is_seen = np.flatnonzero(objectness > PIECE), graph.patches.shares.sum(1) > 0
     found, objectness = found.select(rows), objectness[rows]
     strictness = CLOSE_UP if graph.regions.zoom == CLOSEST else CAMERA if graph.regions.masks.photographed else RENDERED
-    least = np.maximum(strictness.whole, np.interp(found.areas / graph.regions.zoom**2, *WHOLE_BY_AREA))
+    spans_m2 = np.maximum(found.areas, FACE * np.exp(found.features["length"] + found.features["height"]))
+    least = np.maximum(strictness.whole, np.interp(spans_m2 / graph.regions.zoom**2, *WHOLE_BY_AREA))
     least[_is_flat_structure(found) & (found.names @ np.isin(everyday_names(), STRUCTURE) > 0.5)] = 1
     structure_count = min(len(graph.structure.parts), limit // 4)
     precedence = _precedence(found, strictness)
