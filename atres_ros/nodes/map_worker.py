@@ -118,7 +118,7 @@ class MapWorker:
         """Read the frames that have arrived so far before any later ones. Returns a check of whether that is done."""
         mapper = self._mapper
         serial = self._awaited_serial = mapper.serial + 1 if mapper else 0
-        return lambda: self._unread_serial >= serial or self.is_paused
+        return lambda: self._unread_serial >= serial
 
     def check(self) -> None:
         """Raise if the snapshot cannot be trusted, or will never come."""

@@ -16,12 +16,13 @@ from atres_ros.perception.priors import ROOM_HEIGHT_M
 class Strictness(NamedTuple):
     whole: float  # the least objectness of a listed whole, once those taken before it have counted against it
     member: float  # of a candidate's own objectness: with that much, smaller things in it make it a group
+    size_power: float  # how far a larger candidate goes before a likelier one
     knows_parts: bool = False  # names are sure enough to tell a part from a thing
 
 
 # A camera's masks are trusted further than those of rendered views. A close-up shows every thing clearly, and small
 # things have few parts. The constants here were searched on scans that the tables were not fitted on.
-CAMERA, RENDERED, CLOSE_UP = Strictness(0.04, 0.8, True), Strictness(0.15, 0.9), Strictness(0.25, 0.5)
+CAMERA, RENDERED, CLOSE_UP = Strictness(0.04, 0.8, 0.15, True), Strictness(0.15, 0.9, 0.15), Strictness(0.25, 0.5, 0)
 NESTED_WHOLE = 0.5  # of a whole's objectness: the least for another of its name that lies within it
 WHOLE_BY_AREA = ([2.0, 6.0], [0.0, 0.45])  # square metres, and the least objectness: a doubtful sprawl hides the room
 FACE = 0.8  # of the face of a sparse candidate's box, which counts as its area in that
@@ -30,7 +31,6 @@ PIECE = 0.03  # the least objectness of anything that is kept
 PART = 0.15  # and of a listed part
 ROOM_M2, LEAST_ROOM = 140.0, 0.5  # the surface that `max_objects` is for, and the share that any scene gets
 SPARE_PIECES, PIECES_PER_WHOLE = 100, 2  # parts and doubtful pieces that are kept
-SIZE_POWER = 0.15  # how far a larger candidate goes before a likelier one
 # A thing in a photograph nearly always gets a mask of its own, unless it is large. A candidate that has none goes
 # later, but is excused if it is very large, or is not small and has a sure name.
 UNOUTLINED = ([0.4, 0.8], [0.8, 0.0])  # the IoU with its best mask; the loss of precedence
@@ -99,7 +99,9 @@ def _precedence(found: Candidates, strictness: Strictness) -> np.ndarray:
     """The factor on each candidate's objectness in the order that they are taken."""
     excuse = np.minimum(np.interp(found.areas, SMALL_M2, [0, 1]), np.interp(found.names.max(1), SURE_NAME, [0, 1]))
     excuse = np.maximum(excuse, np.interp(found.areas, LARGE_M2, [0, 1]) if strictness.knows_parts else 1)
-    return found.areas**SIZE_POWER * (1 - (1 - excuse) * np.interp(found.features["best_outline"], *UNOUTLINED))
+    return found.areas**strictness.size_power * (
+        1 - (1 - excuse) * np.interp(found.features["best_outline"], *UNOUTLINED)
+    )
 
 
 def _choose_wholes(

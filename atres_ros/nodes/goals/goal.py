@@ -173,6 +173,8 @@ class Goal:
         if not (is_read := self._mapper.hurry())():
             self._say_looking()
         while not is_read():
+            if self._mapper.is_paused:
+                raise GoalError(Code.MAP_PAUSED, "the map is paused, and keyframes that may hold the thing are unread")
             self._mapper.check()
             self.patience.check(GoalError(Code.TIMEOUT, "the time-out passed before the waiting keyframes were read"))
             time.sleep(POLL_S)
