@@ -17,6 +17,7 @@ DENIAL = re.compile(
     r"|(?:the )?wrong(?: one)?))(?: [,.!])*(?: |$))*"
 )
 REJECTS = re.compile(r"\b(?:not|wrong)\b")
+WHERE = re.compile(r"(?:on|onto|in|into|inside|under|next to|beside|near|by) ")
 OTHER = re.compile(r"(?:i (?:want|need) )?(?:the other|another|a different)(?: one| (?P<noun>\w+(?: \w+)?))?")
 
 
@@ -38,10 +39,10 @@ def correction(grounder: Grounder, text: str, last: Recalled, references: Refere
         steps = tuple(replace(s, target=new) if s.is_on_target else s for s in settled.steps)
         return replace(settled, target=new, steps=steps, unread=unread)
 
-    def with_place(new: Mention) -> Reading:
+    def with_place(new: Mention, relation: str = "") -> Reading:
         assert goal
         kept = with_target(references.pinned(last.object_ids, replace(_bare(target), plural=len(last.object_ids) > 1)))
-        moved = replace(goal, value=new.name, referents=(new,))
+        moved = replace(goal, slot=relation or goal.slot, value=new.name, referents=(new,))
         steps = tuple(replace(s, destination=moved) if s.is_on_target and s.destination else s for s in kept.steps)
         return replace(kept, destination=moved, steps=steps)
 
@@ -77,8 +78,16 @@ def correction(grounder: Grounder, text: str, last: Recalled, references: Refere
         return with_place(new), False
     if new.noun and not (new.among or is_akin(new.noun, target.name)):
         return None  # a request of its own
+    # "No, on the sofa" gives another destination, unless the request also said where its object is.
+    may_be_goal = bool(goal and new.noun is None and WHERE.match(rest))
+    is_placed = target.room or any(constraint.referents for constraint in target.constraints)
+    if may_be_goal and not (is_placed or reading.unread) and len(new.constraints) == 1:
+        where = new.constraints[0]
+        if len(where.referents) == 1 and not where.negated:
+            [named] = where.referents
+            return with_place(replace(named, room=named.room or new.room), where.slot), False
     besides = new.besides or (() if new.among or new.plural else last.object_ids)
-    return with_target(replace(new, noun=new.noun or target.noun, besides=besides), reading.unread), False
+    return with_target(replace(new, noun=new.noun or target.noun, besides=besides), reading.unread), may_be_goal
 
 
 def _bare(said: Mention) -> Mention:

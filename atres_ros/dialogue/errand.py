@@ -114,6 +114,8 @@ class Errand:
         if self.result.status != "found":
             return self.result
         reading = self._target.state.reading
+        if (own := self.result.destination) and (own.object_id,) == self.result.selected:  # never its own destination
+            self.result = _sent_to(self.result, replace(own, object_id=None))
         if self._teaching and reading.verb == "remember":
             self.result = with_lesson(self.result, self._teaching, self.grounder.scene)
             reading = replace(reading, verb=None)
@@ -137,14 +139,13 @@ class Errand:
             if (place := asked_place(self.grounder, goal, result.selected)) is None:
                 return result
             self._place = self._dialogue(f"the {place.name}", lambda: (Reading(place), False), result.rounds)
-        answer, old = self._place.result, result.destination
+        answer = self._place.result
         if answer.cancelled:
             return answer
         name, is_found = self._place.state.reading.target.name, answer.status == "found" and len(answer.selected) == 1
         is_found = is_found and answer.selected[0] not in result.selected
         new = Destination(goal.slot, name, answer.selected[0] if is_found else None)
-        steps = tuple(replace(step, destination=new) if step.destination == old else step for step in result.steps)
-        result = replace(result, destination=new, steps=steps, rounds=answer.rounds)
+        result = replace(_sent_to(result, new), rounds=answer.rounds)
         if answer.question:
             lead = f"Which {name} should {'they' if len(result.selected) > 1 else 'it'} go {spoken(goal.slot)}?"
             lead = lead if len(answer.candidates) > 1 else f"I am not sure of the {name}."
@@ -167,3 +168,9 @@ class Errand:
         return Plan(
             layout.space, self._config.robot, result.selected[0], relation, place_id, near, layout.scene.viewpoint
         )
+
+
+def _sent_to(result: Result, new: Destination) -> Result:
+    old = result.destination
+    steps = tuple(replace(step, destination=new) if step.destination == old else step for step in result.steps)
+    return replace(result, destination=new, steps=steps)

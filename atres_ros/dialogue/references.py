@@ -16,8 +16,11 @@ from atres_ros.grounding.grounder import Grounder
 from atres_ros.grounding.pointing import pointed
 from atres_ros.grounding.relations import RELATIONS
 from atres_ros.grounding.rooms import in_room, places_called
+from atres_ros.language.clauses import split
 from atres_ros.language.nouns import is_name_of, known_nouns, may_name, singular, vocabulary
+from atres_ros.language.phrases import NAMES
 from atres_ros.language.reader import read_sentence
+from atres_ros.language.rooms import room_at
 from atres_ros.language.sentence import parse
 from atres_ros.language.stand_ins import StandIns, Swap, Words
 from atres_ros.language.tagger import tag, words_of
@@ -156,7 +159,9 @@ class References:
         if not (self._points and self._is_demonstrative(words, at, before)):
             return None
         if self._name_after(words, at + 1):
-            return self._stand_ins.determiner(words[at : at + 1], self._at_a_point)
+            is_first = len(self._points) > 1 and self._points_again(words, at)
+            points = [self._points.pop(0)] if is_first else list(self._points)
+            return self._stand_ins.determiner(words[at : at + 1], partial(self._at_a_point, points))
         # Each "this" takes its own point, in order. One too many means an earlier click was a slip.
         later = any(
             word in ("this", "that", "here", "there")
@@ -171,8 +176,16 @@ class References:
         self._points = self._points if later else []
         return self._stand_ins.noun(words[at : at + length], lambda said: self.pinned(ids, said))
 
-    def _at_a_point(self, said: Mention) -> Mention:
-        for point in reversed(self._points):
+    def _points_again(self, words: Words, at: int) -> bool:
+        """Whether a later word needs a point of its own: "put this mug next to that mug", "put this mug there"."""
+        is_moved = any(token.value in PUTTING for token in tag(" ".join(words[:at])))
+        return any(
+            self._is_demonstrative(words, n, words[:n]) or (is_moved and words[n] in ("here", "there"))
+            for n in range(at + 1, len(words))
+        )
+
+    def _at_a_point(self, points: list[np.ndarray], said: Mention) -> Mention:
+        for point in reversed(points):
             if ids := self.at(point, said.noun):
                 return self.pinned(ids, said)
         self._stand_ins.unread.append(f"this {said.name}")
@@ -203,7 +216,10 @@ class References:
             word in ("it", "them") and before and words[at + 1 : at + 2] not in (["is"], ["'s"], ["would"], ["'d"])
         )
         is_pronoun = is_pronoun or (self._is_demonstrative(words, at, before) and not self._name_after(words, at + 1))
-        if not (is_pronoun and last) or "the" in before or any(self._kind(said) == "noun" for said in before):
+        if not (is_pronoun and last):
+            return None
+        has_named = "the" in before or any(self._kind(said) == "noun" for said in before)
+        if has_named and not self._is_brought(words, at):
             return None
         is_told = not before or any(
             token.kind in ("verb", "unknown") for token in tag(" ".join(before))
@@ -212,6 +228,20 @@ class References:
             return None
         length = 1 + (word != "it" and words[at + 1 : at + 2] in [[thing] for thing in THINGS])
         return self._stand_ins.noun(words[at : at + length], lambda said: self._recalled(last, said))
+
+    def _is_brought(self, words: Words, at: int) -> bool:
+        """In "go to the counter and put it down" or "go to the kitchen and put it ...", "it" is not the waypoint."""
+        preamble, clauses = split(tag(" ".join(words), self._labels), self._labels)
+        if preamble or [clause.verb.value for clause in clauses] != ["go", "put"]:
+            return False
+        going, putting = clauses
+        if [token.text for token in putting.body[:1]] != [words[at]] or words.count(words[at]) > 1:
+            return False
+        room = room_at(going.body, 0, self._labels)
+        if room and not any(token.kind in NAMES for token in going.body[room[1] :]):
+            return True
+        rest = " ".join(word for word in words[at + 1 :] if word.isalpha() and word != "please")
+        return rest == "down" or (rest in ("there", "down there") and not self._points)
 
     def _recalled(self, last: Recalled, said: Mention) -> Mention:
         said = replace(said, noun=last.reading.target.noun, plural=len(last.object_ids) > 1)

@@ -267,3 +267,36 @@ def test_the_terminal_takes_places_a_point_and_further_sentences(tmp_path, capsy
     assert (taught["lesson"]["object_id"], put["destination"]["object_id"]) == (BLUE_MUG, KITCHEN_TABLE)
     assert main(["ground", str(tmp_path / "home.atres"), "take Anna's mug to Anna's den"]) == 0
     assert "put it at (10." in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "sentence", ["put this mug next to that mug", "put this mug next to that", "put this mug there"]
+)
+def test_each_pointing_word_takes_its_own_point(sentence):
+    session = api.Session(NAMED)
+    session.point_at(at(RED_MUG))
+    session.point_at(at(LOUNGE_MUG))
+    result = session.ground(sentence)
+    assert (found(result), result.destination.object_id) == ((RED_MUG,), LOUNGE_MUG)
+
+
+def test_an_object_is_not_its_own_destination():
+    assert api.ground(NAMED, "put the blue mug next to the blue mug").destination.object_id is None
+
+
+def test_a_correction_may_give_another_destination():
+    result = after("put the blue mug on the bed").ground("no, on the table in the living room")
+    assert (found(result), result.destination.object_id) == ((BLUE_MUG,), SIDE_TABLE)
+
+
+def test_a_correction_that_may_be_of_the_object_or_the_destination_is_checked():
+    session = after("take the blue mug in the kitchen and put it on the bed")
+    assert session.ground("no, in the living room").status == "ambiguous"
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    ["go to the bed and put it down", "go to the bed and put it there", "go to the lounge and put it on the table"],
+)
+def test_what_is_put_down_at_a_waypoint_is_the_last_result(sentence):
+    assert found(after("the apple").ground(sentence)) == (APPLE,)
