@@ -16,7 +16,7 @@ from atres_ros.grounding.grounder import Grounder
 from atres_ros.grounding.pointing import pointed
 from atres_ros.grounding.relations import RELATIONS
 from atres_ros.grounding.rooms import in_room, places_called
-from atres_ros.language.clauses import split
+from atres_ros.language.clauses import split, verbs
 from atres_ros.language.nouns import is_name_of, known_nouns, may_name, singular, vocabulary
 from atres_ros.language.phrases import NAMES
 from atres_ros.language.reader import read_sentence
@@ -44,6 +44,7 @@ class References:
         self._grounder, self._scene, self._last, self._points = grounder, grounder.scene, last, list(points or ())
         self._labels = set(grounder.layout.labels)
         self._stand_ins = StandIns()
+        self._doubted: list[str] = []  # pronouns that may mean the last result
         self.point: np.ndarray | None = None  # where "here" or "there" is
 
     def read(self, text: str, language: LanguageConfig | None = None, about: str | None = None) -> Reading:
@@ -58,7 +59,8 @@ class References:
             reading = read_sentence(text, self._labels, RELATIONS, language)
         else:
             reading = parse(text, self._labels, RELATIONS, about)
-        reading = replace(reading, target=self._with_room(reading.target, about))
+        unread = (*reading.unread, *self._doubted)
+        reading = replace(reading, target=self._with_room(reading.target, about), unread=unread)
         if goal := reading.destination:
             reading = replace(reading, destination=replace(goal, referents=tuple(map(self._with_room, goal.referents))))
         return reading if about else self._with_destination(reading, words)
@@ -220,6 +222,8 @@ class References:
             return None
         has_named = "the" in before or any(self._kind(said) == "noun" for said in before)
         if has_named and not self._is_brought(words, at):
+            if self._may_be_brought(words, at):
+                self._doubted.append(word)
             return None
         is_told = not before or any(
             token.kind in ("verb", "unknown") for token in tag(" ".join(before))
@@ -242,6 +246,15 @@ class References:
             return True
         rest = " ".join(word for word in words[at + 1 :] if word.isalpha() and word != "please")
         return rest == "down" or (rest in ("there", "down there") and not self._points)
+
+    def _may_be_brought(self, words: Words, at: int) -> bool:
+        """In "go to the sink and wash it", "it" may be the waypoint or the last result."""
+        _, clauses = split(tag(" ".join(words), self._labels), self._labels)
+        if len(clauses) < 2 or clauses[0].verb.value != "go":
+            return False
+        then = clauses[1]
+        needs_a_place = then.verb.value == "put" or then.verb.text in verbs("preparations").values()
+        return needs_a_place and [token.text for token in then.body[:1]] == [words[at]]
 
     def _recalled(self, last: Recalled, said: Mention) -> Mention:
         said = replace(said, noun=last.reading.target.noun, plural=len(last.object_ids) > 1)

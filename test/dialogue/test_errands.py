@@ -300,3 +300,13 @@ def test_a_correction_that_may_be_of_the_object_or_the_destination_is_checked():
 )
 def test_what_is_put_down_at_a_waypoint_is_the_last_result(sentence):
     assert found(after("the apple").ground(sentence)) == (APPLE,)
+
+
+@pytest.mark.parametrize("sentence", ["go to the counter and wash it", "walk to the bed, then clean it"])
+def test_a_pronoun_that_may_be_the_waypoint_or_the_last_result_is_checked(sentence):
+    assert api.ground(NAMED, sentence).status == "found"
+    assert after("the apple").ground(sentence).status == "ambiguous"
+
+
+def test_what_is_picked_up_at_a_waypoint_is_the_waypoint():
+    assert found(after("the apple").ground("go to the blue mug and pick it up")) == (BLUE_MUG,)
