@@ -123,8 +123,8 @@ def test_the_objects_do_not_depend_on_the_frame():
 
 
 def test_a_small_limit_keeps_sure_and_large_things():
-    wholes = [item for item in mapped(0, max_objects=14).objects if item.is_whole]
-    assert len(wholes) == 4
+    wholes = [item for item in mapped(0, max_objects=8).objects if item.is_whole]
+    assert len(wholes) == 4  # a small place gets half the limit
     assert min(item.objectness for item in wholes) > 0.5
 
 

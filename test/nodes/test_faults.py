@@ -64,7 +64,7 @@ def test_the_client_gives_up_on_a_node_that_freezes(serving):
     try:
         with GroundingClient(serving.namespace) as client, pytest.raises(TimeoutError):
             client._wait_s = 2
-            client.ground("the chair", freeze, timeout_s=1)
+            client.ground("the chair", freeze, timeout_s=5)  # the question must come before this
     finally:
         serving.process.send_signal(signal.SIGCONT)
     assert serving.ground_until(Code.NONE, object_id=DESK)

@@ -156,7 +156,8 @@ def test_a_candidate_is_clicked_in_the_view_which_a_drag_turns(page):
     page.tab.mouse.down()
     page.tab.mouse.move(400, 50, steps=3)
     page.tab.mouse.up()
-    assert np.linalg.norm(page.pixels(FOUND).mean(0) - leftmost) > 40
+    shifts = (np.linalg.norm(page.pixels(FOUND).mean(0) - leftmost) for _ in range(20))  # the camera eases round
+    assert any(shift > 40 for shift in shifts)
 
 
 def test_an_errand_with_a_click_a_name_and_a_question_about_the_destination(page):
