@@ -80,6 +80,7 @@ class MapWorker:
         self.latest: Snapshot | None = None  # whether or not it can be trusted
         self._taken_s = 0.0  # when the data that the snapshot last agreed with was taken, on the monotonic clock
         self.is_looking = self.is_paused = False
+        self.is_first_look = True  # the map is of one keyframe at most, whose small things and names are still sought
         self.demand_s: float | None = None  # data stamped after this is looked at even if nothing has changed
         self.demanded_camera = ""  # if it is this camera's; empty for any
         self._problem: tuple[GoalError, float] | None = None  # with the time from which it fails goals
@@ -363,6 +364,8 @@ class MapWorker:
                 log.info("the scene has %d objects", len(scene.listed))
         self._viewpoint = live.viewpoint
         self._unread_serial = mapper.unread_serial if (mapper := self._mapper) else 0
+        if scene and self.is_first_look:
+            self.is_first_look = bool(mapper and mapper.keyframes <= 1 and mapper.spare_work)
         self._jump, last = live.jump, live.last_jump or Jump(None)
         self.status = MapStatus(
             header=self._header,

@@ -111,7 +111,8 @@ class Goal:
         self._mapper.demanded_camera, self._mapper.demand_s, told = self._camera, after_s, False
         try:
             while True:
-                snapshot = self._mapper.snapshot
+                is_early = self._mapper.is_first_look and not (after_s or self._is_by_id or self._mapper.is_paused)
+                snapshot = None if is_early else self._mapper.snapshot
                 if snapshot and (not after_s or (snapshot.look_s > after_s and snapshot.is_from(self._camera))):
                     self._mapper.check()
                     return snapshot
