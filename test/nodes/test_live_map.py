@@ -131,7 +131,7 @@ def test_a_lidar_with_no_colour(ros):
 
 @pytest.mark.slow
 def test_a_goal_waits_for_unread_keyframes_before_it_says_not_found(ros):
-    camera = Camera(ros)
+    camera = Camera(ros, {"perception.preset": "balanced"})  # which queues a first keyframe's quarters
     camera.show((RED, BLUE))
     ros.until(lambda: any(status.looks and status.backlog for status in camera.statuses))
     goal = ros.send("the piano")
