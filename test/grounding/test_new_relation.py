@@ -1,4 +1,4 @@
-"""The recipe in docs/language.md: one function, and every part knows the relation."""
+"""The recipe in docs/reference/language.md: one function, and every part knows the relation."""
 
 import json
 from unittest.mock import patch

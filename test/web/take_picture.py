@@ -1,4 +1,4 @@
-"""Remake docs/viewer.png. An argument names a saved scan of the example, to spare scanning it."""
+"""Remake docs/images/viewer.png. An argument names a saved scan of the example to use."""
 
 import sys
 from pathlib import Path
@@ -11,4 +11,4 @@ with View(*sys.argv[1:] or ["example"]) as view, chromium() as browser, Page(bro
     expect(page.said("question")).to_be_visible(timeout=PATIENCE_MS)
     expect(page.said("progress")).to_be_hidden()
     picture = page.picture().quantize(256, Image.Quantize.FASTOCTREE)
-picture.save(Path(__file__).parents[2] / "docs/viewer.png", optimize=True)
+picture.save(Path(__file__).parents[2] / "docs/images/viewer.png", optimize=True)
