@@ -42,6 +42,7 @@
       max_z: .inf
       max_points: 2000000    # beyond this, the places that were seen longest ago are thinned, and then dropped
       max_backlog: 64        # keyframes that may wait for the models
+      max_keyframes: 500     # that are kept for searches, at about 1 MB each; the most redundant go first
       keep_detections_s: 0.0 # how long an object stays once the detector stops listing it
 
     models:

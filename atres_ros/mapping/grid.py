@@ -18,6 +18,7 @@ from atres_ros.mapping.voxels import VoxelMap, voxel_size
 from atres_ros.mapping.whole_clouds import LEAST_POINTS
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.geometry import make_pose, transform
+from atres_ros.scene.keyframes import StoredKeyframe
 from atres_ros.scene.scene import Scene
 
 SAME_SURFACE = 0.4  # of the sensor's noise: a reading this near a voxel is that voxel
@@ -38,6 +39,7 @@ class Grid:
         # In the fixed frame. A jump of the robot's pose moves this, and no voxel.
         self.pose = make_pose(np.eye(3), np.round(np.median(points[:: len(points) // 999 + 1], 0)))
         self.observations: list[Observation] = []
+        self.loaded_keyframes: list[StoredKeyframe] = []  # a saved scene's, which have no masks
         self.ungrouped: list[Observation] = []  # those that no object draws on yet
         self.grouped_revision = 0  # of the voxels, when objects were last grouped
         self.grouped_voxels = 0  # how many that took in
@@ -56,6 +58,7 @@ class Grid:
         grid._adopt([Track(item, item.embedding) for item in scene.objects if item.embedding is not None], slot_of)
         if listed := [track.item for track in grid.tracks.by_id.values() if track.item.listed]:
             grid.observations.append(Observation.of_objects(listed, grid.voxels))
+        grid.loaded_keyframes = [keyframe.moved(np.linalg.inv(grid.pose)) for keyframe in scene.keyframes]
         grid.has_objects = True
         return grid
 
@@ -156,6 +159,9 @@ class Grid:
         if view.kind != "quarter" and view.frame:
             peers = (old for old in self.observations if old.kind == view.kind)
             same = [old for old in peers if old.frame and self.is_same_place(old.frame.pose, view.frame.pose)]
+            self.loaded_keyframes = [
+                old for old in self.loaded_keyframes if not self.is_same_place(old.frame.pose, view.frame.pose)
+            ]
             stale = same[: max(0, len(same) - KEPT_PER_PLACE + 1)]
             serials = {old.serial for old in stale}
             self.observations = [
@@ -163,6 +169,25 @@ class Grid:
             ]
         self.observations.append(view)
         self.ungrouped.append(view)
+
+    @property
+    def keyframes(self) -> list[StoredKeyframe]:
+        """The oldest first."""
+        return [*self.loaded_keyframes, *(view.keyframe for view in self.observations if view.keyframe)]
+
+    def limit_keyframes(self, limit: int) -> None:
+        """Drop those whose surfaces other keyframes show best. The objects that they showed stay."""
+        while len(self.keyframes) > limit:
+            views = [view for view in self.observations if view.keyframe and view not in self.ungrouped]
+            coverage = {view: float(self.voxels.coverage[view.slots].sum()) / (len(view.slots) + 1) for view in views}
+            redundant = max(coverage, key=coverage.__getitem__, default=None)
+            if self.loaded_keyframes and (redundant is None or coverage[redundant] < KEPT_PER_PLACE):
+                del self.loaded_keyframes[0]
+            elif redundant:
+                self.voxels.coverage[redundant.slots] *= 1 - 1 / KEPT_PER_PLACE
+                self.observations.remove(redundant)
+            else:
+                break
 
     def move(self, shift: np.ndarray) -> None:
         """Move the whole map in the fixed frame."""

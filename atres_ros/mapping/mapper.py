@@ -289,4 +289,4 @@ class Mapper(ObjectMap):
 
     def _regroup(self, grid: Grid) -> None:
         with self.timings.stage("grouping"):
-            self.scene = self.scenes.regrouped(grid)
+            self.scene = self.scenes.regrouped(grid, self._limits.max_keyframes)

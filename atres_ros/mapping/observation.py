@@ -3,7 +3,6 @@
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal
 
 import numpy as np
 import torch
@@ -16,28 +15,25 @@ from atres_ros.mapping.tensors import bounds_of, transformed
 from atres_ros.mapping.voxels import VoxelMap
 from atres_ros.perception.perceiver import Features
 from atres_ros.scene.frame import Frame
+from atres_ros.scene.keyframes import Kind, StoredKeyframe
 from atres_ros.scene.scene import SceneObject
 
 DEPTH_SPACINGS, DEPTH_SHARE = 1.5, 0.01  # a voxel is visible when its depth is this near the frame's
 SHARP_M = 1.5  # from nearer than this, a camera whose focal length is its width shows a room's things no better
 JPEG_QUALITY = 92
 KNOWN_QUALITY = (0.75, 1.0)  # of a loaded object as a mask, from the most doubtful to the surest
-Kind = Literal["photo", "quarter", "virtual"]  # a camera's frame, an enlarged part of one, or a rendered view
 
 
 @dataclass(eq=False)
 class Observation:
     """The picture is cut into cells, such that no border of a mask or of a patch crosses one."""
 
-    kind: Kind
-    frame: Frame | None  # thinned, with no colour, posed in the grid's frame; None for the objects of a loaded map
+    keyframe: StoredKeyframe | None  # posed in the grid's frame; None for the objects of a loaded map
     serial: int  # the order in which frames arrived
-    jpeg: bytes  # the picture
     cell_image: Tensor  # (h, w): each pixel's cell
     cell_masks: sparse.csr_array  # (cells, masks): 1 where the cell is in the mask
     cell_patch: np.ndarray  # (cells,)
     quality: np.ndarray  # (masks,)
-    patches: np.ndarray  # (patches, D) float16 unit vectors
     is_colored: bool = False  # else the picture is the depth, shaded
     revision: int = 0  # of the voxel map, when the rest was filled in
     slots: Tensor = field(init=False)  # (V,) the voxels that it sees
@@ -56,16 +52,14 @@ class Observation:
         pixel = cells.new_zeros(len(unique)).scatter_(0, cells, torch.arange(len(cells), device=masks.device))
         Image.fromarray(features.image).save(jpeg := io.BytesIO(), "JPEG", quality=JPEG_QUALITY)
         small = thinned(frame, max(1, round(frame.camera.fx / FOCAL_PX / (1 + (kind == "quarter")))))
+        small = Frame(small.depth.astype(np.float16), None, small.camera, frame.pose, frame.stamp_s)
         return cls(
-            kind,
-            Frame(small.depth.astype(np.float16), None, small.camera, frame.pose, frame.stamp_s),
+            StoredKeyframe(kind, small, jpeg.getvalue(), features.patches.half().cpu().numpy()),
             serial,
-            jpeg.getvalue(),
             cells.view(height, width).int(),
             sparse.csr_array(masks.flatten(1)[:, pixel].T.cpu().numpy(), dtype=np.float32),
             patch[pixel].cpu().numpy(),
             features.quality.cpu().numpy(),
-            features.patches.flatten(0, 1).half().cpu().numpy(),
             is_colored=frame.color is not None,
         )
 
@@ -78,15 +72,25 @@ class Observation:
         held = sparse.csr_array((ones, np.concatenate(masks), starts), shape).T.tocsr()
         _, first, cells = np.unique(held @ _codes(len(masks)), return_index=True, return_inverse=True)
         quality = np.interp([item.objectness for item in objects], [0, 1], KNOWN_QUALITY).astype(np.float32)
-        known = cls("photo", None, -1, b"", voxels.born[:0], held[first], first[:0], quality, np.zeros((0, 0)))
+        known = cls(None, -1, voxels.born[:0], held[first], first[:0], quality)
         known._keep(voxels, slots := voxels.slots(), voxels.born.new_tensor(cells)[slots])
         return known
 
+    @property
+    def kind(self) -> Kind:
+        return self.keyframe.kind if self.keyframe else "photo"
+
+    @property
+    def frame(self) -> Frame | None:
+        return self.keyframe.frame if self.keyframe else None
+
+    @property
+    def patches(self) -> np.ndarray:
+        """(patches, D) float16 unit vectors."""
+        return self.keyframe.patches.reshape(-1, self.keyframe.patches.shape[-1]) if self.keyframe else np.zeros((0, 0))
+
     def overlaps(self, low: np.ndarray, high: np.ndarray) -> bool:
         return bool((self.bounds[0] <= high).all() and (self.bounds[1] >= low).all())
-
-    def image(self) -> np.ndarray:
-        return np.asarray(Image.open(io.BytesIO(self.jpeg)))
 
     def lift(self, voxels: VoxelMap) -> None:
         """Find the voxels that it sees, and add to them what its masks say."""

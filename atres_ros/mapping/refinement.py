@@ -102,5 +102,6 @@ def _next_crop(track: Track, grid: Grid) -> np.ndarray | None:
     if len(found) <= len(track.crops):
         return None
     _, view, mask = sorted(found, key=lambda entry: -entry[0])[len(track.crops)]
-    image = view.image()
+    assert view.keyframe
+    image = view.keyframe.image()
     return crop(image, np.asarray(Image.fromarray(mask).resize(image.shape[1::-1])))

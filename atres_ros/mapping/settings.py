@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from atres_ros.config import Group
+from atres_ros.scene.limits import MAX_KEYFRAMES
 
 Bound = Annotated[float, Field(allow_inf_nan=True)]
 
@@ -19,6 +20,7 @@ class MapConfig(Group):
     max_z: Bound = np.inf
     max_points: int = Field(default=2_000_000, ge=10_000)
     max_backlog: int = Field(default=64, ge=1, le=1000)
+    max_keyframes: int = Field(default=500, ge=10, le=MAX_KEYFRAMES)
     keep_detections_s: float = Field(default=0.0, ge=0)
 
     @model_validator(mode="after")

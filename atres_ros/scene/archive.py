@@ -1,24 +1,27 @@
 """The `.atres` file: a zip of numpy arrays and one JSON text, with no pickle."""
 
+import io
 import json
 import math
 import zipfile
-from dataclasses import replace
+from dataclasses import astuple, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.lib import format as npy
-from pydantic import AliasChoices, BaseModel, Field
+from pydantic import AliasChoices, BaseModel, Field, FiniteFloat
 
 from atres_ros.errors import InputError
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.files import reading, write_arrays
-from atres_ros.scene.limits import MAX_POINTS, MAX_UNPACKED_BYTES, check_limit, within_reach
+from atres_ros.scene.frame import Camera, Frame, load_image
+from atres_ros.scene.keyframes import Kind, StoredKeyframe
+from atres_ros.scene.limits import MAX_KEYFRAMES, MAX_POINTS, MAX_UNPACKED_BYTES, check_limit, within_reach
 from atres_ros.scene.object_list import object_list, parse_object_list
 from atres_ros.scene.scene import Scene, Source
 
-VERSION = 2  # version 1 has no `unlisted`, `part_of`, places or taught names, and says `imagery` for `source`
+VERSION = 2  # version 1 has no `unlisted`, `part_of`, places, taught names or keyframes, and `imagery` for `source`
 DEFLATE_RATIO = 1032  # the most that it can pack into a byte
 Arrays = dict[str, np.ndarray]
 
@@ -27,6 +30,7 @@ class _Header(BaseModel):
     embedder: str | None
     source: Source = Field(validation_alias=AliasChoices("source", "imagery"))
     unlisted: frozenset[int] = frozenset()
+    keyframes: tuple[tuple[Kind, FiniteFloat], ...] = Field((), max_length=MAX_KEYFRAMES)  # each one's kind and stamp
     list: dict[str, Any]
 
 
@@ -35,12 +39,17 @@ def save_scene(scene: Scene, path: str | Path) -> None:
     header: dict[str, Any] = {"version": VERSION, "embedder": scene.embedder, "source": scene.source}
     header["list"] = object_list(replace(scene, objects=tuple(replace(item, listed=True) for item in scene.objects)))
     header["unlisted"] = [item.id for item in scene.objects if not item.listed]
+    header["keyframes"] = [(keyframe.kind, keyframe.frame.stamp_s) for keyframe in scene.keyframes]
     arrays: dict[str, Any] = {"header": json.dumps(header), "viewpoint": scene.viewpoint}
     if cloud := scene.cloud:
         arrays |= {"points": cloud.points, "colors": cloud.colors, "shape": cloud.shape}
         arrays["sensor_pose"] = cloud.sensor_pose
     for item in scene.objects:
         arrays |= {f"indices_{item.id}": item.indices, f"embedding_{item.id}": item.embedding}
+    for n, keyframe in enumerate(scene.keyframes):
+        frame = keyframe.frame
+        arrays |= {f"depth_{n}": frame.depth, f"pose_{n}": frame.pose, f"intrinsics_{n}": astuple(frame.camera)[2:]}
+        arrays |= {f"jpeg_{n}": np.frombuffer(keyframe.jpeg, np.uint8), f"patches_{n}": keyframe.patches}
     write_arrays(Path(path), {name: value for name, value in arrays.items() if value is not None}, compressed=True)
 
 
@@ -56,12 +65,14 @@ def load_scene(path: Path) -> Scene:
         objects = tuple(replace(item, listed=item.id not in described.unlisted) for item in listed.objects)
         if cloud:
             objects = tuple(replace(item, indices=_mask(arrays, item.id, cloud)) for item in objects)
+        shape: tuple[int | None, ...] = (None,)
         if described.embedder and objects:
             shape = _array(arrays, f"embedding_{objects[0].id}", "f", (None,)).shape
             objects = tuple(replace(o, embedding=_finite(arrays, f"embedding_{o.id}", shape)) for o in objects)
         source = described.source if described.embedder else "boxes"
         viewpoint = _finite(arrays, "viewpoint", (4, 4)) if "viewpoint" in arrays else None
-        return Scene(objects, cloud, listed.up, viewpoint, described.embedder, source, listed.places)
+        keyframes = tuple(_keyframe(arrays, n, *stored, shape[0]) for n, stored in enumerate(described.keyframes))
+        return Scene(objects, cloud, listed.up, viewpoint, described.embedder, source, listed.places, keyframes)
 
 
 def unpacked_bytes(archive: zipfile.ZipFile) -> int:
@@ -98,6 +109,18 @@ def _cloud(arrays: Arrays) -> Cloud:
     return Cloud(points, colors, shape, _finite(arrays, "sensor_pose", (4, 4)))
 
 
+def _keyframe(arrays: Arrays, n: int, kind: Kind, stamp_s: float, dimensions: int | None) -> StoredKeyframe:
+    depth, jpeg = _array(arrays, f"depth_{n}", "f", (None, None)), _array(arrays, f"jpeg_{n}", "u", (None,)).tobytes()
+    patches = _finite(arrays, f"patches_{n}", (None, None, dimensions))
+    if not (depth.size and patches.size):
+        raise ValueError(f"keyframe {n} is empty")
+    load_image(io.BytesIO(jpeg))  # a damaged picture is refused now, and not in a search
+    camera = Camera(depth.shape[1], depth.shape[0], *_finite(arrays, f"intrinsics_{n}", (4,)).tolist())
+    return StoredKeyframe(
+        kind, Frame(depth, None, camera, _finite(arrays, f"pose_{n}", (4, 4)), stamp_s), jpeg, patches
+    )
+
+
 def _mask(arrays: Arrays, object_id: int, cloud: Cloud) -> np.ndarray:
     if not np.size(arrays.get(f"indices_{object_id}", ())):
         raise ValueError(f"the object {object_id} has no points")
@@ -107,7 +130,7 @@ def _mask(arrays: Arrays, object_id: int, cloud: Cloud) -> np.ndarray:
     return indices
 
 
-def _finite(arrays: Arrays, name: str, shape: tuple[int, ...]) -> np.ndarray:
+def _finite(arrays: Arrays, name: str, shape: tuple[int | None, ...]) -> np.ndarray:
     if not within_reach(array := _array(arrays, name, "fiu", shape)).all():
         raise ValueError(f"{name} is not finite")
     return array

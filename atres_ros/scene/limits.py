@@ -6,6 +6,7 @@ from atres_ros.errors import InputError
 
 MAX_POINTS = 50_000_000  # of a cloud, and pixels of an image
 MAX_OBJECTS = 10_000
+MAX_KEYFRAMES = 5000
 MAX_FIELDS = 4096  # values a point; a 3D descriptor has up to 2,000
 MAX_UNPACKED_BYTES = 4_000_000_000  # of a saved scene or a compressed cloud
 MAX_TEXT_BYTES = 500_000_000  # of an object list, queries or a config

@@ -10,6 +10,7 @@ import numpy as np
 from atres_ros.errors import InputError
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.geometry import AXES, CORNERS, UprightBox, level
+from atres_ros.scene.keyframes import StoredKeyframe
 from atres_ros.scene.places import Place
 
 # Where the objects came from: a list or a detector, a camera's pictures, or rendered views with or without colour.
@@ -57,6 +58,7 @@ class Scene:
     embedder: str | None = None  # name of the model behind the embeddings
     source: Source = "boxes"
     places: tuple[Place, ...] = ()  # that users have named; inferred rooms are not kept
+    keyframes: tuple[StoredKeyframe, ...] = ()  # the oldest first
 
     @cached_property
     def names(self) -> dict[str, tuple[int, ...]]:
