@@ -12,8 +12,8 @@ from atres_ros.config import ModelsConfig
 from atres_ros.errors import SetupError
 from atres_ros.language.triples import Reading
 from atres_ros.models.hub import WEIGHTS, load, locate
+from atres_ros.models.libraries import library
 from atres_ros.network.encoder import mlp
-from atres_ros.network.libraries import library
 from atres_ros.network.settings import NetworkConfig, Prompt
 
 MAX_PROMPT_TOKENS = 192
@@ -61,7 +61,7 @@ class LanguageModel(nn.Module):
         import transformers
 
         super().__init__()
-        peft, kind = library("peft"), type(load(transformers.AutoConfig, folder))
+        peft, kind = library("peft", "train"), type(load(transformers.AutoConfig, folder))
         is_text = kind in transformers.MODEL_FOR_CAUSAL_LM_MAPPING
         if not is_text and kind not in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING:
             raise SetupError(f"{config.language_model}: not a causal language model")

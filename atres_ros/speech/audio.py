@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from atres_ros.errors import InputError
+from atres_ros.models.libraries import library
 from atres_ros.scene.files import reading
-from atres_ros.speech.libraries import library
 
 RATE = 16000
 LONGEST_RECORDING_S = 120
@@ -17,7 +17,7 @@ SYLLABLE_S = 0.2
 
 def read_audio(path: Path) -> np.ndarray:
     """A WAV, FLAC, Ogg or MP3 file, of any rate and any number of channels."""
-    soundfile = library("soundfile")
+    soundfile = library("soundfile", "speech")
     with reading(path, "recording"), path.open("rb") as stream:
         try:
             with soundfile.SoundFile(os.dup(stream.fileno())) as file:  # a descriptor may be a pipe. It is closed
@@ -42,14 +42,14 @@ def _liveliest(frames: np.ndarray, rate: int) -> int:
 
 
 def resampled(samples: np.ndarray, rate: float, to: float = RATE) -> np.ndarray:
-    return library("soxr").resample(samples, rate, to)
+    return library("soxr", "speech").resample(samples, rate, to)
 
 
 class PcmStream:
     """Interleaved 16-bit little-endian samples, in pieces that may be cut anywhere. The first channel is kept."""
 
     def __init__(self, rate: float, channels: int) -> None:
-        self._resampler = library("soxr").ResampleStream(rate, RATE, 1)
+        self._resampler = library("soxr", "speech").ResampleStream(rate, RATE, 1)
         self._channels, self._rest = channels, b""
 
     def decode(self, data: bytes) -> np.ndarray:

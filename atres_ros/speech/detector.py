@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from atres_ros.models.libraries import library, missing
 from atres_ros.speech.audio import RATE
-from atres_ros.speech.libraries import library, missing
 
 FRAME, CONTEXT = 512, 64  # the samples that the model takes at a step, and those it needs from the step before
 STARTS, GOES_ON = 0.5, 0.35  # its probability of speech
@@ -36,10 +36,10 @@ class _Frame:
 class Detector:
     def __init__(self, pause_s: float = PAUSE_S) -> None:
         """An utterance ends at a silence of `pause_s`."""
-        runtime = library("onnxruntime")
+        runtime = library("onnxruntime", "speech")
         # The package is not imported, since that would limit torch to one thread.
         if not (package := find_spec("silero_vad")):
-            raise missing("silero_vad")
+            raise missing("silero_vad", "speech")
         options = runtime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         self._model = runtime.InferenceSession(Path(str(package.origin)).parent / "data/silero_vad.onnx", options)

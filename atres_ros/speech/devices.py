@@ -7,8 +7,8 @@ from typing import Any, Literal
 import numpy as np
 
 from atres_ros.errors import SetupError, one_line
+from atres_ros.models.libraries import library
 from atres_ros.speech.audio import resampled
-from atres_ros.speech.libraries import library
 
 Kind = Literal["input", "output"]
 NAMES = {"input": "microphone", "output": "speaker"}
@@ -18,7 +18,7 @@ BLOCK_S = 0.05
 class _Device:
     def __init__(self, kind: Kind, name: str | int) -> None:
         """`name` is a device's number or a part of its name; empty for the system's default."""
-        self._sound, self._kind, self._name = library("sounddevice"), kind, name
+        self._sound, self._kind, self._name = library("sounddevice", "speech"), kind, name
         with self._explained():
             found = self._sound.query_devices(int(name) if str(name).isdecimal() else name or None, kind)
         self.rate: float = found["default_samplerate"]

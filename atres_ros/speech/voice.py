@@ -10,7 +10,7 @@ import numpy as np
 
 from atres_ros.errors import InputError, SetupError, one_line
 from atres_ros.models.hub import REVISIONS
-from atres_ros.speech.libraries import library
+from atres_ros.models.libraries import library
 
 log = logging.getLogger(__name__)
 HUB_NAME, DEFAULT_VOICE = "rhasspy/piper-voices", "en_US-ljspeech-medium"
@@ -20,7 +20,8 @@ GAP_S = 0.2  # after each sentence
 class Voice:
     def __init__(self, name: str = DEFAULT_VOICE, folder: str = "") -> None:
         """`name` is a Piper voice, or the path of an `.onnx` file. `folder` is one that `atres fetch` filled."""
-        piper, runtime, path = library("piper"), library("onnxruntime"), locate_voice(name, folder)
+        piper, runtime = library("piper", "speech"), library("onnxruntime", "speech")
+        path = locate_voice(name, folder)
         options = runtime.SessionOptions()
         options.intra_op_num_threads = 1  # more would spin while they wait, and starve the recogniser
         try:

@@ -11,14 +11,14 @@ import torch
 
 from atres_ros.config import ModelsConfig
 from atres_ros.errors import AtresError, SetupError
-from atres_ros.network.libraries import library
+from atres_ros.models.libraries import library
 from atres_ros.training.config import TrainingConfig
 from atres_ros.training.trainer import MAX_GRADIENT, Trainer
 
 
 def check(settings: TrainingConfig, device: str) -> None:
     for name in ("accelerate", "peft", "matplotlib"):
-        library(name)
+        library(name, "train")
     if settings.run.zero and find_spec("deepspeed") is None:  # importing it prints to standard output
         raise SetupError("run.zero needs deepspeed: pip install 'atres_ros[deepspeed]'")
     if device == "cuda" and settings.run.processes > (count := torch.cuda.device_count()):
@@ -70,7 +70,7 @@ def _process(
 
 
 def _accelerator(settings: TrainingConfig, device: str) -> Any:
-    accelerate, optimizer, zero = library("accelerate"), settings.optimizer, None
+    accelerate, optimizer, zero = library("accelerate", "train"), settings.optimizer, None
     if settings.run.zero:
         if device == "cpu":  # accelerate drops DeepSpeed when told of a CPU, and the other processes when it is not
             accelerate.PartialState(cpu=True)
