@@ -152,18 +152,12 @@ def test_a_candidate_is_clicked_in_the_view_which_a_drag_turns(page):
     expect(page.said("found")).to_be_visible()
     assert page.table("candidate")[0][1] == f"chair (id {DESK_CHAIR})"
     assert np.linalg.norm(page.pixels(FOUND).mean(0) - leftmost) < 25
-
-    def drag():
-        """With frames drawn on the way, as under a hand. Returns how far the chair then is from where it was."""
-        page.tab.mouse.move(100, 50)
-        page.tab.mouse.down()
-        for x in (200, 300, 400):
-            page.tab.mouse.move(x, 50, steps=3)
-            page.tab.evaluate("drawOnce()")
-        page.tab.mouse.up()
-        return np.linalg.norm(page.pixels(FOUND).mean(0) - leftmost)
-
-    assert drag() > 40 or drag() > 40, "a turn may bring it back to nearly the same place, but not two"
+    # Low in the view: the notice of an earlier download may still cover its top left corner.
+    page.tab.mouse.move(100, 650)
+    page.tab.mouse.down()
+    page.tab.mouse.move(400, 650, steps=9)
+    page.tab.mouse.up()
+    assert np.linalg.norm(page.pixels(FOUND).mean(0) - leftmost) > 40
 
 
 def test_an_errand_with_a_click_a_name_and_a_question_about_the_destination(page):
