@@ -72,7 +72,8 @@ class Base(Node):
         start, wanted = time.monotonic(), flat(goal.pose.position, goal.pose.orientation)
         while not self._goals.get_subscription_count():
             self._spin(start, "nothing listens on goal_pose; is Nav2 running?")
-        before = self.where()
+        before = self.where()  # a robot that is not localised gets no goal
+        goal.header.stamp, goal.pose.position.z = self.get_clock().now().to_msg(), 0.0
         self._goals.publish(goal)
         while not (
             is_within(now := self.where(), wanted, NEAR_M, NEAR_RAD) and is_within(now, before, STILL_M, STILL_RAD)
@@ -100,20 +101,22 @@ class Base(Node):
 def the_object(result: Ground.Result) -> SceneObject:
     if result.error_code != result.NONE:
         sys.exit(f"stopped: {result.error_msg}")
-    if len(result.objects) > 1:
+    if len(result.objects) != 1:
         sys.exit(f"stopped: that is {len(result.objects)} objects; name one")
     return result.objects[0]
 
 
 def approach(client: GroundingClient, base: Base, args: argparse.Namespace) -> None:
     result = client.ground(args.sentence, lambda f: input(f"{f.question} "), target_frame=args.frame)
+    if result.error_code == result.NONE and not result.objects:  # "go to the kitchen"
+        base.drive(result.plan.approach[0])
+        print(f"arrived in {result.destination_name}")
+        return
     item = the_object(result)
     if not result.plan.in_reach:
         sys.exit(f"stopped: {result.plan.note}")
 
-    base.where()  # a robot that is not localised gets no goal
     goal = chosen(result.plan.approach, item, args.standoff)
-    goal.header.stamp, goal.pose.position.z = base.get_clock().now().to_msg(), 0.0
     print(f"driving to ({goal.pose.position.x:.2f}, {goal.pose.position.y:.2f}), in front of the {item.label}")
     base.drive(goal)
 

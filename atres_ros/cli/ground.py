@@ -50,7 +50,8 @@ def run(args: Namespace, config: Config) -> int:
         save_scene(scene, args.out)
     elif any(one.lesson for one in results):
         log.warning("what was taught is not kept; save it with --out F.atres")
-    if args.mask and result.status == "found":
+    has_mask = result.status == "found" and bool(result.selected)  # a place has none
+    if args.mask and has_mask:
         write_ply(args.mask, scene.mask(list(result.selected)))
     elif args.mask:
         _remove_mask(args.mask)
@@ -61,7 +62,7 @@ def run(args: Namespace, config: Config) -> int:
         caption = f'"{text}": {result.question or result.message}'
         save_picture(args.picture, scene, marked or list(result.selected), caption, numbered=bool(marked))
     _print(result, scene, args, len(results) - 1, sentence)
-    return NO_MASK if args.mask and result.status != "found" else 0
+    return NO_MASK if args.mask and not has_mask else 0
 
 
 def _point(text: str) -> tuple[float, float, float]:

@@ -4,13 +4,15 @@ import re
 from dataclasses import replace
 
 from atres_ros.dialogue.memory import Recalled
-from atres_ros.dialogue.references import References
+from atres_ros.dialogue.references import References, is_moving
 from atres_ros.errors import NotUnderstoodError
 from atres_ros.grounding.doubts import doubts
 from atres_ros.grounding.grounder import Grounder
+from atres_ros.grounding.rooms import with_article
 from atres_ros.language.nouns import is_akin, singular
+from atres_ros.language.relation_words import spoken
 from atres_ros.language.tagger import words_of
-from atres_ros.language.triples import Mention, Reading
+from atres_ros.language.triples import Constraint, Mention, Reading
 
 DENIAL = re.compile(
     r"(?:(?:no|nope|sorry|actually|oh|wait|i meant?|(?:(?:that|it) (?:is|'s) )?(?:not (?:that|this)(?: one)?|not it"
@@ -18,15 +20,14 @@ DENIAL = re.compile(
 )
 REJECTS = re.compile(r"\b(?:not|wrong)\b")
 WHERE = re.compile(r"(?:on|onto|in|into|inside|under|next to|beside|near|by) ")
+TOWARDS = re.compile(r"(?:(?:over|back) )?(?:to|into|onto) (?!the (?:left|right)\b)")
 OTHER = re.compile(r"(?:i (?:want|need) )?(?:the other|another|a different)(?: one| (?P<noun>\w+(?: \w+)?))?")
 
 
 def correction(grounder: Grounder, text: str, last: Recalled, references: References) -> tuple[Reading, bool] | None:
     """The last request with another target or destination, and whether the new target must be confirmed."""
-    said = re.sub(r"(?: ,)? please$", "", " ".join(words_of(text)).strip(" .!,"))
-    denial = DENIAL.match(said)
-    assert denial
-    rest, target, goal = said[denial.end() :], last.reading.target, last.reading.destination
+    denial, rest = _parted(text)
+    target, goal = last.reading.target, last.reading.destination
     place = goal.referents[0] if goal and last.destination_id is not None else None
     settled = last.reading
     if goal and place and last.destination_id is not None:
@@ -40,16 +41,19 @@ def correction(grounder: Grounder, text: str, last: Recalled, references: Refere
         return replace(settled, target=new, steps=steps, unread=unread)
 
     def with_place(new: Mention, relation: str = "") -> Reading:
-        assert goal
         kept = with_target(references.pinned(last.object_ids, replace(_bare(target), plural=len(last.object_ids) > 1)))
-        moved = replace(goal, slot=relation or goal.slot, value=new.name, referents=(new,))
-        steps = tuple(replace(s, destination=moved) if s.is_on_target and s.destination else s for s in kept.steps)
+        moved = Constraint("relation", relation or (goal.slot if goal else "near"), new.name, (new,))
+        where = f"{spoken(moved.slot)} the {new.noun}" if new.noun else f"in {with_article(new.room or new.name)}"
+        steps = tuple(
+            replace(s, destination=moved, text=f"{s.verb} it {where}") if s.is_on_target and s.destination else s
+            for s in kept.steps
+        )
         return replace(kept, destination=moved, steps=steps)
 
     def is_the_place(noun: str | None) -> bool:
         return bool(noun and place and is_akin(noun, place.name) and not is_akin(noun, target.name))
 
-    if (other := OTHER.fullmatch(rest)) or (not rest and REJECTS.search(said)):
+    if (other := OTHER.fullmatch(rest)) or (not rest and REJECTS.search(denial)):
         noun = other["noun"] if other else None
         if noun and not is_the_place(noun) and singular(noun) != singular(target.name):
             return (
@@ -65,13 +69,22 @@ def correction(grounder: Grounder, text: str, last: Recalled, references: Refere
         if rival_place and (is_the_place(noun) or (not noun and has_rival_place and not _exists(grounder, rival))):
             return with_place(rival_place), False
         return with_target(rival), last.asked_destination and not noun  # it may have been about the destination
-    if not (denial.end() and rest):
+    if not (denial and rest):
         return None
+    is_sent = bool(TOWARDS.match(rest) and settled.verb)  # "no, to the bedroom" can only say where to
     try:
-        reading = references.read(rest.replace(" '", "'"), about=target.name)
+        reading = references.read("carry this one " * is_sent + rest.replace(" '", "'"), about=target.name)
     except NotUnderstoodError:
         return None
+    if is_sent:
+        if (sent := reading.destination) is None or reading.steps or not (goal or is_moving(settled.verb)):
+            return None
+        return replace(with_place(sent.referents[0], sent.slot), unread=reading.unread), False
     new = reading.target
+    is_placed = target.room or any(constraint.referents for constraint in target.constraints)
+    if goal and new.room and new == Mention(None, room=new.room) and not (is_placed or reading.unread or reading.verb):
+        was = goal.referents[0]  # "no, the kitchen": that room, or the same furniture in it
+        return with_place(replace(_bare(was), room=new.room)), False
     if reading.verb or reading.steps or (new.noun is None and not (new.constraints or new.room)):
         return None
     if is_the_place(new.noun) and not reading.unread:
@@ -80,7 +93,6 @@ def correction(grounder: Grounder, text: str, last: Recalled, references: Refere
         return None  # a request of its own
     # "No, on the sofa" gives another destination, unless the request also said where its object is.
     may_be_goal = bool(goal and new.noun is None and WHERE.match(rest))
-    is_placed = target.room or any(constraint.referents for constraint in target.constraints)
     if may_be_goal and not (is_placed or reading.unread) and len(new.constraints) == 1:
         where = new.constraints[0]
         if len(where.referents) == 1 and not where.negated:
@@ -88,6 +100,20 @@ def correction(grounder: Grounder, text: str, last: Recalled, references: Refere
             return with_place(replace(named, room=named.room or new.room), where.slot), False
     besides = new.besides or (() if new.among or new.plural else last.object_ids)
     return with_target(replace(new, noun=new.noun or target.noun, besides=besides), reading.unread), may_be_goal
+
+
+def redirection(text: str) -> str | None:
+    """For a robot that was last sent somewhere: "no, to the bedroom" as a command of its own."""
+    denial, rest = _parted(text)
+    return "go " + rest.replace(" '", "'") if denial and TOWARDS.match(rest) else None
+
+
+def _parted(text: str) -> tuple[str, str]:
+    """The words that deny, and the rest."""
+    said = re.sub(r"(?: ,)? please$", "", " ".join(words_of(text)).strip(" .!,"))
+    denial = DENIAL.match(said)
+    assert denial
+    return denial[0], said[denial.end() :]
 
 
 def _bare(said: Mention) -> Mention:

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from atres_ros.config import Config
-from atres_ros.dialogue.corrections import correction
+from atres_ros.dialogue.corrections import correction, redirection
 from atres_ros.dialogue.dialogue import Dialogue
 from atres_ros.dialogue.lessons import lesson_reading, with_lesson
 from atres_ros.dialogue.memory import Memory, Recalled
@@ -16,12 +16,13 @@ from atres_ros.dialogue.questions import Question
 from atres_ros.dialogue.references import References
 from atres_ros.dialogue.result import Destination, Result
 from atres_ros.dialogue.steps import asked_place
+from atres_ros.dialogue.visits import is_going, visit
 from atres_ros.floorplan.plan import Plan
 from atres_ros.grounding.grounder import Grounder
 from atres_ros.grounding.rooms import middle_of
 from atres_ros.language.relation_words import spoken
 from atres_ros.language.teaching import Teaching, teaching_in
-from atres_ros.language.triples import Constraint, Reading
+from atres_ros.language.triples import Constraint, Mention, Reading
 
 # "On the big one" answers "Which table?", and does not say that the table is on something.
 GOAL_WORDS = re.compile(
@@ -85,6 +86,9 @@ class Errand:
 
     def _begin(self, text: str, rounds: int) -> None:
         last, points = self._memory.take()
+        has_gone = bool(last and (last.has_gone or is_going(last.reading.verb)))
+        text = (has_gone and redirection(text)) or text
+        last = last if last and last.object_ids else None
         self._teaching: Teaching | None = None
         self._point: np.ndarray | None = None
         self._place, self._relation = None, ""
@@ -97,7 +101,7 @@ class Errand:
             if teaching and (reading := lesson_reading(self.grounder, teaching, references(), last, points)):
                 self._teaching = teaching
                 return reading, False
-            if last and (corrected := correction(self.grounder, text, last, references())):
+            if last and not last.has_gone and (corrected := correction(self.grounder, text, last, references())):
                 return corrected
             reading = (used := references()).read(text, self._config.language)
             self._point = used.point
@@ -105,6 +109,10 @@ class Errand:
 
         self._target = self._dialogue(text, read, rounds)
         self._conclude()
+        if self.result.status == "not_found" and (went := visit(self.grounder, text, self._config.robot)):
+            self.result = replace(went, rounds=rounds)
+            if went.status == "found":  # "it" may still be what the robot carries there
+                self._memory.last = replace(last or Recalled(Reading(Mention(None)), ()), has_gone=True)
 
     def _dialogue(self, text: str, read: Callable[[], tuple[Reading, bool]], rounds: int) -> Dialogue:
         return Dialogue(self.grounder, text, self._config, self._policy, read, rounds)

@@ -15,12 +15,13 @@ MAX_POINTS = 2  # "put this there"
 
 @dataclass(frozen=True)
 class Recalled:
-    """A request that was found."""
+    """A request that was found. One for a place has no objects."""
 
     reading: Reading
     object_ids: tuple[int, ...]
     destination_id: int | None = None
     asked_destination: bool = False  # the last question was about the destination
+    has_gone: bool = False  # since then the robot was sent to a place, which a correction would be about
     at_s: float = field(default_factory=time.monotonic)
 
 

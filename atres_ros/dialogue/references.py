@@ -5,7 +5,7 @@ Each is swapped for a made-up word before the sentence is read, and the reading 
 
 import re
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -16,14 +16,14 @@ from atres_ros.grounding.grounder import Grounder
 from atres_ros.grounding.pointing import pointed
 from atres_ros.grounding.relations import RELATIONS
 from atres_ros.grounding.rooms import in_room, places_called
-from atres_ros.language.clauses import split, verbs
+from atres_ros.language.clauses import Clause, split, verbs
 from atres_ros.language.nouns import is_name_of, known_nouns, may_name, singular, vocabulary
 from atres_ros.language.phrases import NAMES
 from atres_ros.language.reader import read_sentence
 from atres_ros.language.rooms import room_at
 from atres_ros.language.sentence import parse
 from atres_ros.language.stand_ins import StandIns, Swap, Words
-from atres_ros.language.tagger import tag, words_of
+from atres_ros.language.tagger import Token, tag, words_of
 from atres_ros.language.triples import Constraint, Mention, Reading
 
 INTO_A_PLACE = ("in", "into", "inside", "to", "from", "of", "at", "on")
@@ -44,6 +44,7 @@ class References:
         self._grounder, self._scene, self._last, self._points = grounder, grounder.scene, last, list(points or ())
         self._labels = set(grounder.layout.labels)
         self._stand_ins = StandIns()
+        self._words: Words = []
         self._doubted: list[str] = []  # pronouns that may mean the last result
         self.point: np.ndarray | None = None  # where "here" or "there" is
 
@@ -51,7 +52,7 @@ class References:
         """With no `language` the local reader is used, as it is for any sentence that has a reference."""
         if about and self._is_a_place(words_of(text)):
             text = f"in {text}"
-        words = words_of(text)
+        self._words = words = words_of(text)
         swapped = self._swapped(words) if self._has_context or set(words) & set(OUTSIDE) else []
         if self._stand_ins:
             reading = self._stand_ins.read(swapped, self._labels, RELATIONS, about)
@@ -98,6 +99,11 @@ class References:
     @property
     def _has_context(self) -> bool:
         return bool(self._last or self._points or self._scene.places or self._scene.names)
+
+    @cached_property
+    def _clauses(self) -> tuple[list[Token], list[Clause]]:
+        """The sentence as it was said: the words before its first command, and its commands."""
+        return split(tag(" ".join(self._words), self._labels), self._labels)
 
     def _is_a_place(self, words: Words) -> bool:
         """ "The kitchen", as a whole reply."""
@@ -180,7 +186,7 @@ class References:
 
     def _points_again(self, words: Words, at: int) -> bool:
         """Whether a later word needs a point of its own: "put this mug next to that mug", "put this mug there"."""
-        is_moved = any(token.value in PUTTING for token in tag(" ".join(words[:at])))
+        is_moved = is_moving(" ".join(words[:at]))
         return any(
             self._is_demonstrative(words, n, words[:n]) or (is_moved and words[n] in ("here", "there"))
             for n in range(at + 1, len(words))
@@ -222,8 +228,7 @@ class References:
             return None
         has_named = "the" in before or any(self._kind(said) == "noun" for said in before)
         if has_named and not self._is_brought(words, at):
-            if self._may_be_brought(words, at):
-                self._doubted.append(word)
+            self._doubted += [word] * self._may_be_brought(word)
             return None
         is_told = not before or any(
             token.kind in ("verb", "unknown") for token in tag(" ".join(before))
@@ -235,7 +240,7 @@ class References:
 
     def _is_brought(self, words: Words, at: int) -> bool:
         """In "go to the counter and put it down" or "go to the kitchen and put it ...", "it" is not the waypoint."""
-        preamble, clauses = split(tag(" ".join(words), self._labels), self._labels)
+        preamble, clauses = self._clauses
         if preamble or [clause.verb.value for clause in clauses] != ["go", "put"]:
             return False
         going, putting = clauses
@@ -247,14 +252,14 @@ class References:
         rest = " ".join(word for word in words[at + 1 :] if word.isalpha() and word != "please")
         return rest == "down" or (rest in ("there", "down there") and not self._points)
 
-    def _may_be_brought(self, words: Words, at: int) -> bool:
+    def _may_be_brought(self, pronoun: str) -> bool:
         """In "go to the sink and wash it", "it" may be the waypoint or the last result."""
-        _, clauses = split(tag(" ".join(words), self._labels), self._labels)
+        _, clauses = self._clauses
         if len(clauses) < 2 or clauses[0].verb.value != "go":
             return False
         then = clauses[1]
         needs_a_place = then.verb.value == "put" or then.verb.text in verbs("preparations").values()
-        return needs_a_place and [token.text for token in then.body[:1]] == [words[at]]
+        return needs_a_place and [token.text for token in then.body[:1]] == [pronoun]
 
     def _recalled(self, last: Recalled, said: Mention) -> Mention:
         said = replace(said, noun=last.reading.target.noun, plural=len(last.object_ids) > 1)
@@ -287,7 +292,7 @@ class References:
             goal = replace(goal, referents=(self._recalled(last, Mention(None)),))
             return replace(reading, destination=replace(goal, value=goal.referents[0].name))
         word = next((word for word in reversed(words) if word.isalpha() and word not in ("please", "now")), "")
-        if goal or word not in ("here", "there") or not any(t.value in PUTTING for t in tag(reading.verb or "")):
+        if goal or word not in ("here", "there") or not is_moving(reading.verb):
             return reading
         if word == "there" and (reading.steps or words[-2:] == ["over", "there"]) and not self._points:
             return reading
@@ -308,6 +313,11 @@ class References:
                 reading, destination=Constraint("relation", "on" if is_surface else "near", place.name, (place,))
             )
         return replace(reading, destination=Constraint("relation", "near", word, (Mention(None, room=word),)))
+
+
+def is_moving(words: str | None) -> bool:
+    """Whether they hold a verb that may say where to."""
+    return any(token.value in PUTTING for token in tag(words or ""))
 
 
 def _without(object_ids: tuple[int, ...], said: Mention) -> Mention:

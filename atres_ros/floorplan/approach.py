@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from atres_ros.config import RobotConfig
-from atres_ros.floorplan.space import STEP_M, VOXEL_M, Space, tree
+from atres_ros.floorplan.space import STEP_M, VOXEL_M, Space, floor_grid, tree
 from atres_ros.scene.geometry import make_pose, unit
+from atres_ros.scene.places import Place, at_height
 
 MAX_POSES = 5
 GRID_M = 0.08
@@ -72,6 +73,36 @@ def approach_point(
     return _ranked(space, flat, np.tile(target, (len(flat), 1)), target, robot, row, space.eye(viewpoint))
 
 
+def poses_in_place(space: Space, place: Place, robot: RobotConfig) -> tuple[ApproachPose, ...]:
+    """On free floor inside a place, facing its middle. The nearest to the middle with room to turn comes first."""
+    scene, least = space.scene, robot.radius_m + MARGIN_M
+    middle, *corners = at_height(np.r_[place.middle[None], place.polygon], scene.up, space.floor_m) @ scene.turn.T
+    flat = floor_grid(np.min(corners, 0)[:2], np.max(corners, 0)[:2], GRID_M)
+    clearance = space.clearance(flat, robot.height_m, least + ROOMY_M)
+    kept = (clearance >= least) & space.is_floor(flat) & (space.depth_in(place, flat) > 0)
+    flat, clearance = flat[kept], clearance[kept]
+    distance = np.linalg.norm(flat - middle[:2], axis=1)
+    order = np.argsort(distance - TIGHT * clearance, kind="stable")
+    return tuple(pose_at(space, flat[n], middle, distance[n], clearance[n]) for n in _spread(flat, order))
+
+
+def pose_at(space: Space, flat: np.ndarray, aim: np.ndarray, distance_m: float, clearance_m: float) -> ApproachPose:
+    """At a (2,) point of the level frame, facing another."""
+    ahead = aim[:2] - flat
+    level = np.array([[*flat, space.floor_m], [*(unit(ahead) if ahead.any() else (1, 0)), 0]])
+    position, direction = map(tuple, (level @ space.scene.turn).round(4).tolist())
+    return ApproachPose(position, direction, round(float(distance_m), 3), round(float(clearance_m), 3))
+
+
+def _spread(flat: np.ndarray, order: np.ndarray) -> list[int]:
+    """The first `MAX_POSES` of `order` that are `APART_M` from each other."""
+    chosen: list[int] = []
+    while len(order) and len(chosen) < MAX_POSES:
+        chosen.append(order[0])
+        order = order[np.linalg.norm(flat[order] - flat[order[0]], axis=1) >= APART_M]
+    return chosen
+
+
 def _ranked(
     space: Space,
     flat: np.ndarray,
@@ -86,8 +117,7 @@ def _ranked(
         return ()
     low, high, least = space.floor_m + STEP_M, space.floor_m + robot.height_m, robot.radius_m + MARGIN_M
     distance, solids = np.linalg.norm(aims[:, :2] - flat, axis=1), space.solids(low, high, flat, least + ROOMY_M)
-    clearance = space.gaps(flat, solids).min(1, initial=least + ROOMY_M)
-    clearance = np.minimum(clearance, space.distance_to_points(flat, low, high, least + ROOMY_M))
+    clearance = space.clearance(flat, robot.height_m, least + ROOMY_M)
     kept = (clearance >= least) & (distance <= robot.reach_m) & space.is_floor(flat)
     if not kept.any():
         return ()
@@ -104,21 +134,12 @@ def _ranked(
         tried = np.r_[order[: most // 3], order[most // 3 :: len(order) // most + 1]]
         if (seeing := _is_in_sight(space, np.c_[flat[tried], np.full(len(tried), high)], aims[tried], row)).any():
             break
-    order = tried[seeing]
-
-    poses: list[ApproachPose] = []
-    while len(order) and len(poses) < MAX_POSES:
-        best = order[0]
-        # The robot faces the middle of a small thing, and the nearest part of a large one.
-        is_large = np.linalg.norm(center[:2] - flat[best]) > robot.reach_m and distance[best] > 0
-        ahead = (aims[best] if is_large else center)[:2] - flat[best]
-        level = np.array([[*flat[best], space.floor_m], [*(unit(ahead) if ahead.any() else (1, 0)), 0]])
-        position, direction = map(tuple, (level @ space.scene.turn).round(4).tolist())
-        poses.append(
-            ApproachPose(position, direction, round(float(distance[best]), 3), round(float(clearance[best]), 3))
-        )
-        order = order[np.linalg.norm(flat[order] - flat[best], axis=1) >= APART_M]
-    return tuple(poses)
+    # The robot faces the middle of a small thing, and the nearest part of a large one.
+    is_large = (np.linalg.norm(center[:2] - flat, axis=1) > robot.reach_m) & (distance > 0)
+    return tuple(
+        pose_at(space, flat[n], aims[n] if is_large[n] else center, distance[n], clearance[n])
+        for n in _spread(flat, tried[seeing])
+    )
 
 
 def _gap_to_bounds(space: Space, flat: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 
 from atres_ros.language.nouns import forms
 from atres_ros.scene.geometry import voxel_ids
+from atres_ros.scene.places import Place, from_above
 from atres_ros.scene.scene import Scene
 
 if TYPE_CHECKING:
@@ -120,6 +121,17 @@ class Space:
             return np.full(len(flat), limit_m)
         return np.minimum(tree(points[:, :2]).query(flat, distance_upper_bound=limit_m)[0], limit_m)
 
+    def clearance(self, flat: np.ndarray, height_m: float, limit_m: float) -> np.ndarray:
+        """(N,): from points of the floor to the nearest obstacle for a robot of this height; at most `limit_m`."""
+        low, high = self.floor_m + STEP_M, self.floor_m + height_m
+        to_boxes = self.gaps(flat, self.solids(low, high, flat, limit_m)).min(1, initial=limit_m)
+        return np.minimum(to_boxes, self.distance_to_points(flat, low, high, limit_m))
+
+    def depth_in(self, place: Place, flat: np.ndarray) -> np.ndarray:
+        """(N,): how far inside a place (N, 2) points are; negative outside."""
+        points = np.c_[flat, np.full(len(flat), self.floor_m)] @ self.scene.turn
+        return place.depth(from_above(points, self.scene.up))
+
     def is_floor(self, flat: np.ndarray) -> np.ndarray:
         """(N,): where floor was seen. A list's floor ends at its floor and walls, if it has them all round."""
         if self.is_scanned:
@@ -135,6 +147,12 @@ class Space:
         reach = np.maximum(half[:2] + margin_m, 0)
         x, y = (np.linspace(-r, r, 2 * min(int(np.ceil(r / step_m)), most // 2) + 1) for r in reach)
         return np.asarray(center[:2] + np.stack(np.meshgrid(x, y), -1).reshape(-1, 2) @ axes)
+
+
+def floor_grid(low: np.ndarray, high: np.ndarray, step_m: float, most: int = 60) -> np.ndarray:
+    """(N, 2) points between two (2,) corners, with at most `most` to a side."""
+    x, y = (np.linspace(a, b, min(int((b - a) / step_m) + 2, most)) for a, b in zip(low, high, strict=True))
+    return np.stack(np.meshgrid(x, y), -1).reshape(-1, 2)
 
 
 def tree(points: np.ndarray) -> "KDTree":

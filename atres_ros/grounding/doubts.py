@@ -13,6 +13,7 @@ from atres_ros.grounding.rooms import in_room
 from atres_ros.grounding.verdicts import pairs, passing, verdict
 from atres_ros.grounding.viewer import SECTORS
 from atres_ros.language.nouns import forms, is_name_of
+from atres_ros.language.rooms import singles_out_a_room
 from atres_ros.language.triples import Constraint, Mention, Reading
 
 TRIED = 4  # of the landmarks that a relation holds with, how many are checked in turn
@@ -62,7 +63,7 @@ def _is_beyond_the_scene(doubt: Doubt, grounder: Grounder, reading: Reading) -> 
     is_colorless = all(item.color is None for item in grounder.scene.objects)
     said = doubt.constraint
     is_of_looks = said is not None and said.slot in ("color", "material") and not said.negated
-    is_of_a_room = doubt.words in reading.of_rooms and "'s" not in doubt.words  # "Anna's office" is one of several
+    is_of_a_room = doubt.words in reading.of_rooms and not singles_out_a_room(doubt.words)
     return doubt.kind == "unchecked" and (is_of_a_room or (is_colorless and is_of_looks))
 
 

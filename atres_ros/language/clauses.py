@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from typing import Any
 
 from atres_ros.language import wordnet
@@ -18,6 +19,9 @@ MODALS = ("can", "could", "would", "will", "should", "must", "may", "shall", "'l
 NO_VERBS = ("be", "not", "determiner", "pronoun", "number", "ordinal", "color", "size", "shape", "material", "side")
 ALSO_NOUNS = ("hand", "water", "place", "set")
 FRONTED = ("relation", "from", "view")  # these open a description that may come before the verb
+TO = Token("to", "to", "to")
+USING = ("use", "utilize", "utilise", "employ")
+OBJECT_WORDS = 4  # how far after a verb the name of its object may come
 FILLER_VERBS = ("go", "turn", "sit", "look", "see", "position", "color", "colour")
 
 
@@ -64,9 +68,16 @@ def split(tokens: list[Token], labels: Collection[str]) -> tuple[list[Token], li
 
 
 def _uninflected(tokens: list[Token]) -> list[Token]:
-    """A courtesy may inflect its verb: "would you mind bringing", "I would love it if you brought"."""
+    """A courtesy may inflect its verb: "would you mind bringing", "I would love it if you brought".
+
+    "In order to cut" and "use it for cutting" become "to cut".
+    """
     kept: list[Token] = []
     for n, token in enumerate(tokens):
+        is_use = token_at(tokens, n - 1).text == "for" and any(earlier.text in USING for earlier in kept)
+        if is_use and token.text.endswith("ing") and (bases := wordnet.bases(token.text, "verb")):
+            kept[-1], token = TO, Token("verb", _listed(bases[0]), bases[0])
+        token = TO if token.text in ("in order to", "so as to") else token
         is_wished = [t.text for t in kept[-2:]] == ["if", "you"] and token_at(kept, len(kept) - 3).value == "courtesy"
         is_asked = token.text.endswith("ing") and token_at(tokens, n - 1).text.endswith(("mind", "how about"))
         if (is_wished or is_asked) and token.kind == "unknown" and (bases := wordnet.bases(token.text, "verb")):
@@ -91,7 +102,7 @@ def _lead_start(
     """
     start = next((n for n in reversed(range(len(before))) if before[n].kind in BREAKS), None if clauses else 0)
     lead, verb, last = before[start or 0 :], rest[0], token_at(before, len(before) - 1)
-    is_on_a_thing = any(names_label(token, labels) for token in rest[length : length + 4])
+    is_on_a_thing = any(names_label(token, labels) for token in rest[length : length + OBJECT_WORDS])
     if last.text in SPEAKERS and verb.value != "select" and token_at(before, len(before) - 2).text not in MODALS:
         return None  # "I put the mug there"
     if start is not None and all(map(is_lead, lead)):
@@ -102,12 +113,33 @@ def _lead_start(
     is_wish = verb.value == "select" and not (
         verb.text in ("find", "locate") and clauses and clauses[-1].verb.value == "go"
     )
-    if is_wish or any(token.kind == "because" for token in lead):
+    is_infinitive = last.kind == "to" and bool(clauses)
+    if (is_wish and not (is_infinitive and _is_means(clauses[-1]))) or any(t.kind == "because" for t in lead):
         return None
-    if last.kind == "to" and clauses:  # "go to the desk to get the mug", "chill an egg to put in the bowl"
-        is_step = (has_object and is_on_a_thing) or (verb.value == "put" and token_at(rest, length).kind == "relation")
-        return len(before) - 1 if is_step else None
+    if is_infinitive:
+        return len(before) - 1 if _is_purpose_a_step(clauses[-1], verb, rest[length:], labels) else None
     return _run_on_start(before, start, verb, clauses) if has_object else None
+
+
+def _is_means(clause: Clause) -> bool:
+    """Going and using are done only for the sake of what follows."""
+    return clause.verb.value == "go" or clause.verb.text in USING
+
+
+def _is_purpose_a_step(clause: Clause, verb: Token, after: list[Token], labels: Collection[str]) -> bool:
+    """Whether the robot is to do what follows "to": "take the knife to cut bread", unlike "... to check my mail"."""
+    first = token_at(after, 0)
+    if verb.value == "put" and first.kind == "relation":  # "chill an egg to put in the bowl"
+        return True
+    is_verb = verb.kind in ("verb", "portion") or clause.verb.text in USING or wordnet.usual_part(verb.text) == "verb"
+    if not (_starts_object(first) or (is_verb and first.kind in (*NAMES, *ATTRIBUTES))):
+        return False
+    words = list(takewhile(lambda token: token.kind not in BREAKS, after[:OBJECT_WORDS]))
+    if _is_means(clause) or any(names_label(token, labels) for token in words):
+        return True
+    is_for_speaker = any(token.value == "me" or token.text in ("my", "our") for token in (*clause.body, *words))
+    is_physical = first.value == "it" or any(token.kind in NAMES and wordnet.is_object(token.text) for token in words)
+    return is_physical and not is_for_speaker
 
 
 def _is_own_act(lead: list[Token], is_aside: bool) -> bool:
@@ -154,7 +186,9 @@ def _verb_at(tokens: list[Token], at: int) -> tuple[Token, int] | None:
     if token.text in WISHES and (after.kind == "to" or after.text == "you"):
         return None
     is_owner = after.text == "'s" and word != "let"  # "Mark's mug"
-    if is_owner or not _may_command(token, word, after):
+    is_use = token_at(tokens, at - 1).kind == "to" and any(earlier.text in USING for earlier in tokens[:at])
+    is_use &= token.kind not in NO_VERBS and wordnet.is_verb(word) and after.kind in NAMES  # "use it to water plants"
+    if is_owner or not (is_use or _may_command(token, word, after)):
         return None
     role = token.value if token.kind == "verb" else "select" if word in ("search", "seek") else "handle"
     if token.text in verbs("refraining") or f"{token.text} {after.text}" in verbs("refraining") or after.value == "far":
@@ -206,6 +240,8 @@ def _may_command(token: Token, word: str, after: Token) -> bool:
             and after.kind != "of"
         )
         return is_going or (token.text in ("close", "lower") and _starts_object(after))
+    if token.kind == "portion" and word in verbs("preparations").values() and after.kind == "noun":
+        return True  # "slice bread"
     is_mostly_verb = token.kind == "unknown" and wordnet.usual_part(word) == "verb" and not word.endswith(("ed", "ing"))
     is_mostly_verb &= not (
         wordnet.is_thing(word) and after.kind in ("relation", "stop", "that") and after.value != "far"

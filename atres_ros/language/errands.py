@@ -2,11 +2,13 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from itertools import takewhile
 
 from atres_ros.errors import ForbiddenError
 from atres_ros.language.clauses import Clause, is_lead, verbs
 from atres_ros.language.nouns import is_akin, may_name
 from atres_ros.language.steps import Step, has_words, read_step
+from atres_ros.language.tagger import text_of
 from atres_ros.language.triples import Constraint, Mention, Reading
 
 
@@ -37,7 +39,15 @@ def errand(clauses: list[Clause], labels: Collection[str], is_reply: bool, goal_
     for step in steps:
         for other in allowed if step.is_forbidden else ():
             _exclude(other.same_as or other, step)
-    return _joined(main, steps)
+    reading = _joined(main, steps)
+    return replace(reading, of_rooms=tuple(dict.fromkeys([*_ways(clauses, main), *reading.of_rooms])))
+
+
+def _ways(clauses: list[Clause], main: Step) -> list[str]:
+    """The words with which a verb of going leads to another part of the building: "go upstairs", "go next door"."""
+    before = takewhile(lambda clause: clause.said is not main.clause.said, clauses)
+    said = [text_of(clause.said) for clause in (*before, main.clause) if clause.verb.value == "go"]
+    return [way for way in ("upstairs", "downstairs", "next door") if any(way in words for words in said)]
 
 
 def _joined(main: Step, steps: list[Step]) -> Reading:
@@ -95,8 +105,10 @@ def _locate(step: Step, earlier: list[Step]) -> None:
     if step.same_as or step.role == "go" or not earlier:
         return
     last, target = earlier[-1], step.reading.target
-    rooms = [one.target.room for one in earlier if one.target.room and (one.role == "go" or one.target.noun is None)]
-    step.describe(room=rooms[-1] if rooms and step.role != "put" else None)
+    rooms = [one for one in earlier if one.target.room and (one.role == "go" or one.target.noun is None)]
+    if rooms and step.role != "put":
+        step.describe(room=rooms[-1].target.room)
+        step.reading = replace(step.reading, of_rooms=(*rooms[-1].reading.of_rooms, *step.reading.of_rooms))
     is_placed = any(constraint.referents for constraint in target.constraints) or step.role == "put"
     is_waypoint = last.role == "go" or (last.clause.verb.text.startswith("open") and _takes_out(step))
     if is_waypoint and last.target.noun and not is_placed:

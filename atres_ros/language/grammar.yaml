@@ -185,7 +185,7 @@ word:
     once you are there, once you 're there, when you 're done, when you are done, once you 're done, once you are done]
   not: [not, "no", "n't", non, never, nor, neither, except, except for, excluding, other than, apart from, aside from,
     rather than, instead of, save for, minus, with the exception of, under no circumstances]
-  because: [because, since, so that, so i, so we, cause, in order to, as i, as we]
+  because: [because, since, so that, so i, so we, cause, in order to, so as to, as i, as we]
   without: [without]
   of: [of]
   to: [to]

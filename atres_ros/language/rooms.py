@@ -1,14 +1,18 @@
 """Rooms in a command: which one is named, and which words only describe it."""
 
 from collections.abc import Collection
+from itertools import takewhile
 
 from atres_ros.language import wordnet
 from atres_ros.language.nouns import kinship
 from atres_ros.language.phrases import ATTRIBUTES, NAMES
-from atres_ros.language.tagger import Token, text_of, token_at
+from atres_ros.language.tagger import Token, tag, text_of, token_at
 
 STOREYS = ("level", "floor", "storey", "story", "upstairs", "downstairs")
 IN_A_NAME = ("determiner", "ordinal", "number", "filler", "place", *ATTRIBUTES, *NAMES)
+AFTER_A_NAME = ("relation", "that", "of", "to", "from", "comma", "stop")
+OWNERS = ("'s", "his", "her", "their")
+ELSEWHERE = ("other", "another", "next", "upstairs", "downstairs")
 WAYS_IN = ("entrance", "entry", "entryway", "exit")
 
 
@@ -33,6 +37,18 @@ def room_at(tokens: list[Token], at: int, labels: Collection[str]) -> tuple[str,
     is_place = head.text in (*STOREYS, *WAYS_IN) or head.text.endswith("room") or wordnet.is_place(head.text)
     is_listed = any(kinship(head.text, label) in ("same", "kind") for label in labels)
     return (head.text, end) if is_place and not is_listed else None
+
+
+def singles_out_a_room(words: str) -> bool:
+    """Whether words about a room say which of several it is: "Bob's office", "the other kitchen", "room 12"."""
+    name = list(takewhile(lambda token: token.kind not in AFTER_A_NAME or token.text in ELSEWHERE, tag(words)))
+    for n, token in enumerate(name):
+        is_of_storey = not {token_at(name, n - 1).text, token_at(name, n + 1).text}.isdisjoint(STOREYS)
+        is_numbered = (token.kind in ("ordinal", "number") or token.text.isdecimal()) and not is_of_storey
+        is_elsewhere = token.text in ELSEWHERE and token_at(name, n + 1).kind != "determiner"
+        if is_numbered or is_elsewhere or token.text in OWNERS:
+            return True
+    return False
 
 
 def _is_in_name(tokens: list[Token], n: int, start: int) -> bool:

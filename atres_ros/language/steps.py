@@ -12,6 +12,7 @@ from atres_ros.language.tagger import Token, text_of, token_at
 from atres_ros.language.triples import Constraint, Mention, Reading
 
 COMMA, IT = Token("comma", "comma", ","), Token("pronoun", "it", "it")
+PASSING = (" out of", " past", " around")  # such a way does not end in its room
 CONDITIONS = ("if", "unless", "tomorrow", "later")
 
 
@@ -54,7 +55,9 @@ def read_step(clause: Clause, earlier: list[Step], labels: Collection[str], is_r
     room = room_at(whole := _whole(body), 0, labels)
     if room and (step.role == "go" or token_at(whole, room[1] - 1).kind != "noun"):
         # What is said of the room only describes the way there, unless it denies the step or sets a condition.
-        step.describe(room=room[0])
+        step.describe(room=None if clause.verb.text.endswith(PASSING) else room[0])
+        said = text_of(token for token in body if token.value != "courtesy" and token.kind not in ("and", "then"))
+        step.reading = replace(step.reading, of_rooms=(said,) * (said.removeprefix("the ") != room[0]))
         step.doubt(*(text_of(body[n : n + 4]) for n, t in enumerate(body) if t.kind == "not" or t.text in CONDITIONS))
     else:
         _read_object(step, body, earlier, labels, is_reply, goal_first)

@@ -4,6 +4,8 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from atres_ros.language import wordnet
+from atres_ros.language.nouns import is_known, vocabulary
 from atres_ros.language.phrases import ATTRIBUTES, NAMES
 from atres_ros.language.tagger import tag, words_of
 
@@ -27,6 +29,7 @@ LABELLINGS = (
     rf"{SUBJECT} is (?:actually|really) an? (?P<label>{WORDS})",
     rf"(?P<subject>{THIS}) is an? (?P<label>{WORDS})",
 )
+COMMON_USES = 5  # in WordNet's tagged corpus
 IN_A_NAME = (*NAMES, *ATTRIBUTES, "setting", "number", "ordinal")
 
 
@@ -49,12 +52,36 @@ def teaching_in(text: str, labels: Collection[str]) -> Teaching | None:
         rest = re.sub(r"^(?:the|an?|my|our|.*'s)(?: |$)", "", words)
         if not all(token.kind in IN_A_NAME for token in tag(rest, labels)) or words in ("my", "our"):
             continue
-        if pattern in LABELLINGS or words.startswith(("a ", "an ")):
+        is_labelling = pattern in LABELLINGS or words.startswith(("a ", "an "))
+        is_explicit = pattern == NAMINGS[0] or said[len(match["lead"]) :].startswith(("name ", "remember "))
+        if (is_labelling or not is_explicit) and _is_figurative(
+            words, rest, labels, rest == words and not is_labelling
+        ):
+            return None
+        if is_labelling:
             corrects = pattern != LABELLINGS[-1] or bool(re.search("no|actually", match["lead"]))
             # "A red mug" describes; a colour is no part of a label.
             return Teaching(subject, label=rest, corrects=corrects) if is_label(rest, labels) else None
         return Teaching(subject, name=words.removeprefix("the "))
     return None
+
+
+def _is_figurative(words: str, noun: str, labels: Collection[str], is_proper: bool) -> bool:
+    """ "My fault", "a mistake" and the end of "call it quits" name no object. `noun` is `words` less any determiner."""
+    if not noun or noun in labels or is_known(noun):
+        return False
+    if wordnet.senses(f"call it {words}"):  # an idiom
+        return True
+    head = noun.split()[-1]
+    part = wordnet.usual_part(head)
+    if is_proper:  # such a name may be any word but a common adjective or adverb: "Fluffy", unlike "even"
+        return part in ("adjective", "adverb") and sum(sense.count for sense in wordnet.senses(head)) >= COMMON_USES
+    if part is None or head in labels or head.isdecimal():  # a brand, or a word of the user's own
+        return False
+    is_around_us = (
+        noun in vocabulary("nouns")["rooms"] or wordnet.is_place(head) or wordnet.is_kind_of(head, "building")
+    )
+    return is_around_us or not (wordnet.is_object(head) or wordnet.is_kind_of(head, "animal"))
 
 
 def is_label(words: str, labels: Collection[str]) -> bool:

@@ -76,6 +76,12 @@ def is_thing(noun: str) -> bool:
     return any(sense.topic in PHYSICAL for form in forms for sense in senses(form, "noun")[:COMMON_SENSES])
 
 
+def is_object(noun: str) -> bool:
+    """Stricter than `is_thing`: one of its two most frequent senses is an artifact, a food or a plant."""
+    forms = (noun, *bases(noun, "noun"))
+    return any(sense.topic in (ARTIFACT, FOOD, PLANT) for form in forms for sense in senses(form, "noun")[:2])
+
+
 @lru_cache(8192)
 def is_kind_of(name: str, general: str) -> bool:
     """An apple is a fruit, and a cellphone is a cellular phone. Both names are base forms."""

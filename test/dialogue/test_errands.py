@@ -310,3 +310,95 @@ def test_a_pronoun_that_may_be_the_waypoint_or_the_last_result_is_checked(senten
 
 def test_what_is_picked_up_at_a_waypoint_is_the_waypoint():
     assert found(after("the apple").ground("go to the blue mug and pick it up")) == (BLUE_MUG,)
+
+
+@pytest.mark.parametrize("scene", [NAMED, BARE, homes.scanned()])
+def test_a_known_place_is_a_goal_of_its_own(scene):
+    result = api.ground(scene, "please drive to the lounge")
+    assert (result.status, result.selected, result.destination.name) == ("found", (), "living room")
+    assert result.to_json()["plan"]["in_reach"] and len(result.plan.approach) > 1
+    for x, y, _ in (pose.position for pose in result.plan.approach):
+        assert 4 < x < 8 and 0 < y < 4 and not (4.7 < x < 7.3 and y < 1.25), "in the room, and clear of the couch"
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "go to the garage",
+        "go to Bob's kitchen",
+        "go to the other kitchen",
+        "don't go to the kitchen",
+        "go out of the kitchen",
+        "go past the kitchen",
+        "go to the kitchen if it rains",
+        "go to the kitchen or the lounge",
+    ],
+)
+def test_a_place_that_is_unknown_unsure_or_not_the_goal_is_not_found(sentence):
+    result = api.ground(NAMED, sentence)
+    assert (result.status != "found", result.plan) == (True, None)
+
+
+def test_two_places_of_a_kind_are_named():
+    places = [place | {"name": f"{side} bedroom"} for place, side in zip(PLACES, ("guest", "main"), strict=False)]
+    result = api.ground(homes.home(places=places), "go to the bedroom")
+    assert result.status == "ambiguous" and "the guest bedroom or the main bedroom" in result.message
+
+
+def test_it_is_carried_through_a_place():
+    assert found(after("the apple", "go to the kitchen").ground("put it on the counter")) == (APPLE,)
+
+
+@pytest.mark.parametrize(
+    ("first", "words", "name", "place"),
+    [
+        ("take the apple to the living room", "no, to Anna's den", "anna's den", None),
+        ("take the apple to the living room", "no, the kitchen", "kitchen", None),
+        ("take the apple to the living room", "No, to the bed.", "bed", BED),
+        ("bring me the apple", "sorry, to the couch", "couch", homes.COUCH),
+        ("put the apple on the table in the kitchen", "no, in the living room", "table", SIDE_TABLE),
+        ("take the apple and put it on the bed", "no, into the fridge", "fridge", homes.FRIDGE),
+    ],
+)
+def test_a_correction_sends_the_same_object_elsewhere(first, words, name, place):
+    result = after(first).ground(words)
+    assert (found(result), result.destination.name, result.destination.object_id) == ((APPLE,), name, place)
+    assert result.plan.spot is not None and all(name in step.text for step in result.steps[1:])
+
+
+def test_a_correction_may_send_it_to_an_inferred_room():
+    result = after("take the apple to the living room", scene=BARE).ground("no, to the bedroom")
+    assert found(result) == (APPLE,) and result.plan.spot[0] > 8
+
+
+def test_a_correction_sends_the_robot_elsewhere():
+    assert after("the apple", "go to the kitchen").ground("no, to the lounge").destination.name == "living room"
+    assert found(after("go to the kitchen").ground("no, to the bed")) == (BED,)
+    assert found(after("go to the bed").ground("no, to the couch")) == (homes.COUCH,)
+    assert api.ground(NAMED, "no, to the lounge").status != "found"
+
+
+@pytest.mark.parametrize(
+    "remark",
+    [
+        "this is my fault",
+        "that's my point",
+        "that is John's idea",
+        "this is my office",
+        "no, that is a mistake",
+        "call it quits",
+        "call it a day",
+        "call it even",
+    ],
+)
+def test_a_figure_of_speech_teaches_nothing(remark):
+    result = (session := after("the apple")).ground(remark)
+    assert (result.status != "found", session.scene) == (True, NAMED)
+
+
+@pytest.mark.parametrize(
+    ("lesson", "name"),
+    [("this is my lunch", "my lunch"), ("call it Fluffy", "fluffy"), ("name it my favourite", "my favourite")],
+)
+def test_a_name_need_not_hold_the_label(lesson, name):
+    assert after("the apple", lesson).scene.names == {name: (APPLE,)}

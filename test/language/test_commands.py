@@ -205,3 +205,37 @@ def test_directions_are_from_the_robot(words, expected):
     if words != "to the right":
         others = r.room(*doors[:expected], *doors[expected + 1 :], viewpoint=viewpoint)
         assert api.ground(others, f"go through the door {words}").status != "found"
+
+
+@pytest.mark.parametrize(
+    ("text", "verbs"),
+    [
+        ("use the laptop to buy bread", ["use", "buy"]),
+        ("use the bottle for watering plants", ["use", "water"]),
+        ("get the bottle in order to fill cups", ["get", "fill"]),
+        ("pick up the apple to wash it", ["pick up", "wash"]),
+        ("get the laptop then slice apples", ["get", "slice"]),
+        ("get the laptop to check my mail", []),
+    ],
+)
+def test_a_purpose_that_the_robot_is_to_carry_out_is_a_step(flat, text, verbs):
+    result = api.ground(flat, text)
+    assert (result.status, [step.verb for step in result.steps]) == ("found", verbs)
+
+
+@pytest.mark.parametrize("purpose", ["get cheese", "get some cheese", "look for cheese"])
+def test_a_waypoint_is_not_found_in_place_of_what_is_fetched_there(flat, purpose):
+    assert api.ground(flat, f"go to the desk to {purpose}").status == "not_found"
+
+
+@pytest.mark.parametrize(
+    "way", ["to Bob's office", "to her office", "to the other office", "to office 12", "upstairs", "next door"]
+)
+def test_a_waypoint_that_says_which_room_is_checked(flat, way):
+    result = api.ground(flat, f"go {way} and get the laptop")
+    assert result.status == "ambiguous" and f"cannot check '{way.lower().removeprefix('to ')}'" in result.message
+    assert found(flat, "go to the office on level 2 and get the laptop") == (LAPTOP,)
+
+
+def test_a_room_that_is_left_does_not_hold_the_object(flat):
+    assert api.ground(flat, "go out of the office and get the mug").status == "ambiguous"

@@ -22,7 +22,7 @@ from atres_ros.nodes.goals.parts import Parts
 from atres_ros.nodes.goals.patience import POLL_S, Patience
 from atres_ros.nodes.outputs.answers import Outputs
 from atres_ros.nodes.outputs.object_messages import Placed
-from atres_ros.nodes.sensor_messages import encode_cloud, seconds
+from atres_ros.nodes.sensor_messages import NOTHING, encode_cloud, seconds
 from atres_ros.nodes.snapshot import Snapshot
 from atres_ros.scene.annotations import Lesson
 from atres_ros.scene.cloud import Cloud
@@ -211,7 +211,10 @@ class Goal:
         self._source = snapshot = max([snapshot, *looks.values()], key=lambda later: later.look_s)
         objects, masks, images, placed = [], [], [], self._place(snapshot)
         self._message = placed.described(result := _within(result, snapshot.scene))
-        if plan := result.plan:  # on the map as it is now
+        if (plan := result.plan) and plan.object_id is None:  # "go to the kitchen"
+            self._message.plan, self._mask = placed.plan(plan), encode_cloud(NOTHING, placed.header)
+            return
+        if plan and plan.object_id is not None:  # on the map as it is now
             space, place = api.plan(snapshot.scene, plan.object_id, self._config).space, result.destination
             self._message.plan = placed.plan(
                 replace(plan, space=space, destination_id=place.object_id if place else None)
