@@ -3,7 +3,7 @@
 Usage: python -m benchmarks.load DATA SCAN [--minutes 20] [--goals 10000]
 
 The scan's frames are sent back and forth as coloured clouds at 10 Hz, so the map never stops looking. Once it has its
-first look, a goal starts twice a second, with one of the room's sentences; each question is answered "1". Then the
+first map, a goal starts twice a second, with one of the room's sentences; each question is answered "1". Then the
 map is paused, so that only goals can change the memory, and they are sent back to back. Results carry their masks.
 """
 
@@ -126,7 +126,7 @@ def measure(client: GroundingClient, texts: Iterator[str], pid: int, sent: Any, 
 
     start = time.monotonic()
     client.ground(next(texts), max_questions=0)
-    print(f"the first look took {time.monotonic() - start:.0f} s", flush=True)
+    print(f"the first map took {time.monotonic() - start:.0f} s", flush=True)
     signal.signal(signal.SIGALRM, give_up)
     phase("minute", minutes, round(60 / GOAL_PERIOD_S), GOAL_PERIOD_S)
     pause_map()

@@ -10,7 +10,7 @@ float32 probability
 # The centre of a box turned about the vertical. Its z is up, and its x is the longer horizontal side.
 geometry_msgs/PoseStamped pose
 geometry_msgs/Vector3 size
-# The stamp of the newest look at it. Zero when it came from a file.
+# The stamp of the newest observation of it. Zero when it came from a file.
 builtin_interfaces/Time last_seen
 # The object that it stands on.
 int64 support_id -1

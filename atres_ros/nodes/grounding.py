@@ -11,13 +11,13 @@ from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from rclpy.parameter import Parameter
 
 from atres_ros import api
-from atres_ros.errors import AtresError, InputError
+from atres_ros.errors import AtresError, InputError, one_line
 from atres_ros.nodes.goals.outcome import Code, GoalError
 from atres_ros.nodes.goals.parts import Parts
 from atres_ros.nodes.goals.server import GoalServer
 from atres_ros.nodes.inputs.poses import Poses
-from atres_ros.nodes.inputs.rewinds import Rewinds
 from atres_ros.nodes.inputs.sensor import Sensor
+from atres_ros.nodes.inputs.time_jumps import TimeJumps
 from atres_ros.nodes.map_file import MapFile
 from atres_ros.nodes.map_worker import MapWorker
 from atres_ros.nodes.outputs.answers import Outputs
@@ -45,13 +45,13 @@ class GroundingNode(LifecycleNode):
         self._outputs = Outputs(self)
         self._goals = GoalServer(self, self._outputs)
         self._map_services = Services(self, self._outputs)
-        self._rewinds = Rewinds(self, self._on_rewind)
+        self._time_jumps = TimeJumps(self, self._on_rewind)
         self._diagnostics = Diagnostics(self, self._goals)
-        every(
-            self, 1, lambda: self._diagnostics.publish(self._state_machine.current_state[1], self._parts, self._sensor)
-        )
+        self._state = "unconfigured"  # rclpy has no public getter for the lifecycle's state
+        every(self, 1, lambda: self._diagnostics.publish(self._state, self._parts, self._sensor))
         self.add_on_set_parameters_callback(self._refuse_once_configured)
-        self._service_change_state.callback = partial(self._change_if_allowed, self._service_change_state.callback)
+        change_state = next(service for service in self.services if service.srv_type is ChangeState)
+        change_state.callback = partial(_change_if_allowed, change_state.callback)
         if read_settings(self).autostart:
             if self.trigger_configure() != TransitionCallbackReturn.SUCCESS:
                 raise InputError("the node could not be configured")
@@ -65,7 +65,7 @@ class GroundingNode(LifecycleNode):
             self._sensor, poses = None, Poses(self, config.pose)
             if not config.scene:
                 self._sensor = Sensor(self, config.input, config.perception, poses)
-                self._sensor.main.on_stamp = self._rewinds.note
+                self._sensor.main.on_stamp = self._time_jumps.note
             mapper = MapWorker(config, self._sensor, poses, self._outputs.map)
             self._map_file = MapFile(config, mapper) if config.map_file else None
             self._parts = Parts(config, mapper, poses)
@@ -77,21 +77,21 @@ class GroundingNode(LifecycleNode):
             if poses:
                 poses.close()
             return TransitionCallbackReturn.FAILURE
-        return TransitionCallbackReturn.SUCCESS
+        return self._enter("inactive")
 
     def on_activate(self, state: Any) -> TransitionCallbackReturn:
-        self._rewinds.forget()
+        self._time_jumps.forget()
         if self._sensor:
             self._sensor.start()
         self._goals.serve(self._parts)
-        return TransitionCallbackReturn.SUCCESS
+        return self._enter("active")
 
     def on_deactivate(self, state: Any) -> TransitionCallbackReturn:
         self._goals.serve(None)
         self._outputs.clear()
         if self._sensor:
             self._sensor.stop()
-        return TransitionCallbackReturn.SUCCESS
+        return self._enter("inactive")
 
     def on_cleanup(self, state: Any) -> TransitionCallbackReturn:
         if self._parts:
@@ -101,11 +101,15 @@ class GroundingNode(LifecycleNode):
             self._map_file.close()
         self._parts = self._map_services.parts = self._sensor = self._map_file = None
         self._outputs.map.show(None)
-        return TransitionCallbackReturn.SUCCESS
+        return self._enter("unconfigured")
 
     def on_shutdown(self, state: Any) -> TransitionCallbackReturn:
         self.on_deactivate(state)
-        return self.on_cleanup(state)
+        self.on_cleanup(state)
+        return self._enter("finalized")
+
+    def on_error(self, state: Any) -> TransitionCallbackReturn:
+        return self._enter("unconfigured")
 
     def wind_down(self) -> bool:
         """End the running goal, so that its client hears. True once that, and any save, is done."""
@@ -122,15 +126,23 @@ class GroundingNode(LifecycleNode):
         if self._sensor:
             self._sensor.rewind()
 
-    def _change_if_allowed(self, change: Any, request: ChangeState.Request, response: ChangeState.Response) -> Any:
-        """rclpy raises, and never responds, when it is given the id of a transition that the state lacks."""
-        allowed = [transition[0] for transition in self._state_machine.available_transitions]
-        return change(request, response) if request.transition.label or request.transition.id in allowed else response
+    def _enter(self, state: str) -> TransitionCallbackReturn:
+        self._state = state
+        return TransitionCallbackReturn.SUCCESS
 
     def _refuse_once_configured(self, parameters: list[Parameter]) -> SetParametersResult:
         if self._parts and not all(parameter.name.startswith(ROS_OWN) for parameter in parameters):
             return SetParametersResult(successful=False, reason="parameters are read on configure; clean up first")
         return SetParametersResult(successful=True)
+
+
+def _change_if_allowed(change: Any, request: ChangeState.Request, response: ChangeState.Response) -> Any:
+    """rclpy raises, and never responds, when it is given the id of a transition that the state lacks."""
+    try:
+        return change(request, response)
+    except RuntimeError as error:
+        log.warning("%s", one_line(error))
+        return response
 
 
 def main() -> None:

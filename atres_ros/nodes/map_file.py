@@ -96,7 +96,7 @@ class MapFile:
         if (snapshot and snapshot.scene) is (saved and saved.scene) and annotations is self._saved_annotations:
             return
         scene = snapshot.scene if snapshot else Scene((), places=annotations.places)
-        is_replaced = saved and (snapshot is None or snapshot.edition != saved.edition)  # cleared, or another loaded
+        is_replaced = saved and (snapshot is None or snapshot.generation != saved.generation)
         if saved and saved.scene.objects and (is_replaced or not self._is_backed_up):
             back_up(self._path, scene)
         save_scene(scene, self._path)

@@ -29,7 +29,7 @@ from atres_ros.nodes.outputs.map import MapOutputs
 from atres_ros.nodes.process import release_freed_memory
 from atres_ros.nodes.sensor_messages import seconds
 from atres_ros.nodes.settings import NodeConfig
-from atres_ros.nodes.snapshot import Look, Snapshot
+from atres_ros.nodes.snapshot import PosedObservation, Snapshot
 from atres_ros.readers.read import read
 from atres_ros.scene.annotations import Annotations
 from atres_ros.scene.archive import load_scene
@@ -74,15 +74,15 @@ class MapWorker:
         self._arrived_s: dict[str, float] = {}  # the stamp of each camera's newest
         self._unread_serial = self._awaited_serial = 0
         self._header = Header(frame_id=config.pose.fixed_frame or "map")
-        self._edition = 0
+        self._generation = 0
         self._viewpoint: np.ndarray | None = None
         self._jump: Jump | None = None
         self.latest: Snapshot | None = None  # whether or not it can be trusted
         self._taken_s = 0.0  # when the data that the snapshot last agreed with was taken, on the monotonic clock
-        self.is_looking = self.is_paused = False
-        self.is_first_look = True  # the map is of one keyframe at most, whose small things and names are still sought
-        self.demand_s: float | None = None  # data stamped after this is looked at even if nothing has changed
-        self.demanded_camera = ""  # if it is this camera's; empty for any
+        self.is_busy = self.is_paused = False
+        self.is_first_map = True  # the map is of one keyframe at most, whose small things and names are still sought
+        self._demand_s: float | None = None
+        self._demanded_camera = ""
         self._problem: tuple[GoalError, float] | None = None  # with the time from which it fails goals
         self._stopped = threading.Event()
         self._publish()
@@ -115,6 +115,15 @@ class MapWorker:
     def stages(self) -> dict[str, Stage]:
         return self._map.timings.stages
 
+    @contextmanager
+    def demanding(self, after_s: float | None, camera: str) -> Iterator[None]:
+        """Meanwhile, this camera's first frame after `after_s` is made a keyframe. An empty name is any camera."""
+        self._demanded_camera, self._demand_s = camera, after_s
+        try:
+            yield
+        finally:
+            self._demand_s = None
+
     def hurry(self) -> Callable[[], bool]:
         """Read the frames that have arrived so far before any later ones. Returns a check of whether that is done."""
         mapper = self._mapper
@@ -138,7 +147,7 @@ class MapWorker:
 
     def load(self, path: Path) -> Scene:
         if self._sensor and not self._config.pose.fixed_frame:
-            raise InputError("with no pose.fixed_frame the next look would replace the map")
+            raise InputError("with no pose.fixed_frame the next frame would replace the map")
         scene = load_scene(path)
         if self._sensor and not self._config.input.detections_topic and not (scene.is_perceived and scene.cloud):
             raise InputError(f"{path}: holds boxes and no scan, so the sensor's frames cannot be added to it")
@@ -146,7 +155,7 @@ class MapWorker:
         with self._editing():
             self._map.load(scene)
             self.annotations = Annotations.of(scene).with_places(self._places)
-            self._edition, self._problem, self._taken_s = self._edition + 1, None, time.monotonic()
+            self._generation, self._problem, self._taken_s = self._generation + 1, None, time.monotonic()
         return scene
 
     def clear(self) -> None:
@@ -156,7 +165,7 @@ class MapWorker:
                 self._sensor.offer_latched()
             else:
                 self._map.load(Scene(()))
-            self._edition += 1
+            self._generation += 1
             self.annotations = Annotations(self.annotations.places)
             if self._jump:
                 self._problem = None
@@ -229,7 +238,7 @@ class MapWorker:
         assert self._sensor
         observation, taken_s, due_s = None, 0.0, 0.0
         while not self._stopped.wait(POLL_S):
-            is_demanded = self.demand_s is not None and not self._problem and not self._arrivals
+            is_demanded = self._demand_s is not None and not self._problem and not self._arrivals
             if self.is_paused or (time.monotonic() < due_s and not is_demanded):
                 continue
             try:
@@ -277,15 +286,15 @@ class MapWorker:
                 pause_s = max(self._config.input.period_s, 1)
                 self._fail(error, self._config.input.max_age_s)
             finally:
-                self.is_looking = False
+                self.is_busy = False
 
     def _advance(self) -> bool:
         """Returns false when there was nothing to do."""
         before, mapper = self._map.scene, self._mapper
-        self.is_looking = bool(self._arrivals or (mapper and mapper.queue))
+        self.is_busy = bool(self._arrivals or (mapper and mapper.queue))
         with self._arriving:
             arrived, self._arrivals = list(self._arrivals), deque(maxlen=WAITING_FRAMES)
-        newest = next((a for a in arrived[::-1] if self.demanded_camera in ("", a.observation.camera)), None)
+        newest = next((a for a in arrived[::-1] if self._demanded_camera in ("", a.observation.camera)), None)
         for arrival in arrived:
             self._integrate(arrival, arrival is newest)
         if mapper is None or self._jump:
@@ -293,14 +302,14 @@ class MapWorker:
         try:
             if mapper.queue:
                 mapper.step(self._awaited_serial)
-            elif self.demand_s is not None or not mapper.refine():
+            elif self._demand_s is not None or not mapper.refine():
                 return bool(arrived)
         except Exception as error:
             if not _may_pass(error):  # or one bad keyframe would hold up the rest for good
                 mapper.skip(self._awaited_serial)
             raise
         self._prepare_and_publish()
-        if self.is_looking and self._problem and self._problem[0].code != Code.NO_TRANSFORM:
+        if self.is_busy and self._problem and self._problem[0].code != Code.NO_TRANSFORM:
             self._problem = None
         if self._map.scene is not before:
             release_freed_memory()
@@ -311,15 +320,17 @@ class MapWorker:
         if arrival.taken_s < self._sensor.started_s:
             return
         header, data = arrival.observation.header, moved(arrival.observation.data, arrival.pose)
-        demand_s = self.demand_s
-        stamp_s, served_s = seconds(header.stamp), self.latest.look_s if self.latest else 0
+        demand_s = self._demand_s
+        stamp_s, served_s = seconds(header.stamp), self.latest.observed_s if self.latest else 0
         if isinstance(data, Detections):
-            is_look = cast(DetectionMap, self._map).integrate(data, stamp_s).is_keyframe
+            is_observed = cast(DetectionMap, self._map).integrate(data, stamp_s).is_keyframe
         else:
             demanded = is_newest and demand_s is not None and served_s <= demand_s < stamp_s
-            is_look = self._fuse(data, arrival, demanded)
+            is_observed = self._fuse(data, arrival, demanded)
         self._header = Header(frame_id=self._config.pose.fixed_frame or header.frame_id, stamp=header.stamp)
-        self._prepare_and_publish(Look(arrival.observation, arrival.pose, self._map.correction) if is_look else None)
+        self._prepare_and_publish(
+            PosedObservation(arrival.observation, arrival.pose, self._map.correction) if is_observed else None
+        )
         self._taken_s = arrival.taken_s
         if self._jump:
             advice = "" if self._jump.shift is not None else "; mend the localisation, or clear the map"
@@ -344,28 +355,28 @@ class MapWorker:
             mapper.step()
         return demanded and change.is_keyframe
 
-    def _prepare_and_publish(self, look: Look | None = None) -> None:
+    def _prepare_and_publish(self, observed: PosedObservation | None = None) -> None:
         if (scene := self._scene) and scene.is_perceived and not (self.latest and self.latest.scene is scene):
             api.prepare(scene, self._config)
-        self._publish(look)
+        self._publish(observed)
 
-    def _publish(self, look: Look | None = None) -> None:
+    def _publish(self, observed: PosedObservation | None = None) -> None:
         if self._stopped.is_set():
             return
         live, old, scene = self._map, self.latest, self._scene
         if old and old.scene is scene:
-            is_past = old.look_s <= seconds(self._header.stamp)  # unless time has gone back
-            self.latest = replace(old, header=self._header, look=look or (old.look if is_past else None))
+            is_past = old.observed_s <= seconds(self._header.stamp)  # unless time has gone back
+            self.latest = replace(old, header=self._header, observed=observed or (old.observed if is_past else None))
         else:
-            snapshot = Snapshot(scene, self._header, look, self._edition) if scene else None
+            snapshot = Snapshot(scene, self._header, observed, self._generation) if scene else None
             self._outputs.show(snapshot)  # first, or an answer from this snapshot would be withdrawn as stale
             self.latest = snapshot
             if scene and not (old and len(old.scene.listed) == len(scene.listed)):
                 log.info("the scene has %d objects", len(scene.listed))
         self._viewpoint = live.viewpoint
         self._unread_serial = mapper.unread_serial if (mapper := self._mapper) else 0
-        if scene and self.is_first_look:
-            self.is_first_look = bool(mapper and mapper.keyframes <= 1 and mapper.spare_work)
+        if scene and self.is_first_map:
+            self.is_first_map = bool(mapper and mapper.keyframes <= 1 and mapper.spare_work)
         self._jump, last = live.jump, live.last_jump or Jump(None)
         self.status = MapStatus(
             header=self._header,

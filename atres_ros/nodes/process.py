@@ -40,7 +40,7 @@ class _RosHandler(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         if record.levelno == logging.WARNING and record.name.startswith(WARN_ONCE):
-            if record.getMessage() in self._warned:  # what it says of one look, it says of them all
+            if record.getMessage() in self._warned:  # it would repeat for every keyframe
                 return
             self._warned.add(record.getMessage())
         # rclpy ties a severity to each line that logs, so each needs a line of its own.

@@ -18,7 +18,7 @@ from atres_ros.nodes.goals.outcome import GoalError
 from atres_ros.nodes.goals.parts import Parts
 from atres_ros.nodes.map_file import back_up
 from atres_ros.nodes.outputs.answers import Outputs
-from atres_ros.nodes.outputs.object_messages import Placed
+from atres_ros.nodes.outputs.object_messages import SceneMessages
 from atres_ros.nodes.process import BURST, on_worker
 from atres_ros.scene.archive import save_scene
 from atres_ros.scene.files import check_output
@@ -80,11 +80,11 @@ class Services:
         parts.mapper.check()
         if (snapshot := parts.mapper.snapshot) is None:
             return Ask.Response(text="I have no current map of the room yet.")
-        answer, placed = (
+        answer, messages = (
             api.ask(snapshot.scene, request.question, parts.config),
-            Placed(snapshot.scene, snapshot.header),
+            SceneMessages(snapshot.scene, snapshot.header),
         )
-        objects = [placed.object(n) for n in answer.object_ids]
+        objects = [messages.object(n) for n in answer.object_ids]
         self._outputs.answer(objects, answer.text, snapshot)
         return Ask.Response(answered=answer.answered, text=answer.text, short_answer=answer.short, objects=objects)
 
@@ -124,20 +124,20 @@ def _look_up(parts: Parts, request: LookUp.Request) -> LookUp.Response:
     parts.mapper.check()
     if (snapshot := parts.mapper.snapshot) is None:
         raise InputError("I have no current map of the room yet.")
-    scene, placed = snapshot.scene, parts.placed(snapshot, request.target_frame)
+    scene, messages = snapshot.scene, parts.messages(snapshot, request.target_frame)
     result = (
         parts.by_id(scene, request.object_id) if is_by_id else api.ground(scene, request.sentence, config=parts.config)
     )
     if result.lesson:
         raise InputError("a look-up teaches nothing; send the sentence as a goal, or call name_object")
-    described, is_found = placed.described(result), result.status == "found"
+    described, is_found = messages.described(result), result.status == "found"
     return LookUp.Response(
         found=is_found,
         message=result.message,
-        objects=placed.candidates(c for c in result.candidates if is_found and c.object.id in result.selected),
+        objects=messages.candidates(c for c in result.candidates if is_found and c.object.id in result.selected),
         candidates=described.candidates,
         destination=described.destination,
-        plan=placed.plan(result.plan),
+        plan=messages.plan(result.plan),
     )
 
 

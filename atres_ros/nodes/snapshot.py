@@ -15,34 +15,34 @@ from atres_ros.scene.scene import Scene
 
 
 @dataclass(frozen=True, eq=False)
-class Look:
+class PosedObservation:
     observation: Observation
-    pose: np.ndarray  # of the sensor in the scene's frame, as the robot stated it
-    correction: np.ndarray  # takes the drift out of that pose
+    pose: np.ndarray  # (4, 4), of the sensor in the scene's frame, as the robot stated it
+    correction: np.ndarray  # (4, 4), takes the drift out of that pose
 
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
     scene: Scene
     header: Header  # the scene's frame, and the stamp of the newest data that was compared with it
-    look: Look | None = None  # the data that has just gone into it
-    edition: int = 0  # counts the maps that were loaded or cleared: an id means one object only within an edition
+    observed: PosedObservation | None = None  # the data that has just gone into it
+    generation: int = 0  # counts the maps that were loaded or cleared: an id means one object only within a generation
 
     @property
-    def look_s(self) -> float:
-        """The look's stamp, or zero."""
-        return seconds(self.look.observation.header.stamp) if self.look else 0.0
+    def observed_s(self) -> float:
+        """The observation's stamp, or zero."""
+        return seconds(self.observed.observation.header.stamp) if self.observed else 0.0
 
     def is_from(self, camera: str) -> bool:
-        """Whether the look is this camera's. An empty name is any camera."""
-        return bool(self.look and camera in ("", self.look.observation.camera))
+        """Whether the observation is this camera's. An empty name is any camera."""
+        return bool(self.observed and camera in ("", self.observed.observation.camera))
 
     def seen(self, object_id: int) -> tuple[Cloud, Image | None]:
-        """An object's points in the look, at the sensor's resolution, and which of its pixels they are."""
-        assert self.look
-        if (cloud := self.look.observation.readings()) is None:
+        """An object's points in the observation, at the sensor's resolution, and which of its pixels they are."""
+        assert self.observed
+        if (cloud := self.observed.observation.readings()) is None:
             return self.scene.mask([object_id]), None
-        pose = self.look.correction @ self.look.pose
+        pose = self.observed.correction @ self.observed.pose
         indices = readings_on(self.scene, self.scene.object(object_id), cloud, pose)
         mask = cloud.select(indices)
         mask = Cloud(transform(pose, mask.points), mask.colors)
@@ -50,4 +50,4 @@ class Snapshot:
             return mask, None
         pixels = np.zeros(cloud.shape, np.uint8)
         pixels.flat[indices] = 255
-        return mask, encode_image(pixels, "mono8", self.look.observation.header)
+        return mask, encode_image(pixels, "mono8", self.observed.observation.header)

@@ -27,7 +27,7 @@ class SceneObject:
     confidence: float = 1.0  # probability that the label is right
     indices: np.ndarray | None = None  # its mask: indices into the scene's cloud
     embedding: np.ndarray | None = None  # unit appearance vector
-    last_seen_s: float = 0.0  # stamp of the newest look at it; 0 when the input had none
+    last_seen_s: float = 0.0  # stamp of the newest observation of it; 0 when the input had none
     support_id: int | None = None  # the object that it stands on
     objectness: float = 1.0  # probability that the mask is one whole thing, and not a part or a group
     part_of: int | None = None  # the id of its whole

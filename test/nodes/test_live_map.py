@@ -66,7 +66,7 @@ def test_a_moved_object_keeps_its_id_and_a_taken_one_is_forgotten(camera):
     frames = len(camera.stamps)
     camera.ros.until(lambda: len(camera.stamps) > frames + 2)
     goal = camera.ros.send(object_id=camera.at(BLUE)[0].id)
-    assert (goal.result().error_code, goal.feedback) == (Code.NONE, []), "a goal does not wait for a look under way"
+    assert (goal.result().error_code, goal.feedback) == (Code.NONE, []), "a goal waits for no keyframe"
     camera.ros.until(lambda: camera.at(there))
     assert (camera.at(there)[0].id, camera.at(RED)) == (red, [])
 

@@ -10,14 +10,14 @@ from std_msgs.msg import Header
 from atres_ros.action import Ground
 from atres_ros.dialogue.result import Result
 from atres_ros.msg import Question, Reply, SceneObject
+from atres_ros.nodes.goals.deadline import POLL_S, Deadline
 from atres_ros.nodes.goals.outcome import Code, GoalError
-from atres_ros.nodes.goals.patience import POLL_S, Patience
 from atres_ros.nodes.outputs.answers import Outputs
 
 
 class Conversation:
-    def __init__(self, handle: Any, patience: Patience, outputs: Outputs, reply_timeout_s: float) -> None:
-        self._handle, self._patience, self._outputs, self._timeout_s = handle, patience, outputs, reply_timeout_s
+    def __init__(self, handle: Any, deadline: Deadline, outputs: Outputs, reply_timeout_s: float) -> None:
+        self._handle, self._deadline, self._outputs, self._timeout_s = handle, deadline, outputs, reply_timeout_s
         self._replies: queue.SimpleQueue[Reply] = queue.SimpleQueue()
         self.question: Question | None = None  # the open one
 
@@ -31,7 +31,7 @@ class Conversation:
 
     def ask(self, result: Result, candidates: list[SceneObject], header: Header) -> Reply:
         late = GoalError(Code.NO_ANSWER, "I got no answer in time.")
-        self._patience.check(late)
+        self._deadline.check(late)
         number, text = result.rounds + 1, result.question
         ids = {"header": header, "goal_id": self._handle.goal_id, "question_id": number}
         self.question = Question(sentence=self._handle.request.sentence, text=text, candidates=candidates, **ids)
@@ -47,7 +47,7 @@ class Conversation:
             self._outputs.candidates(candidates, self.question.text)  # last, since markers are slow to make
             limit = time.monotonic() + self._timeout_s
             while time.monotonic() < limit:
-                self._patience.check(late)
+                self._deadline.check(late)
                 with suppress(queue.Empty):
                     reply = self._replies.get(timeout=POLL_S)
                     if reply.question_id == number:  # and not a second reply to the question before

@@ -17,11 +17,11 @@ from atres_ros.dialogue.memory import Memory
 from atres_ros.dialogue.result import Destination, Result
 from atres_ros.msg import Plan, Reply
 from atres_ros.nodes.goals.conversation import Conversation
+from atres_ros.nodes.goals.deadline import POLL_S, Deadline
 from atres_ros.nodes.goals.outcome import Code, GoalError, as_goal_error
 from atres_ros.nodes.goals.parts import Parts
-from atres_ros.nodes.goals.patience import POLL_S, Patience
 from atres_ros.nodes.outputs.answers import Outputs
-from atres_ros.nodes.outputs.object_messages import Placed
+from atres_ros.nodes.outputs.object_messages import SceneMessages
 from atres_ros.nodes.sensor_messages import NOTHING, encode_cloud, seconds
 from atres_ros.nodes.snapshot import Snapshot
 from atres_ros.scene.annotations import Lesson
@@ -37,23 +37,23 @@ class Goal:
         self._handle, self._request, self._outputs = handle, handle.request, outputs
         self._parts, self._config, self._mapper = parts, parts.config, parts.mapper
         self._is_by_id = self._request.object_id != Ground.Goal.NO_OBJECT
-        clicks = [] if self._is_by_id else parts.recollection.take_points()
+        clicks = [] if self._is_by_id else parts.history.take_points()
         self._points = [self._request.point] if self._request.point.header.frame_id else clicks
         self._memory = Memory()
         self._after_s = max(seconds(self._request.observed_after), 0) or None
-        self._look_deadline = time.monotonic() + self._config.look_timeout_s
+        self._observe_by_s = time.monotonic() + self._config.look_timeout_s
         self._camera = ""  # the one that the second look must be from; empty for any
         self._message, self._mask = Ground.Result(), PointCloud2()
         self._source: Snapshot | None = None  # what the message's objects were taken from
-        self.patience = Patience(handle)
-        self.conversation = Conversation(handle, self.patience, outputs, self._config.reply_timeout_s)
+        self.deadline = Deadline(handle)
+        self.conversation = Conversation(handle, self.deadline, outputs, self._config.reply_timeout_s)
 
     def run(self) -> None:
         """Work out the answer. Nothing of it is published before `finish`."""
         try:
             self._outputs.clear()
             self._validate()
-            self.patience.check()
+            self.deadline.check()
             self._source = snapshot = self._snapshot(self._after_s)
             result = (
                 self._parts.by_id(snapshot.scene, self._request.object_id)
@@ -71,12 +71,12 @@ class Goal:
         message = self._message
         try:
             if message.error_code == Code.NONE or self._handle.is_cancel_requested:
-                self.patience.check()
+                self.deadline.check()
             if message.error_code == Code.NONE:
                 assert self._source
                 self._outputs.found(message.objects, self._mask, message.plan, self._source)
                 if not self._is_by_id:
-                    self._parts.recollection.keep(self._source.edition, self._memory)
+                    self._parts.history.keep(self._source.generation, self._memory)
         except Exception as cause:
             self._fail(cause)
         if message.error_code != Code.NONE:
@@ -92,7 +92,7 @@ class Goal:
         message.error_code, message.error_msg, message.message = error.code, str(error), str(error)
         message.objects, message.masks, message.mask_images, message.plan = [], [], [], Plan()
         if not self._is_by_id:
-            self._parts.recollection.drop()
+            self._parts.history.drop()
 
     def _validate(self) -> None:
         if self._request.sentence.strip() and self._request.object_id != Ground.Goal.NO_OBJECT:
@@ -102,36 +102,34 @@ class Goal:
         if self._after_s and self._config.scene:
             raise GoalError(Code.INVALID_GOAL, "observed_after needs a sensor, and this node serves a stored scene")
         if self._request.camera and not self._after_s:
-            raise GoalError(Code.INVALID_GOAL, "camera chooses whose look to wait for, so it needs observed_after")
+            raise GoalError(Code.INVALID_GOAL, "camera chooses whose frame to wait for, so it needs observed_after")
         self._camera = self._mapper.camera_called(self._request.camera)
 
     def _snapshot(self, after_s: float | None) -> Snapshot:
-        """Wait for a scene, and for one that has a look later than `after_s` if that is given."""
-        late = GoalError(Code.TIMEOUT, "the time-out passed before " + ("a new look" if after_s else "the first look"))
-        self._mapper.demanded_camera, self._mapper.demand_s, told = self._camera, after_s, False
-        try:
+        """Wait for a scene, and for one that has an observation later than `after_s` if that is given."""
+        awaited, told = "a new observation" if after_s else "the first map", False
+        late = GoalError(Code.TIMEOUT, f"the time-out passed before {awaited}")
+        with self._mapper.demanding(after_s, self._camera):
             while True:
-                is_early = self._mapper.is_first_look and not (after_s or self._is_by_id or self._mapper.is_paused)
+                is_early = self._mapper.is_first_map and not (after_s or self._is_by_id or self._mapper.is_paused)
                 snapshot = None if is_early else self._mapper.snapshot
-                if snapshot and (not after_s or (snapshot.look_s > after_s and snapshot.is_from(self._camera))):
+                if snapshot and (not after_s or (snapshot.observed_s > after_s and snapshot.is_from(self._camera))):
                     self._mapper.check()
                     return snapshot
                 if self._mapper.is_paused:
-                    raise GoalError(Code.MAP_PAUSED, "the map is paused, and the goal needs a new look")
-                if not self._mapper.is_looking:  # a busy computer may hold up messages until the look is done
+                    raise GoalError(Code.MAP_PAUSED, "the map is paused, and the goal needs a new observation")
+                if not self._mapper.is_busy:  # a busy computer may hold up messages until the keyframe is read
                     self._mapper.check()
-                self.patience.check(late)
-                if after_s and time.monotonic() > self._look_deadline:
-                    raise GoalError(Code.TIMEOUT, "look_timeout_s passed with no newer look at the object")
+                self.deadline.check(late)
+                if after_s and time.monotonic() > self._observe_by_s:
+                    raise GoalError(Code.TIMEOUT, "look_timeout_s passed with no newer observation of the object")
                 if not told:
                     self._say_looking()
                     told = True
                 time.sleep(POLL_S)
-        finally:
-            self._mapper.demand_s = None
 
-    def _place(self, snapshot: Snapshot) -> Placed:
-        return self._parts.placed(snapshot, self._request.target_frame)
+    def _messages(self, snapshot: Snapshot) -> SceneMessages:
+        return self._parts.messages(snapshot, self._request.target_frame)
 
     def _in_scene(self, snapshot: Snapshot, point: PointStamped) -> np.ndarray:
         return np.asarray(self._parts.in_scene(snapshot.header.frame_id, point.header.frame_id, [point.point])[0])
@@ -143,16 +141,16 @@ class Goal:
             self._source = snapshot = newer
             dialogue = self._start(snapshot)
         while True:
-            result, placed = dialogue.result, self._place(snapshot)
-            self._message = placed.described(result)
+            result, messages = dialogue.result, self._messages(snapshot)
+            self._message = messages.described(result)
             if not result.question or result.rounds >= self._request.max_questions:
                 break
             try:
-                reply = self.conversation.ask(result, placed.candidates(result.choices), placed.header)
+                reply = self.conversation.ask(result, messages.candidates(result.choices), messages.header)
             except GoalError as error:
                 if error.code != Code.NO_ANSWER or result.status != "found":
                     raise
-                self.patience.check()  # the goal's own time-out still ends it
+                self.deadline.check()  # the goal's own time-out still ends it
                 break  # with no destination, the result stands
             self._answer(dialogue, reply, snapshot)
         if result.status == "found":
@@ -162,12 +160,12 @@ class Goal:
         raise GoalError(next((code for holds, code in failures if holds), plain), result.message)
 
     def _start(self, snapshot: Snapshot) -> Errand:
-        self._memory = Memory(self._parts.recollection.last(snapshot.edition))
+        self._memory = Memory(self._parts.history.last(snapshot.generation))
         for point in self._points:
             self._memory.point_at(self._in_scene(snapshot, point))
         start = partial(api.start, snapshot.scene, self._request.sentence, self._config, memory=self._memory)
         late = GoalError(Code.TIMEOUT, "the time-out passed before the LLM answered")
-        return self.patience.wait_for(start, late) if self._config.language.llm_url else start()
+        return self.deadline.wait_for(start, late) if self._config.language.llm_url else start()
 
     def _with_backlog_read(self) -> Snapshot:
         """The map once the keyframes that wait now have been read: they may hold the thing."""
@@ -177,7 +175,7 @@ class Goal:
             if self._mapper.is_paused:
                 raise GoalError(Code.MAP_PAUSED, "the map is paused, and keyframes that may hold the thing are unread")
             self._mapper.check()
-            self.patience.check(GoalError(Code.TIMEOUT, "the time-out passed before the waiting keyframes were read"))
+            self.deadline.check(GoalError(Code.TIMEOUT, "the time-out passed before the waiting keyframes were read"))
             time.sleep(POLL_S)
         return self._snapshot(None)
 
@@ -197,56 +195,58 @@ class Goal:
 
     def _learn(self, lesson: Lesson, snapshot: Snapshot) -> Snapshot:
         self._newer(snapshot, (lesson.object_id,), None)
-        self.patience.check()
+        self.deadline.check()
         self._mapper.annotate(lambda known: known.taught(lesson))
         return self._newer(snapshot, (lesson.object_id,), None)
 
     def _deliver(self, result: Result, snapshot: Snapshot) -> None:
         chances = {candidate.object.id: candidate.probability for candidate in result.candidates}
-        self._look_deadline = time.monotonic() + self._config.look_timeout_s
+        self._observe_by_s = time.monotonic() + self._config.look_timeout_s
         if result.rounds or not self._after_s:  # the map has gone on during the dialogue, or the LLM's reading
             snapshot = self._newer(snapshot, result.selected, self._after_s)
         self._mapper.check()  # the sensor may have stopped during the dialogue
-        looks = self._looks(snapshot, result.selected) if self._after_s else {}
-        self._source = snapshot = max([snapshot, *looks.values()], key=lambda later: later.look_s)
-        objects, masks, images, placed = [], [], [], self._place(snapshot)
-        self._message = placed.described(result := _within(result, snapshot.scene))
+        observing = self._observing(snapshot, result.selected) if self._after_s else {}
+        self._source = snapshot = max([snapshot, *observing.values()], key=lambda later: later.observed_s)
+        objects, masks, images, messages = [], [], [], self._messages(snapshot)
+        self._message = messages.described(result := _within(result, snapshot.scene))
         if (plan := result.plan) and plan.object_id is None:  # "go to the kitchen"
-            self._message.plan, self._mask = placed.plan(plan), encode_cloud(NOTHING, placed.header)
+            self._message.plan, self._mask = messages.plan(plan), encode_cloud(NOTHING, messages.header)
             return
         if plan and plan.object_id is not None:  # on the map as it is now
             space, place = api.plan(snapshot.scene, plan.object_id, self._config).space, result.destination
-            self._message.plan = placed.plan(
+            self._message.plan = messages.plan(
                 replace(plan, space=space, destination_id=place.object_id if place else None)
             )
         for n in result.selected:
-            mask, image = looks[n].seen(n) if looks else (snapshot.scene.mask([n]), None)
-            if looks and (look := looks[n].look):
+            mask, image = observing[n].seen(n) if observing else (snapshot.scene.mask([n]), None)
+            if observing and (observed := observing[n].observed):
                 # The robot reaches by its own pose, so put back the drift that the map took out.
-                placed = self._place(looks[n])
-                placed = replace(placed, pose=placed.pose @ np.linalg.inv(look.correction))
-            objects.append(placed.object(n, chances[n]))
-            masks.append((Cloud(transform(placed.pose, mask.points), mask.colors), placed.header))
+                messages = self._messages(observing[n])
+                messages = replace(messages, pose=messages.pose @ np.linalg.inv(observed.correction))
+            objects.append(messages.object(n, chances[n]))
+            masks.append((Cloud(transform(messages.pose, mask.points), mask.colors), messages.header))
             images += [image] if image else []
         self._message.objects = objects
-        self._mask = encode_cloud(Cloud.joined([mask for mask, _ in masks]), placed.header)
+        self._mask = encode_cloud(Cloud.joined([mask for mask, _ in masks]), messages.header)
         if not self._request.omit_masks:
             self._message.masks = [self._mask] if len(masks) == 1 else [encode_cloud(*mask) for mask in masks]
             self._message.mask_images = images
 
-    def _looks(self, snapshot: Snapshot, object_ids: tuple[int, ...]) -> dict[int, Snapshot]:
-        """Wait until each object has been in a look: this snapshot's or a later one's."""
-        looks: dict[int, Snapshot] = {}
+    def _observing(self, snapshot: Snapshot, object_ids: tuple[int, ...]) -> dict[int, Snapshot]:
+        """Wait until each object has been observed. Returns, by id, the first snapshot in which it was."""
+        observing: dict[int, Snapshot] = {}
         while True:
-            looks |= {n: snapshot for n in object_ids if snapshot.scene.object(n).last_seen_s == snapshot.look_s}
-            if len(looks) == len(object_ids):
-                return looks
-            snapshot = self._newer(snapshot, object_ids, snapshot.look_s)
+            observing |= {
+                n: snapshot for n in object_ids if snapshot.scene.object(n).last_seen_s == snapshot.observed_s
+            }
+            if len(observing) == len(object_ids):
+                return observing
+            snapshot = self._newer(snapshot, object_ids, snapshot.observed_s)
 
     def _newer(self, old: Snapshot, object_ids: tuple[int, ...], after_s: float | None) -> Snapshot:
         """The current snapshot, which must still hold these objects."""
         snapshot = self._snapshot(after_s)
-        if snapshot.edition != old.edition:
+        if snapshot.generation != old.generation:
             raise GoalError(Code.NOT_FOUND, "The map has been cleared or replaced.")
         if gone := set(object_ids) - {item.id for item in snapshot.scene.objects}:
             raise GoalError(Code.NOT_FOUND, f"The {old.scene.object(min(gone)).label} is no longer there.")

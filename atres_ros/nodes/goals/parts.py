@@ -8,11 +8,11 @@ from std_msgs.msg import Header
 
 from atres_ros import api
 from atres_ros.dialogue.result import Candidate, Result
+from atres_ros.nodes.goals.history import History
 from atres_ros.nodes.goals.outcome import Code, GoalError
-from atres_ros.nodes.goals.recollection import Recollection
 from atres_ros.nodes.inputs.poses import Poses
 from atres_ros.nodes.map_worker import MapWorker
-from atres_ros.nodes.outputs.object_messages import Placed
+from atres_ros.nodes.outputs.object_messages import SceneMessages
 from atres_ros.nodes.sensor_messages import seconds
 from atres_ros.nodes.settings import NodeConfig
 from atres_ros.nodes.snapshot import Snapshot
@@ -25,20 +25,20 @@ class Parts:
     config: NodeConfig
     mapper: MapWorker
     poses: Poses
-    recollection: Recollection = field(default_factory=Recollection)
+    history: History = field(default_factory=History)
 
-    def placed(self, snapshot: Snapshot, target: str) -> Placed:
-        """Things stay put in a fixed frame, so its latest transform holds; a sensor's frame needs the look's own."""
+    def messages(self, snapshot: Snapshot, target: str) -> SceneMessages:
+        """In the target frame: by the latest transform from a fixed frame, and by the stamp's from a sensor's."""
         source = snapshot.header
         if target in ("", source.frame_id):
-            return Placed(snapshot.scene, source)
+            return SceneMessages(snapshot.scene, source)
         if self.config.pose.fixed_frame or self.config.scene:
             due = Header(frame_id=source.frame_id) if self.mapper.is_still else source
             pose, stamp = self.poses.latest(target, due, self.config.input.max_age_s)
         else:
             pose, stamp = self.poses.between(target, source)
         stamp = stamp if seconds(stamp) else source.stamp  # a static transform has none
-        return Placed(snapshot.scene, Header(frame_id=target, stamp=stamp), pose)
+        return SceneMessages(snapshot.scene, Header(frame_id=target, stamp=stamp), pose)
 
     def in_scene(self, scene_frame: str, frame: str, points: list[Point] | list[Point32]) -> np.ndarray:
         """(N, 3) points of a frame, in the scene's. An empty frame is the scene's own."""

@@ -82,7 +82,7 @@ class GoalServer:
 
     def interrupt(self, error: GoalError) -> None:
         if self._goal:
-            self._goal.patience.interrupt(error)
+            self._goal.deadline.interrupt(error)
 
     async def _execute(self, handle: Any) -> Ground.Result:
         if self._parts is None:
@@ -131,7 +131,7 @@ class GoalServer:
         if self._goal and self._goal.conversation.question:
             self._answer_open(point=point)
         elif self._parts:
-            self._parts.recollection.click(point)
+            self._parts.history.click(point)
 
     def _answer_open(self, **content: Any) -> None:
         question = (self._goal and self._goal.conversation.question) or Question()

@@ -3,9 +3,6 @@
 from collections.abc import Iterator
 from contextlib import closing
 
-from rclpy.exceptions import InvalidNamespaceException
-from rclpy.impl.implementation_singleton import rclpy_implementation
-
 from atres_ros.doctor.findings import Finding
 from atres_ros.doctor.request import Request
 from atres_ros.errors import AtresError, one_line
@@ -28,7 +25,7 @@ def check_graph(request: Request) -> Iterator[Finding]:
                 yield Finding("skip", "topics", f"give --cloud-topic or --depth-topic; {sensors_seen(scout)}")
             else:
                 yield from _check_input(probe, setup or Setup(request.namespace or "", request.use_sim_time), request)
-        except (AtresError, InvalidNamespaceException, rclpy_implementation.RCLInvalidROSArgsError) as error:
+        except AtresError as error:
             yield Finding("FAULT", "settings", one_line(error).rstrip(":"), "correct that parameter or flag")
 
 

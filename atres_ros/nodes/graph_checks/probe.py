@@ -7,9 +7,12 @@ from collections.abc import Callable
 from typing import Any
 
 import rclpy
+from rclpy.exceptions import InvalidNamespaceException
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
+
+from atres_ros.errors import InputError, one_line
 
 POLL_S = 0.05
 
@@ -24,7 +27,10 @@ class Probe:
 
     def node(self, namespace: str = "", *ros_args: str) -> Node:
         name, arguments = f"atres_doctor_{uuid.uuid4().hex[:8]}", ["--ros-args", *ros_args]
-        node = rclpy.create_node(name, namespace=namespace, context=self._context, cli_args=arguments)
+        try:
+            node = rclpy.create_node(name, namespace=namespace, context=self._context, cli_args=arguments)
+        except (InvalidNamespaceException, RuntimeError) as error:  # rclpy exports no class for a bad remapping
+            raise InputError(one_line(error)) from error
         self._executor.add_node(node)
         return node
 

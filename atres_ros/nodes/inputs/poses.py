@@ -25,7 +25,7 @@ from atres_ros.readers.bags.transforms import MAX_GAP_S, between
 from atres_ros.readers.messages import frame_name
 
 NO_TF2 = "tf2_ros is not installed; run rosdep install"
-HISTORY_S = 120  # longer than a look takes on a CPU
+HISTORY_S = 120  # longer than the first map takes on a CPU
 PATH_STEP_S = 0.1
 CLOCKS_DIFFER_S = 3600
 QOS = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)

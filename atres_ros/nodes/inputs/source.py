@@ -17,7 +17,7 @@ from atres_ros.mapping.sweeps import is_sweep
 from atres_ros.nodes.detection_messages import decode_detections, header_of
 from atres_ros.nodes.goals.outcome import Code, GoalError
 from atres_ros.nodes.inputs.feed import Feed, feeds_for
-from atres_ros.nodes.inputs.placing import Placing
+from atres_ros.nodes.inputs.pose_check import PoseCheck
 from atres_ros.nodes.inputs.poses import Poses
 from atres_ros.nodes.process import now_s
 from atres_ros.nodes.sensor_messages import decode_cloud, seconds
@@ -72,7 +72,7 @@ class Source:
                 raise InputError("bad setting input.detections_topic: that is the node's own output")
             self._labels = read_labels(Path(config.labels_file).expanduser()) if config.labels_file else []
         self._camera = DepthCamera(self.main.topic, self._color.topic if self._color else "", perception)
-        self._placing = Placing(perception, poses)
+        self._pose_check = PoseCheck(perception, poses)
         self._is_sensor = False  # whether the cloud topic has shown itself to be a camera's or a lidar's
         self._fixed_frame = self._frame = poses.fixed_frame if poses else ""  # the second is of the last detections
         self._taken: Any = None
@@ -119,8 +119,8 @@ class Source:
             if self._awaits_color_info() and self._color_info:
                 raise GoalError(code, f"no message on {self._color_info.topic}: {self._color_info.trouble}")
             raise GoalError(code, f"no colour image is stamped within {PAIRED_S} s of a depth image")
-        if self._placing.fault:
-            raise GoalError(Code.PERCEPTION_FAILED, f"{self.main.topic}: {self._placing.fault}")
+        if self._pose_check.fault:
+            raise GoalError(Code.PERCEPTION_FAILED, f"{self.main.topic}: {self._pose_check.fault}")
 
     def _decoded(self, message: Any, color: Any) -> Observation:
         if self._info:
@@ -138,8 +138,8 @@ class Source:
             if not self._camera.is_registered(depth.header.frame_id, color.header.frame_id):
                 in_color = self._in_color(depth.header, color.header.frame_id, color_info)
         frame = self._camera.frame(depth, info, color, color_info, in_color)
-        frame = replace(frame, pose=OPTICAL_IN[self._placing.axes(depth.header) or "optical"])
-        self._placing.check(depth.header, frame, self._camera.depth_scale(depth))
+        frame = replace(frame, pose=OPTICAL_IN[self._pose_check.axes(depth.header) or "optical"])
+        self._pose_check.check(depth.header, frame, self._camera.depth_scale(depth))
         return Observation(depth.header, frame)
 
     def _in_color(self, depth: Header, color_frame: str, color_info: CameraInfo | None) -> np.ndarray:
@@ -181,10 +181,12 @@ class Source:
         return Observation(header, usable(sent, self._unit))
 
     def _of_picture(self, header: Header, frame: Frame, cloud: Cloud) -> Observation:
-        turn = turn_of_cloud(header.frame_id, self._placing.axes(header), frame.pose, frame.depth.shape == cloud.shape)
+        turn = turn_of_cloud(
+            header.frame_id, self._pose_check.axes(header), frame.pose, frame.depth.shape == cloud.shape
+        )
         if not np.allclose(turn, np.eye(4)):
             frame, cloud = replace(frame, pose=turn @ frame.pose), replace(cloud, points=transform(turn, cloud.points))
-        self._placing.check(header, frame, 0)
+        self._pose_check.check(header, frame, 0)
         return Observation(header, frame, cloud)
 
     def _is_fixed(self, header: Header) -> bool:

@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 
 class _Shown(NamedTuple):
-    edition: int
+    generation: int
     ids: set[int]
 
 
@@ -62,20 +62,20 @@ class Outputs:
         with self._lock:
             self._publish_found(objects, mask)
             self._plan.publish(plan_markers(plan))
-            self._found = _Shown(source.edition, {item.id for item in objects})
+            self._found = _Shown(source.generation, {item.id for item in objects})
             self._withdraw_stale()
 
     def candidates(self, objects: list[SceneObject], caption: str, source: Snapshot | None = None) -> None:
         """With a `source`, they are withdrawn once one of them has left the map."""
         with self._lock:
             self._markers.publish(markers(objects[:MAX_NUMBERED], caption, numbered=True))
-            self._found = _Shown(source.edition, {item.id for item in objects}) if source else None
+            self._found = _Shown(source.generation, {item.id for item in objects}) if source else None
             self._withdraw_stale()
 
     def answer(self, objects: list[SceneObject], text: str, source: Snapshot | None = None) -> None:
         with self._lock:
             self._answer.publish(answer_markers(objects, text))
-            self._answered = _Shown(source.edition, {item.id for item in objects}) if source else None
+            self._answered = _Shown(source.generation, {item.id for item in objects}) if source else None
             self._withdraw_stale()
 
     def question(self, question: Question) -> None:
@@ -88,7 +88,9 @@ class Outputs:
 
     def _on_map(self, snapshot: Snapshot | None) -> None:
         with self._lock:
-            self._mapped = _Shown(snapshot.edition, {item.id for item in snapshot.scene.objects}) if snapshot else None
+            self._mapped = (
+                _Shown(snapshot.generation, {item.id for item in snapshot.scene.objects}) if snapshot else None
+            )
             self._withdraw_stale()
 
     def _withdraw_stale(self) -> None:
@@ -98,7 +100,9 @@ class Outputs:
             self._clear_answer()
 
     def _is_mapped(self, shown: _Shown) -> bool:
-        return self._mapped is not None and shown.edition == self._mapped.edition and shown.ids <= self._mapped.ids
+        return (
+            self._mapped is not None and shown.generation == self._mapped.generation and shown.ids <= self._mapped.ids
+        )
 
     def _clear_found(self) -> None:
         self._found = None

@@ -62,7 +62,7 @@ class Diagnostics:
         if mapper.is_paused:
             return self._status("map", WARN, "paused", values)
         if mapper.snapshot is None:
-            return self._status("map", WARN, "waiting for a look", values)
+            return self._status("map", WARN, "waiting for the first map", values)
         return self._status("map", OK, "ready", values)
 
     def _status(self, part: str, level: bytes, message: str, values: dict[str, Any]) -> DiagnosticStatus:

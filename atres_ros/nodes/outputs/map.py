@@ -11,7 +11,7 @@ from visualization_msgs.msg import MarkerArray
 
 from atres_ros.msg import MapStatus, PlaceArray, SceneObjectArray
 from atres_ros.nodes.outputs.markers import map_markers
-from atres_ros.nodes.outputs.object_messages import Placed
+from atres_ros.nodes.outputs.object_messages import SceneMessages
 from atres_ros.nodes.outputs.places import place_messages
 from atres_ros.nodes.process import LATCHED
 from atres_ros.nodes.sensor_messages import NOTHING, display_cloud
@@ -24,8 +24,8 @@ SHOWN_POINTS = 400_000  # at most, so that a large map costs no more to show tha
 
 def map_messages(scene: Scene, header: Header) -> tuple[SceneObjectArray, MarkerArray, PointCloud2]:
     """The listed objects, markers for the whole ones, and the cloud."""
-    placed, cloud = Placed(scene, header), scene.cloud or NOTHING
-    objects = [placed.object(item.id) for item in scene.listed]
+    messages, cloud = SceneMessages(scene, header), scene.cloud or NOTHING
+    objects = [messages.object(item.id) for item in scene.listed]
     markers = map_markers([item for item in objects if item.part_of == item.NO_WHOLE])
     shown = cloud.select(cloud.valid[:: len(cloud.points) // SHOWN_POINTS + 1])
     return SceneObjectArray(header=header, objects=objects), markers, display_cloud(shown, header)

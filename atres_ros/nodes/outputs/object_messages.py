@@ -18,12 +18,12 @@ from atres_ros.scene.scene import Scene
 
 
 @dataclass(frozen=True, eq=False)
-class Placed:
-    """A scene, seen from the header's frame."""
+class SceneMessages:
+    """Makes messages of a scene's objects, in the header's frame."""
 
     scene: Scene
     header: Header
-    pose: np.ndarray = field(default_factory=lambda: np.eye(4))  # of the scene's frame in the header's
+    pose: np.ndarray = field(default_factory=lambda: np.eye(4))  # (4, 4), scene frame to header frame
 
     def object(self, object_id: int, probability: float | None = None) -> msg.SceneObject:
         item = self.scene.object(object_id)

@@ -13,10 +13,10 @@ POLL_S = 0.02
 T = TypeVar("T")
 
 
-class Patience:
+class Deadline:
     def __init__(self, handle: Any) -> None:
         self._handle = handle
-        self._deadline = time.monotonic() + (seconds(handle.request.timeout) or math.inf)
+        self._expires_s = time.monotonic() + (seconds(handle.request.timeout) or math.inf)
         self._interruption: GoalError | None = None
 
     def interrupt(self, error: GoalError) -> None:
@@ -28,11 +28,11 @@ class Patience:
             raise GoalError(Code.CANCELLED, "Cancelled.")
         if self._interruption:
             raise self._interruption
-        if late and time.monotonic() > self._deadline:
+        if late and time.monotonic() > self._expires_s:
             raise late
 
     def wait_for(self, work: Callable[[], T], late: GoalError) -> T:
-        """For work that may hang. If the goal ends first, the work is left to finish unheard."""
+        """For work that may hang. If the goal ends first, the work is left to finish, and its result is dropped."""
         thread = ThreadPoolExecutor(1)
         outcome = thread.submit(work)
         thread.shutdown(wait=False)

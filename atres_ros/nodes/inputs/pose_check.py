@@ -16,7 +16,7 @@ PAIRS_KEPT = 6
 MIN_WITNESSES = 2  # pairs that must each fit another reading better; one jump of the pose spoils one pair
 
 
-class Placing:
+class PoseCheck:
     """Its methods wait for poses, so call them outside callbacks."""
 
     def __init__(self, config: PerceptionConfig, poses: Poses | None) -> None:

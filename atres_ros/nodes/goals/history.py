@@ -8,7 +8,7 @@ from geometry_msgs.msg import PointStamped
 from atres_ros.dialogue.memory import MAX_POINTS, POINT_LASTS_S, Memory, Recalled
 
 
-class Recollection:
+class History:
     """Each goal gets a `Memory` of its own, so one that fails or is preempted leaves nothing behind."""
 
     def __init__(self) -> None:
@@ -23,12 +23,12 @@ class Recollection:
         clicks, self._clicks = self._clicks, deque(maxlen=MAX_POINTS)
         return [point for at_s, point in clicks if time.monotonic() - at_s < POINT_LASTS_S]
 
-    def last(self, edition: int) -> Recalled | None:
-        """Ids hold only within an edition of the map."""
-        return self._last[1] if self._last[0] == edition else None
+    def last(self, generation: int) -> Recalled | None:
+        """Ids hold only within a generation of the map."""
+        return self._last[1] if self._last[0] == generation else None
 
-    def keep(self, edition: int, memory: Memory) -> None:
-        self._last = edition, memory.last
+    def keep(self, generation: int, memory: Memory) -> None:
+        self._last = generation, memory.last
 
     def drop(self) -> None:
         self._last = 0, None

@@ -10,7 +10,7 @@ from rclpy.node import Node
 LEAST_S = 1.0  # messages may be a little out of order
 
 
-class Rewinds:
+class TimeJumps:
     """Watches the node's simulated clock and the sensor's stamps. `on_rewind` is told how far back time went."""
 
     def __init__(self, node: Node, on_rewind: Callable[[float], None]) -> None:
