@@ -80,6 +80,7 @@ class DialogueConfig(Group):
     found_probability: float = Field(default=0.8, gt=0.5, lt=1)
     max_rounds: int = Field(default=6, ge=0, le=255)
     confirm: bool = False
+    screen: bool = False  # the operator sees the numbered candidates
     checkpoint: str = ""
 
 

@@ -73,6 +73,7 @@
       found_probability: 0.8 # an object is found once it is this likely
       max_rounds: 6          # questions before it gives up as ambiguous
       confirm: false         # true asks "Do you mean ...?" before every found
+      screen: false          # true when the operator sees the numbered candidates, though no topic shows it
       checkpoint: ""         # the learned dialogue, when `checkpoint` is taken by the network
 
     robot:                   # for the approach poses
