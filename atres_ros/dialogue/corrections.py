@@ -8,6 +8,7 @@ from atres_ros.dialogue.references import References, is_moving
 from atres_ros.errors import NotUnderstoodError
 from atres_ros.grounding.doubts import doubts
 from atres_ros.grounding.grounder import Grounder
+from atres_ros.grounding.relations import RELATIONS
 from atres_ros.grounding.rooms import with_article
 from atres_ros.language.nouns import is_akin, singular
 from atres_ros.language.relation_words import spoken
@@ -43,7 +44,11 @@ def correction(grounder: Grounder, text: str, last: Recalled, references: Refere
     def with_place(new: Mention, relation: str = "") -> Reading:
         kept = with_target(references.pinned(last.object_ids, replace(_bare(target), plural=len(last.object_ids) > 1)))
         moved = Constraint("relation", relation or (goal.slot if goal else "near"), new.name, (new,))
-        where = f"{spoken(moved.slot)} the {new.noun}" if new.noun else f"in {with_article(new.room or new.name)}"
+        where = (
+            f"{spoken(moved.slot, RELATIONS)} the {new.noun}"
+            if new.noun
+            else f"in {with_article(new.room or new.name)}"
+        )
         steps = tuple(
             replace(s, destination=moved, text=f"{s.verb} it {where}") if s.is_on_target and s.destination else s
             for s in kept.steps

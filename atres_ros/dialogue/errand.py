@@ -19,6 +19,7 @@ from atres_ros.dialogue.steps import asked_place
 from atres_ros.dialogue.visits import is_going, visit
 from atres_ros.floorplan.plan import Plan
 from atres_ros.grounding.grounder import Grounder
+from atres_ros.grounding.relations import RELATIONS
 from atres_ros.grounding.rooms import middle_of
 from atres_ros.language.relation_words import spoken
 from atres_ros.language.teaching import Teaching, teaching_in
@@ -155,7 +156,9 @@ class Errand:
         new = Destination(goal.slot, name, answer.selected[0] if is_found else None)
         result = replace(_sent_to(result, new), rounds=answer.rounds)
         if answer.question:
-            lead = f"Which {name} should {'they' if len(result.selected) > 1 else 'it'} go {spoken(goal.slot)}?"
+            lead = (
+                f"Which {name} should {'they' if len(result.selected) > 1 else 'it'} go {spoken(goal.slot, RELATIONS)}?"
+            )
             lead = lead if len(answer.candidates) > 1 else f"I am not sure of the {name}."
             misheard = "I did not understand the reply. " * answer.message.startswith("I did not understand the reply")
             return replace(

@@ -103,7 +103,7 @@ class References:
     @cached_property
     def _clauses(self) -> tuple[list[Token], list[Clause]]:
         """The sentence as it was said: the words before its first command, and its commands."""
-        return split(tag(" ".join(self._words), self._labels), self._labels)
+        return split(tag(" ".join(self._words), self._labels, RELATIONS), self._labels)
 
     def _is_a_place(self, words: Words) -> bool:
         """ "The kitchen", as a whole reply."""
@@ -283,7 +283,11 @@ class References:
         return found
 
     def _kind(self, word: str) -> str:
-        return "noun" if word in self._stand_ins.nouns else next((token.kind for token in tag(word, self._labels)), "")
+        return (
+            "noun"
+            if word in self._stand_ins.nouns
+            else next((token.kind for token in tag(word, self._labels, RELATIONS)), "")
+        )
 
     def _with_destination(self, reading: Reading, words: Words) -> Reading:
         """ "Next to it" is the last result. "There" is a point, and so is "here", or else it is where the robot is."""

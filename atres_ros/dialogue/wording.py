@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from atres_ros.grounding.colors import NAMES
+from atres_ros.grounding.relations import RELATIONS
 from atres_ros.language.nouns import plural, singular
 from atres_ros.language.relation_words import spoken
 from atres_ros.language.triples import Constraint, Mention
@@ -49,9 +50,9 @@ def phrase(constraint: Constraint) -> str:
     """The words that follow "it is"."""
     if constraint.referents:
         others = joined(f"the {described(referent, referent.name)}" for referent in constraint.referents)
-        words = f"{spoken(constraint.slot)} {others}"
+        words = f"{spoken(constraint.slot, RELATIONS)} {others}"
     elif constraint.type == "relation":
-        words = f"{spoken(constraint.slot)} you"
+        words = f"{spoken(constraint.slot, RELATIONS)} you"
     elif constraint.slot in FROM_THE_ROBOT:
         words = FROM_THE_ROBOT[constraint.slot]
     elif constraint.type == "place" and constraint.slot != "alone":

@@ -1,6 +1,6 @@
 """Spatial relations. Each is one function from `Pairs` to a (targets, referents) fit between 0 and 1.
 
-A new one needs no other file: `relation` gives both readers its words, and it gets the weights that all share.
+A new one needs no other file: the readers are given `RELATIONS` with its words, and it gets the weights that all share.
 """
 
 from collections.abc import Callable, Sequence
@@ -12,7 +12,7 @@ import numpy as np
 
 from atres_ros.grounding.layout import Layout, sigmoid
 from atres_ros.grounding.viewer import Viewer
-from atres_ros.language.relation_words import teach
+from atres_ros.language.relation_words import RelationWords
 from atres_ros.scene.geometry import unit
 
 
@@ -84,20 +84,29 @@ class Pairs:
         return Pairs.of(self.viewer, self.referents, self.targets)
 
 
-Relation = Callable[[Pairs], np.ndarray]
+Fit = Callable[[Pairs], np.ndarray]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Relation(RelationWords):
+    fit: Fit
+
+    def __call__(self, pairs: Pairs) -> np.ndarray:
+        return self.fit(pairs)
+
+
 RELATIONS: dict[str, Relation] = {}
 
 
-def relation(function: Relation | None = None, *, said: Sequence[str] = (), inverse: str | None = None) -> Any:
+def relation(function: Fit | None = None, *, said: Sequence[str] = (), inverse: str | None = None) -> Any:
     """Register a relation under its function's name. One that gives no phrases has them in grammar.yaml.
 
     `said` lists the phrases for it, and `inverse` names the relation that the referent then has to the target.
     """
     if function is None:
         return partial(relation, said=said, inverse=inverse)
-    slot = function.__name__.rstrip("_")
-    RELATIONS[slot] = function
-    teach(slot, [said] if isinstance(said, str) else said, inverse)
+    phrases = (said,) if isinstance(said, str) else tuple(said)
+    RELATIONS[function.__name__.rstrip("_")] = Relation(phrases, inverse, fit=function)
     return function
 
 

@@ -11,7 +11,7 @@ from atres_ros.language.relation_words import PLACE_RELATIONS
 
 @dataclass
 class Discourse:
-    graph: Graph = field(default_factory=Graph)
+    graph: Graph
     target: Thing = field(default_factory=Thing)
     settled: bool = False  # the target was pointed out, by "this" or by a verb
     subject: Thing | None = None  # of the clause

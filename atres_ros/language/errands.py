@@ -7,18 +7,21 @@ from itertools import takewhile
 from atres_ros.errors import ForbiddenError
 from atres_ros.language.clauses import Clause, is_lead, verbs
 from atres_ros.language.nouns import is_akin, may_name
+from atres_ros.language.relation_words import Relations
 from atres_ros.language.steps import Step, has_words, read_step
 from atres_ros.language.tagger import text_of
 from atres_ros.language.triples import Constraint, Mention, Reading
 
 
-def errand(clauses: list[Clause], labels: Collection[str], is_reply: bool, goal_first: bool = False) -> Reading:
+def errand(
+    clauses: list[Clause], labels: Collection[str], relations: Relations, is_reply: bool, goal_first: bool = False
+) -> Reading:
     """The reading of the first step that is not a preparation for a later one, with all the steps."""
     steps: list[Step] = []
     clauses = [replace(clause, lead=list(clause.lead), front=list(clause.front)) for clause in clauses]
     for clause in clauses:
         if clause.verb.value != "go" or has_words(clause.body) or len(clauses) == 1:  # not "go and get the mug"
-            steps.append(read_step(clause, steps, labels, is_reply, goal_first))
+            steps.append(read_step(clause, steps, labels, relations, is_reply, goal_first))
         elif len(clause.lead) > 1 or clause.front or clause.denials:
             following = clauses[min(clauses.index(clause) + 1, len(clauses) - 1)]
             following.lead[:0], following.front[:0] = clause.lead, clause.front

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from atres_ros.language.nouns import may_name, singular, vocabulary
 from atres_ros.language.phrases import Thing
-from atres_ros.language.relation_words import INVERSE
+from atres_ros.language.relation_words import Relations, inverse_of
 from atres_ros.language.triples import Constraint, Mention
 
 MAX_DEPTH = 3
@@ -22,6 +22,7 @@ class Edge:
 
 @dataclass
 class Graph:
+    relations: Relations
     things: list[Thing] = field(default_factory=list)
     edges: list[Edge] = field(default_factory=list)
 
@@ -44,7 +45,7 @@ class Graph:
             if edge.subject is not thing:
                 if thing not in edge.objects or edge.loose or (path and self._leads(path[0], edge.subject)):
                     continue
-                slot, others = INVERSE.get(edge.slot, "near"), [edge.subject]
+                slot, others = inverse_of(edge.slot, self.relations), [edge.subject]
             if any(other in (*path, thing) for other in others) or self._restated(edge):
                 continue
             negated = edge.negated or any(e.negated for e in self._between(edge) if e.slot == "has")

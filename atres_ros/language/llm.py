@@ -12,6 +12,7 @@ from atres_ros.language.chat import ChatError, complete, json_in
 from atres_ros.language.graph import Edge, Graph
 from atres_ros.language.nouns import singular
 from atres_ros.language.phrases import Thing
+from atres_ros.language.relation_words import Relations
 from atres_ros.language.sentence import parse
 from atres_ros.language.tagger import tag
 from atres_ros.language.triples import Constraint, Reading, Viewpoint
@@ -63,13 +64,13 @@ class _Answer(BaseModel):
     destination: _Destination | None = None
 
 
-def read_with_llm(text: str, labels: Collection[str], relations: Collection[str], config: LanguageConfig) -> Reading:
+def read_with_llm(text: str, labels: Collection[str], relations: Relations, config: LanguageConfig) -> Reading:
     """Raises `ChatError` when the endpoint fails or is slow, or its answer does not fit the sentence."""
     content = complete(_prompt(text, relations), config, _schema(relations))
     return _Checker(text, labels, relations).reading(json_in(content, _Answer, "triples"))
 
 
-def _prompt(text: str, relations: Collection[str]) -> list[dict[str, str]]:
+def _prompt(text: str, relations: Relations) -> list[dict[str, str]]:
     messages = [{"role": "system", "content": INSTRUCTIONS.format(relations=", ".join(relations))}]
     for sentence, answer in EXAMPLES.items():
         triples = [dict(zip(_Triple.model_fields, triple, strict=True)) for triple in answer["triples"]]
@@ -78,7 +79,7 @@ def _prompt(text: str, relations: Collection[str]) -> list[dict[str, str]]:
     return [*messages, {"role": "user", "content": text.lower()}]
 
 
-def _schema(relations: Collection[str]) -> dict[str, Any]:
+def _schema(relations: Relations) -> dict[str, Any]:
     """Stricter than what is accepted: a server that obeys it can write only known relations."""
     schema = _Answer.model_json_schema()
     triple, destination = schema["$defs"]["_Triple"], schema["$defs"]["_Destination"]
@@ -91,14 +92,14 @@ def _schema(relations: Collection[str]) -> dict[str, Any]:
 class _Checker:
     """Turns an answer into a `Reading`, and lets in nothing that the sentence does not say."""
 
-    def __init__(self, text: str, labels: Collection[str], relations: Collection[str]) -> None:
+    def __init__(self, text: str, labels: Collection[str], relations: Relations) -> None:
         self._labels, self._relations = labels, relations
         self._words = self._words_of(text)
-        self._tokens = tag(text, labels)
+        self._tokens = tag(text, labels, relations)
         self._meanings = {token.value for token in self._tokens}
         self._denies = any(token.kind in ("not", "without") for token in self._tokens)
         self._things: dict[str, Thing] = {}
-        self._graph = Graph()
+        self._graph = Graph(relations)
 
     def reading(self, answer: _Answer) -> Reading:
         for triple in answer.triples:
@@ -186,5 +187,5 @@ class _Checker:
         return set(self._words_of(phrase)) <= set(self._words)
 
     def _words_of(self, text: str) -> list[str]:
-        tokens = [token for token in tag(text, self._labels) if token.value not in ("the", "a")]
+        tokens = [token for token in tag(text, self._labels, self._relations) if token.value not in ("the", "a")]
         return [singular(word) for token in tokens for word in token.text.split()]

@@ -9,10 +9,10 @@ from atres_ros.language.command import Command
 from atres_ros.language.context import settled
 from atres_ros.language.cursor import END, Cursor
 from atres_ros.language.discourse import Discourse, is_like
-from atres_ros.language.graph import Edge, is_plural
+from atres_ros.language.graph import Edge, Graph, is_plural
 from atres_ros.language.nouns import is_akin, is_known
 from atres_ros.language.phrases import Phrase, Thing, phrases_of
-from atres_ros.language.relation_words import PLACE_RELATIONS
+from atres_ros.language.relation_words import PLACE_RELATIONS, Relations
 from atres_ros.language.tagger import Token
 from atres_ros.language.triples import Constraint, Mention, Reading, Viewpoint
 
@@ -24,6 +24,7 @@ POINTS = Token("verb", "select", "")  # stands for a step's verb among its words
 def read_clause(
     tokens: list[Token],
     labels: Collection[str],
+    relations: Relations,
     verb: Token | None = None,
     is_reply: bool = False,
     antecedent: Mention | None = None,
@@ -31,7 +32,7 @@ def read_clause(
 ) -> Reading:
     """The target may have no noun. `antecedent` is what "it" and "there" mean, from an earlier step."""
     tokens = settled(tokens, labels)
-    parser = _Parser(phrases_of(tokens), Command(verb, goal_first), is_reply, antecedent)
+    parser = _Parser(phrases_of(tokens), Command(verb, goal_first), relations, is_reply, antecedent)
     reading = parser.reading()
     return replace(reading, unread=unread(tokens, reading, tuple(parser.dropped)))
 
@@ -41,9 +42,11 @@ def _is_one_of(thing: Thing, group: Thing) -> bool:
 
 
 class _Parser:
-    def __init__(self, phrases: list[Phrase], command: Command, is_reply: bool, antecedent: Mention | None) -> None:
+    def __init__(
+        self, phrases: list[Phrase], command: Command, relations: Relations, is_reply: bool, antecedent: Mention | None
+    ) -> None:
         self._is_reply, self._cursor = is_reply, Cursor(phrases)
-        self._talk, self._command = Discourse(), command
+        self._talk, self._command = Discourse(Graph(relations)), command
         self._negated = False
         self._forbidden: list[str] = []
         self.dropped: list[Token] = []  # relations that led nowhere

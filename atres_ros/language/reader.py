@@ -9,6 +9,7 @@ from atres_ros.errors import ForbiddenError, NotUnderstoodError
 from atres_ros.language.chat import ChatError
 from atres_ros.language.llm import read_with_llm
 from atres_ros.language.reconciling import reconciled
+from atres_ros.language.relation_words import Relations
 from atres_ros.language.sentence import check_length, parse
 from atres_ros.language.triples import Reading
 
@@ -17,7 +18,7 @@ FALLBACK = "The LLM's reading failed ({}), so the local reader was used."
 log = logging.getLogger(__name__)
 
 
-def read_sentence(text: str, labels: Collection[str], relations: Collection[str], config: LanguageConfig) -> Reading:
+def read_sentence(text: str, labels: Collection[str], relations: Relations, config: LanguageConfig) -> Reading:
     """The LLM if one is set and answers well, and otherwise the local reader, or a `ChatError` with no fallback."""
     if not config.llm_url:
         return parse(text, labels, relations)
@@ -31,7 +32,7 @@ def read_sentence(text: str, labels: Collection[str], relations: Collection[str]
     if local and (local.steps or local.forbidden):  # the triples have no form for these
         return local
     try:
-        return reconciled(read_with_llm(text, labels, relations, config), local, text, labels)
+        return reconciled(read_with_llm(text, labels, relations, config), local, text, labels, relations)
     except ChatError as error:
         if not config.llm_fallback:
             raise ChatError(f"the LLM's reading failed: {error}") from None
@@ -43,9 +44,7 @@ def read_sentence(text: str, labels: Collection[str], relations: Collection[str]
         raise NotUnderstoodError(f"{error}. {note.removesuffix('.')}") from None
 
 
-def reading_of(
-    text: str, labels: Collection[str], relations: Collection[str], config: LanguageConfig
-) -> Reading | None:
+def reading_of(text: str, labels: Collection[str], relations: Relations, config: LanguageConfig) -> Reading | None:
     """None when it is not understood."""
     try:
         return read_sentence(text, labels, relations, config)

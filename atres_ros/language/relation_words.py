@@ -1,6 +1,8 @@
-"""How relations are worded. grammar.yaml has the built-in ones' phrases; `teach` adds those of a new one."""
+"""How relations are worded. grammar.yaml has the built-in ones' phrases, and a new one brings its own."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
+from dataclasses import dataclass
+from types import MappingProxyType
 
 # What a place means when it is a place "of" some object.
 PLACE_RELATIONS = {
@@ -22,17 +24,24 @@ SPOKEN = {
     "right_side": "at the right of", "front": "in front of", "middle_of": "in the middle of", "end_of": "at the end of",
     "closest": "closest to", "farthest": "farthest from", "far": "far from", "has": "with", "supporting": "holding",
 }  # fmt: skip
-TAUGHT: dict[str, str] = {}  # each phrase's relation; these win over grammar.yaml
 
 
-def teach(slot: str, phrases: Sequence[str], inverse: str | None) -> None:
-    """The reader takes any of the phrases, and the robot says the first."""
-    TAUGHT.update(dict.fromkeys(phrases, slot))
-    if phrases:
-        SPOKEN[slot] = phrases[0]
-    if inverse:
-        INVERSE[slot] = inverse
+@dataclass(frozen=True)
+class RelationWords:
+    """The wording that a relation brings with it. A built-in one brings none."""
+
+    said: tuple[str, ...] = ()  # the reader takes any of these, and the robot says the first
+    inverse: str | None = None
 
 
-def spoken(slot: str) -> str:
-    return SPOKEN.get(slot, slot.replace("_", " "))
+Relations = Mapping[str, RelationWords]  # by name
+NO_RELATIONS: Relations = MappingProxyType({})
+
+
+def spoken(slot: str, relations: Relations) -> str:
+    said = relations.get(slot, RelationWords()).said
+    return said[0] if said else SPOKEN.get(slot, slot.replace("_", " "))
+
+
+def inverse_of(slot: str, relations: Relations) -> str:
+    return relations.get(slot, RelationWords()).inverse or INVERSE.get(slot, "near")

@@ -9,7 +9,7 @@ from atres_ros.language.asides import without_context, without_greeting, without
 from atres_ros.language.clauses import Clause, split
 from atres_ros.language.errands import errand
 from atres_ros.language.parser import read_clause
-from atres_ros.language.relation_words import PLACE_RELATIONS
+from atres_ros.language.relation_words import NO_RELATIONS, Relations
 from atres_ros.language.tagger import Token, tag, text_of
 from atres_ros.language.triples import Reading
 
@@ -24,22 +24,24 @@ def check_length(text: str) -> None:
 
 
 def parse(
-    text: str, labels: Collection[str] = (), relations: Collection[str] = (), about: str | None = None
+    text: str, labels: Collection[str] = (), relations: Relations = NO_RELATIONS, about: str | None = None
 ) -> Reading:
     """Read a sentence. `about` names the target when the sentence is a reply that may leave it out."""
     check_length(text)
-    spoken = set(relations) - set(PLACE_RELATIONS.values())  # "left side" is a place until "of the desk" follows
-    tokens, is_reply = tag(text, labels, spoken), about is not None
+    tokens, is_reply = tag(text, labels, relations), about is not None
     preamble, clauses = split(tokens, labels)
     if _is_errand(clauses, tokens):
         clauses[0].front[:0] = without_context(preamble, clauses[0].body)
         clauses = [replace(clause, body=without_reasons(clause.body, labels)) for clause in clauses]
-        reading = errand(clauses, labels, is_reply)
+        reading = errand(clauses, labels, relations, is_reply)
         if reading.destination and any(constraint.referents for constraint in reading.target.constraints):
-            reading = replace(reading, alternative=errand(clauses, labels, is_reply, goal_first=True))
+            reading = replace(reading, alternative=errand(clauses, labels, relations, is_reply, goal_first=True))
     else:
         reading = read_clause(
-            without_reasons(tokens if is_reply else without_greeting(tokens), labels), labels, is_reply=is_reply
+            without_reasons(tokens if is_reply else without_greeting(tokens), labels),
+            labels,
+            relations,
+            is_reply=is_reply,
         )
         reading = replace(reading, is_description=_is_description(tokens))
     if reading.target.noun is None and not is_reply:

@@ -1,12 +1,13 @@
 """Made-up words that stand in a sentence for what the parser cannot know, and what they mean in its reading."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import product
 from string import ascii_lowercase
 
 from atres_ros.errors import NotUnderstoodError
+from atres_ros.language.relation_words import Relations
 from atres_ros.language.sentence import parse
 from atres_ros.language.triples import Constraint, Mention, Reading
 
@@ -52,7 +53,7 @@ class StandIns:
         self.nouns.add(word := self._add(words, resolve))
         return ["the", word, "room"]
 
-    def read(self, words: Words, labels: set[str], relations: Collection[str], about: str | None) -> Reading:
+    def read(self, words: Words, labels: set[str], relations: Relations, about: str | None) -> Reading:
         try:
             plain = parse(
                 " ".join(words).replace(" '", "'").replace(" n't", "n't"), labels | self.nouns, relations, about

@@ -7,6 +7,7 @@ from atres_ros.language.clauses import BREAKS, Clause, is_lead
 from atres_ros.language.nouns import may_name
 from atres_ros.language.parser import POINTS, read_clause
 from atres_ros.language.phrases import NAMES
+from atres_ros.language.relation_words import Relations
 from atres_ros.language.rooms import room_at, without_rooms
 from atres_ros.language.tagger import Token, text_of, token_at
 from atres_ros.language.triples import Constraint, Mention, Reading
@@ -40,7 +41,9 @@ class Step:
         self.reading = replace(self.reading, target=target)
 
 
-def read_step(clause: Clause, earlier: list[Step], labels: Collection[str], is_reply: bool, goal_first: bool) -> Step:
+def read_step(
+    clause: Clause, earlier: list[Step], labels: Collection[str], relations: Relations, is_reply: bool, goal_first: bool
+) -> Step:
     last, body = earlier[-1] if earlier else None, _without_particles(clause.body)
     is_carried = last is not None and last.role != "go" and _refers_back(body)
     if clause.verb.text == "leave" and is_carried and not _is_contrast(clause):
@@ -60,7 +63,7 @@ def read_step(clause: Clause, earlier: list[Step], labels: Collection[str], is_r
         step.reading = replace(step.reading, of_rooms=(said,) * (said.removeprefix("the ") != room[0]))
         step.doubt(*(text_of(body[n : n + 4]) for n, t in enumerate(body) if t.kind == "not" or t.text in CONDITIONS))
     else:
-        _read_object(step, body, earlier, labels, is_reply, goal_first)
+        _read_object(step, body, earlier, labels, relations, is_reply, goal_first)
     if not all(map(is_lead, clause.lead)):
         step.doubt(text_of(clause.lead))
     if _is_unclear(step, opener, last):
@@ -69,7 +72,13 @@ def read_step(clause: Clause, earlier: list[Step], labels: Collection[str], is_r
 
 
 def _read_object(
-    step: Step, body: list[Token], earlier: list[Step], labels: Collection[str], is_reply: bool, goal_first: bool
+    step: Step,
+    body: list[Token],
+    earlier: list[Step],
+    labels: Collection[str],
+    relations: Relations,
+    is_reply: bool,
+    goal_first: bool,
 ) -> None:
     verb, named = step.clause.verb, [one for one in earlier if one.target.noun and not one.same_as]
     is_sent = any(one.target.room for one in earlier)
@@ -81,7 +90,7 @@ def _read_object(
     body, of_body = without_rooms(_whole(body) if verb.value in ("go", "handle") else body, labels, is_sent)
     antecedent = next((one.target for one in reversed(named) if one is not step.same_as), None)
     words = [*front, *([COMMA] if front else []), POINTS, *body]
-    reading = read_clause(words, labels, verb, is_reply, antecedent, goal_first)
+    reading = read_clause(words, labels, relations, verb, is_reply, antecedent, goal_first)
     step.reading = replace(reading, text=step.reading.text, of_rooms=(*of_front, *of_body))
     _refer(step, named)
 

@@ -11,7 +11,7 @@ from rapidfuzz.distance import OSA
 from spellchecker import SpellChecker
 
 from atres_ros.language.nouns import known_nouns, singular, vocabulary
-from atres_ros.language.relation_words import TAUGHT
+from atres_ros.language.relation_words import NO_RELATIONS, PLACE_RELATIONS, Relations
 
 LONGEST_PHRASE = 8
 SIGNS = "\u2190-\u27bf\U0001f645\U0001f680-\U0001f6ff"  # such as a cross or "no entry", which may deny the words
@@ -57,13 +57,14 @@ def text_of(tokens: Iterable[Token]) -> str:
     return re.sub(r" (?=n't|'|[.,;:!?])", "", " ".join(token.text for token in tokens)).strip(" .,;:!?")
 
 
-def tag(text: str, labels: Collection[str] = (), relations: Collection[str] = ()) -> list[Token]:
+def tag(text: str, labels: Collection[str] = (), relations: Relations = NO_RELATIONS) -> list[Token]:
     """`labels` and `relations` add the scene's own names and the grounder's own relations to the vocabulary."""
     names = {" ".join(words_of(label)) or label for label in labels}
-    taught = {" ".join(words_of(phrase)): ("relation", slot) for phrase, slot in TAUGHT.items()}
+    taught = {" ".join(words_of(phrase)): ("relation", slot) for slot, own in relations.items() for phrase in own.said}
     own_words = {word for name in (*names, *taught) for word in name.split()}
     names = {singular(name) for name in names}
-    extra = {name.replace("_", " "): ("relation", name) for name in relations}
+    # "Left side" is a place until "of the desk" follows.
+    extra = {name.replace("_", " "): ("relation", name) for name in relations.keys() - PLACE_RELATIONS.values()}
     words = [part for word in words_of(text) for part in ([word] if word in own_words else _mended(word))]
     tokens, start = [], 0
     while start < len(words):

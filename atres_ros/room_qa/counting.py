@@ -9,6 +9,7 @@ import numpy as np
 
 from atres_ros.dialogue.wording import counted, described, is_group, joined, listed, named, one, phrase, sentence
 from atres_ros.grounding.layout import STRUCTURE
+from atres_ros.grounding.relations import RELATIONS
 from atres_ros.language.nouns import forms, is_known, kinship, known_nouns, plural, singular, vocabulary
 from atres_ros.language.tagger import tag
 from atres_ros.language.triples import Mention
@@ -54,7 +55,7 @@ def is_there(room: Room, form: Form) -> Answer:
 
 def whether(room: Room, form: Form) -> Answer:
     """ "Is the red mug on the desk?" What is said last is asked, and the rest picks out the thing."""
-    reading, last = room.read(form.it), tag(form.it, room.labels)[-1]
+    reading, last = room.read(form.it), tag(form.it, room.labels, RELATIONS)[-1]
     firm = [constraint for constraint in reading.target.constraints if not constraint.loose]
     claim = next((c for c in firm if c.type == "attribute" and c.value == last.value), None)
     claim = claim or next((c for c in reversed(firm) if c.type != "attribute" and c.referents), None)
@@ -85,7 +86,9 @@ def unread(room: Room, words: str, mention: Mention) -> list[str]:
         names |= set(some.name.split())
         mentions += [referent for constraint in some.constraints for referent in constraint.referents]
     words = re.sub(r"^(?:something|somewhere) to \w+", "", words)  # a use stands for a name
-    skipped = [t.text for t in tag(words, room.labels) if t.kind in ("unknown", "nonsense", "noun", "setting")]
+    skipped = [
+        t.text for t in tag(words, room.labels, RELATIONS) if t.kind in ("unknown", "nonsense", "noun", "setting")
+    ]
     return [word for word in skipped if not names.issuperset(word.split())]
 
 

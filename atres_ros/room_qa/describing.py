@@ -9,6 +9,7 @@ import numpy as np
 from atres_ros.dialogue.traits import salience
 from atres_ros.dialogue.wording import counted, is_group, joined, one, sentence
 from atres_ros.grounding.colors import color_name, is_plain
+from atres_ros.grounding.relations import RELATIONS
 from atres_ros.language.nouns import vocabulary
 from atres_ros.language.relation_words import spoken
 from atres_ros.room_qa.answer import Answer, BeyondBoxesError, NoAnswerError
@@ -59,7 +60,7 @@ def side(room: Room, form: Form) -> Answer:
 
     def told(row: int) -> str:
         slot = next((s for s in SIDES if related(room, s, np.array([row]), other.rows).any()), None)
-        return spoken(slot) if slot else "at no one side of"
+        return spoken(slot, RELATIONS) if slot else "at no one side of"
 
     answer = _each(room, meant, told, other.doubt + seen_from(room), lambda n: f" the {other.name}", other.rows)
     return Answer(answer.text, answer.short.replace("to the ", "").replace(" of", ""), True, answer.object_ids)
@@ -147,7 +148,7 @@ def _places(room: Room, row: int, meant: Meant) -> list[tuple[str, int | None]]:
         # A small thing is a poor landmark for a large one.
         if slot := next((slot for slot in EASES if fits[slot][n] and (is_larger[n] or slot in ("on", "near"))), None):
             score = EASES[slot] * worth[n] * (1 if is_larger[n] else 0.4)
-            ways.append((score, f"{spoken(slot)} {name}", int(others[n])))
+            ways.append((score, f"{spoken(slot, RELATIONS)} {name}", int(others[n])))
         elif not any(fit.any() for fit in fits.values()) and n == np.argmax(worth * (gaps > 0.1)) and gaps[n] > 0.1:
             ways.append((0, f"{gaps[n]:.1f} m from {name}", int(others[n])))
     if layout.is_wall.sum() > 2:  # a part of a room has edges, but they are no walls

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from atres_ros.grounding.relations import RELATIONS
 from atres_ros.language.nouns import singular
 from atres_ros.language.tagger import tag
 from atres_ros.room_qa.rewording import BE, RELATION, ROOM, WHAT, reworded
@@ -82,7 +83,7 @@ def form_of(question: str, labels: Collection[str]) -> Form:
 
 def halves(words: str, labels: Collection[str]) -> tuple[str, str] | None:
     """Two questions that share words: "chairs and mugs by the door", "on or by the desk", "on the desk or the bed"."""
-    tokens = tag(words, labels)
+    tokens = tag(words, labels, RELATIONS)
     kinds, said = [token.kind for token in tokens], [token.text for token in tokens]
     end = next((n for n, kind in enumerate(kinds) if kind in ("relation", "be", "to", "that")), len(kinds))
     for n in range(1, len(kinds)):

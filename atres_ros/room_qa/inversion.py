@@ -4,7 +4,8 @@ import re
 from collections.abc import Collection
 
 from atres_ros.dialogue.wording import described, is_group
-from atres_ros.language.relation_words import INVERSE, spoken
+from atres_ros.grounding.relations import RELATIONS
+from atres_ros.language.relation_words import inverse_of, spoken
 from atres_ros.language.tagger import tag
 from atres_ros.language.triples import Constraint, Mention, Reading
 from atres_ros.room_qa.answer import NOT_LOCAL, BeyondBoxesError
@@ -22,16 +23,16 @@ def inverted(room: Room, words: str, sort: str) -> tuple[Reading, str] | None:
     if not match or not said or said[0].slot == "facing":
         raise BeyondBoxesError(NOT_LOCAL)
     slot, thing, sort = said[0].slot, room.read(match["it"]).target, match["sort"] or sort
-    inverse = slot if slot in ("closest", "farthest", "at") else INVERSE.get(slot, "near")
+    inverse = slot if slot in ("closest", "farthest", "at") else inverse_of(slot, RELATIONS)
     sought = room.read(f"the {sort} near the door").target.noun if sort else None
     verb = "are" if thing.plural or is_group(thing.name) else "is"
-    opening = f"the {described(thing, thing.name)} {verb} {spoken(slot)}"
+    opening = f"the {described(thing, thing.name)} {verb} {spoken(slot, RELATIONS)}"
     return Reading(Mention(sought, (Constraint("relation", inverse, thing.name, (thing,)),))), opening
 
 
 def _stranded(words: str, labels: Collection[str]) -> tuple[str, str] | None:
     """Split "the mug to the left of" into the thing and the relation that is left hanging."""
-    tokens = tag(words, labels)
+    tokens = tag(words, labels, RELATIONS)
     while tokens and tokens[-1].kind == "filler":
         tokens.pop()
     start = len(tokens) - 1

@@ -8,6 +8,7 @@ import numpy as np
 
 from atres_ros.dialogue.traits import salience
 from atres_ros.dialogue.wording import counted, joined, listed, phrase, sentence
+from atres_ros.grounding.relations import RELATIONS
 from atres_ros.language.nouns import kinship, plural, singular
 from atres_ros.language.tagger import tag
 from atres_ros.language.triples import Reading
@@ -88,7 +89,7 @@ def _things(room: Room, form: Form, noun: str | None, rows: np.ndarray, names: l
 def _direct(room: Room, words: str) -> Reading:
     """ "Is on the desk", "chair is by the door", "is the red thing on the desk"."""
     words = re.sub(r"^(?:is|are) (?:there )?", "", words)
-    tokens = [token for token in tag(words, room.labels) if token.kind != "filler"]
+    tokens = [token for token in tag(words, room.labels, RELATIONS) if token.kind != "filler"]
     if not tokens or words.startswith(("does ", "do ", "can ")):
         raise BeyondBoxesError(NOT_LOCAL)
     kinds = [token.kind for token in tokens[:3]]

@@ -11,7 +11,7 @@ from llm_server import scripted_server
 from atres_ros import api
 from atres_ros.config import Config, LanguageConfig
 from atres_ros.grounding.relations import RELATIONS, Pairs, relation
-from atres_ros.language.relation_words import INVERSE, SPOKEN, TAUGHT
+from atres_ros.language.sentence import parse
 
 # Chair 2 is on the table's diagonal, and chair 1 is nearer to it.
 ROOM = r.room(
@@ -23,7 +23,7 @@ ROOM = r.room(
 
 @pytest.fixture(autouse=True)
 def diagonal():
-    with patch.dict(RELATIONS), patch.dict(TAUGHT), patch.dict(SPOKEN), patch.dict(INVERSE):
+    with patch.dict(RELATIONS):
 
         @relation(said=["diagonal to", "catty-corner from"], inverse="diagonal_to")
         def diagonal_to(p: Pairs) -> np.ndarray:
@@ -70,3 +70,9 @@ def test_with_no_phrases_its_name_is_read():
         return 1.0 * (p.offset[..., 0] > 0.5)
 
     assert api.ground(ROOM, "the chair east of the table").selected == (1,)
+
+
+def test_the_reader_knows_only_the_relations_that_it_is_given():
+    text = "the chair catty-corner from the table"
+    slots = [[c.slot for c in parse(text, (), given).target.constraints] for given in (RELATIONS, {})]
+    assert slots[0] == ["diagonal_to"] and "diagonal_to" not in slots[1]
