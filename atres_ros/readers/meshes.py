@@ -1,20 +1,18 @@
 """Meshes as clouds: points spread over their faces, coloured by their textures. Open3D reads OBJ and glTF."""
 
 import io
-import json
 import os
 import re
-import struct
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass, replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import numpy as np
 
 from atres_ros.config import Unit
-from atres_ros.errors import InputError
+from atres_ros.readers.mesh_files import file_beside, scratch_copy
 from atres_ros.readers.units import METRES, check_metres, check_precision
 from atres_ros.scene.cloud import Cloud, to_bytes
 from atres_ros.scene.files import reading
@@ -24,10 +22,6 @@ from atres_ros.scene.limits import MAX_POINTS, check_limit
 
 SPACING_M = 0.012  # between samples, which is about a depth camera's at room range
 MIN_SAMPLES, MAX_SAMPLES = 20_000, 2_000_000
-MATERIALS = re.compile(r"\s*mtllib\s+(.+)")
-TEXTURE = re.compile(r"\s*map_Kd\s+(?:-\w+(?:\s+(?:[-+.\d]+|on|off)(?=\s))*\s+)*(.+)")  # after its options
-PNG_AND_JPEG = b"\x89PNG", b"\xff\xd8"  # how the textures start that Open3D reads
-GLB_START = struct.Struct("<12xI4x")  # up to the JSON, with its length
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,10 +75,6 @@ def sampled(meshes: Sequence[Mesh], metres: float) -> Cloud:
 def read_model(path: Path, unit: Unit) -> Cloud:
     """An OBJ or glTF file's surface, in metres."""
     with reading(path, "mesh"):
-        if path.suffix.lower() == ".obj":
-            _check_materials(path)
-        else:
-            _check_references(path)
         meshes = [mesh for mesh in _parts(path) if mesh.areas.sum() > 0]
         if not meshes:
             raise ValueError("it has no faces")
@@ -97,7 +87,7 @@ def read_model(path: Path, unit: Unit) -> Cloud:
 
 
 def read_texture(mesh_path: Path, name: str) -> np.ndarray:
-    with reading(path := _beside(mesh_path, name, "texture"), "texture"):
+    with reading(path := file_beside(mesh_path, name, "texture"), "texture"):
         return np.asarray(load_image(path).convert("RGB"))
 
 
@@ -118,38 +108,6 @@ def complaints_raised() -> Iterator[None]:
             raise ValueError("it is cut short or damaged" + (f" ({cause})" if cause else ""))
 
 
-def _beside(mesh_path: Path, name: str, kind: str) -> Path:
-    """Exporters also write their own computer's paths. No file outside the mesh's folder is read."""
-    written = PurePosixPath(name.strip().replace("\\", "/"))
-    is_inside = not (written.is_absolute() or ".." in written.parts or ":" in name)
-    if not (path := mesh_path.parent / (written if is_inside else written.name)).is_file():
-        raise InputError(f"its {kind} {written.name!r} is missing; keep it beside the mesh, or export one .glb file")
-    return path
-
-
-def _check_materials(path: Path) -> None:
-    """Open3D would leave the mesh grey if a file that holds its colour is missing."""
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        libraries = [_beside(path, found[1], "material file") for line in file if (found := MATERIALS.match(line))]
-    for library in libraries:
-        for line in library.read_text("utf-8-sig", "replace").splitlines():
-            if found := TEXTURE.match(line):
-                with reading(texture := _beside(path, found[1], "texture"), "texture"), texture.open("rb") as picture:
-                    if not picture.read(4).startswith(PNG_AND_JPEG):
-                        raise InputError("save the mesh's textures as PNG or JPEG")
-
-
-def _check_references(path: Path) -> None:
-    """Open3D would follow a glTF file's references to any file on this computer."""
-    with path.open("rb") as file:
-        is_binary = (start := file.read(GLB_START.size)).startswith(b"glTF")
-        document = json.loads(file.read(GLB_START.unpack(start)[0]) if is_binary else start + file.read())
-    for kind, key in (("buffer", "buffers"), ("texture", "images")):
-        for uri in (entry.get("uri", "data:") for entry in document.get(key, ())):
-            if not uri.startswith("data:") and _beside(path, uri, kind) != path.parent / uri:
-                raise InputError(f"its {kind} {uri!r} is outside its folder; export it as one .glb file")
-
-
 def _from_linear(color: np.ndarray) -> np.ndarray:
     """To sRGB."""
     return np.where(color > 0.0031308, 1.055 * np.abs(color) ** (1 / 2.4) - 0.055, 12.92 * color)
@@ -157,8 +115,8 @@ def _from_linear(color: np.ndarray) -> np.ndarray:
 
 def _parts(path: Path) -> Iterator[Mesh]:
     open3d = load_open3d()
-    with complaints_raised():
-        model = open3d.io.read_triangle_model(str(path))
+    with scratch_copy(path) as copy, complaints_raised():
+        model = open3d.io.read_triangle_model(str(copy))
     for part in model.meshes:
         mesh, material = part.mesh, model.materials[part.material_idx]
         vertices, faces = np.array(mesh.vertices), np.array(mesh.triangles)

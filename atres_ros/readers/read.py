@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from atres_ros.config import PerceptionConfig, Unit
@@ -14,7 +15,8 @@ from atres_ros.readers.example import read_example
 from atres_ros.readers.frame_folder import FrameFolder
 from atres_ros.readers.meshes import read_model
 from atres_ros.readers.ply_faces import with_faces
-from atres_ros.readers.units import METRES, boxes_in_metres, check_metres, check_precision, cloud_in_metres
+from atres_ros.readers.standing import up_of_list
+from atres_ros.readers.units import boxes_in_metres, check_metres, check_precision, cloud_in_metres
 from atres_ros.scene.archive import load_scene
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.files import naming
@@ -70,7 +72,7 @@ def read(name: str | Path | Bag, config: PerceptionConfig = DEFAULTS) -> Scene |
         raise InputError(f"{path}: not a scene; give {kinds}, a rosbag, a folder of frames or 'example'")
     with naming(path):
         if suffix == ".json":
-            return boxes_in_metres(read_object_list(path, config.up, METRES[config.unit]), config.unit)
+            return boxes_in_metres(read_object_list(path, partial(up_of_list, path, config)), config.unit)
         content = READERS[suffix](path)
         if isinstance(content, Cloud) and suffix == ".ply":
             content = with_faces(path, content, config.unit)

@@ -1,7 +1,7 @@
 """Objects as JSON: what a user's own detector writes, and what `atres scan --json` prints."""
 
-import logging
 from collections import Counter
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,7 +9,6 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator
 
-from atres_ros.config import Up
 from atres_ros.scene.cloud import UNIT_TOP
 from atres_ros.scene.files import known_version, read_text, reading
 from atres_ros.scene.geometry import AXES, look_along, make_pose, unit
@@ -17,9 +16,7 @@ from atres_ros.scene.labels import plain_label, plain_name
 from atres_ros.scene.limits import MAX_OBJECTS, MAX_REACH_M, check_limit
 from atres_ros.scene.places import MAX_PLACES, PlaceEntry
 from atres_ros.scene.scene import Scene, SceneObject
-from atres_ros.scene.standing import up_of_boxes
 
-log = logging.getLogger(__name__)
 VERSION = 1
 Coordinate = Annotated[float, Field(ge=-MAX_REACH_M, le=MAX_REACH_M)]
 Vector = tuple[Coordinate, Coordinate, Coordinate]
@@ -75,12 +72,12 @@ class _ObjectList(_Model):
         return {"position": viewpoint} if isinstance(viewpoint, list) else viewpoint
 
 
-def read_object_list(path: Path, up: Up = "auto", metres: float = 1.0) -> Scene:
-    """`up` is for a list that does not give its own. `metres` is the length of its unit, which is kept."""
+def read_object_list(path: Path, find_up: Callable[[Scene], np.ndarray] | None = None) -> Scene:
+    """Lengths stay in the list's unit. One that gives no `up` gets that of `find_up`, or else z."""
     with reading(path, "object list"):
         listed = _parsed(read_text(path))
-        if "up" not in listed.model_fields_set:
-            listed.up = tuple(AXES[up] if up != "auto" else _found_up(path, listed.objects, metres))
+        if find_up and "up" not in listed.model_fields_set:
+            listed.up = tuple(find_up(_scene(listed)))
         return _scene(listed)
 
 
@@ -95,14 +92,6 @@ def _parsed(text: str) -> _ObjectList:
     if not centers and text.count("{") > MAX_OBJECTS:
         raise ValueError('no object in it has a "center"')
     return _ObjectList.model_validate_json(text)
-
-
-def _found_up(path: Path, entries: list[_Entry], metres: float) -> np.ndarray:
-    centers, sizes = np.array([entry.center for entry in entries]), np.array([entry.size for entry in entries])
-    up = up_of_boxes([entry.label for entry in entries], centers * metres, sizes * metres)
-    if (name := max(AXES, key=lambda name: AXES[name] @ up)) != "z":
-        log.info("%s: it is %s up; if it is not, set perception.up (--up)", path, name)
-    return up
 
 
 def _scene(listed: _ObjectList) -> Scene:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from mcap.writer import Writer
 from readers.recordings import (
     DOME,
     KINDS,
@@ -88,9 +89,8 @@ def test_a_bag_without_definitions_as_humble_writes(record):
 
 
 def test_ros_1_messages_in_mcap(tmp_path):
-    mcap = pytest.importorskip("mcap.writer", reason="mcap is not installed")
     with (tmp_path / "old.mcap").open("wb") as file:
-        writer = mcap.Writer(file)
+        writer = Writer(file)
         writer.start("ros1")
         for topic, time_s, message in driving() + camera_clouds():
             kind = message.__msgtype__

@@ -136,7 +136,9 @@ def test_a_missing_texture_is_named(tmp_path, write):
         read(path)
 
 
-@pytest.mark.parametrize("changes", [{"images": [{"uri": "../a.png"}]}, {"buffers": [{"uri": "../a.png"}]}])
+@pytest.mark.parametrize(
+    "changes", [{key: [{"uri": uri}]} for key in ("images", "buffers") for uri in ("../a.png", "%2E%2E%2Fa.png")]
+)
 def test_a_glb_reads_no_file_outside_its_folder(tmp_path, changes):
     (folder := tmp_path / "scan").mkdir()
     PICTURE.save(tmp_path / "a.png")
@@ -151,6 +153,59 @@ def test_a_glb_reads_no_file_outside_its_folder(tmp_path, changes):
 def test_a_gltf_materials_colour_is_linear(tmp_path):
     material = {"pbrMetallicRoughness": {"baseColorFactor": [0.2158, 0, 1, 1]}}
     assert (read(write_glb(tmp_path, materials=[material])).colors == [128, 0, 255]).all()
+
+
+BLACK = {"baseColorFactor": [0, 0, 0, 1]}
+
+
+@pytest.mark.parametrize("base", [{}, BLACK])
+def test_a_colour_that_is_only_emitted(tmp_path, base):
+    material = {"pbrMetallicRoughness": base, "emissiveFactor": [1, 1, 1], "emissiveTexture": {"index": 0}}
+    check(read(write_glb(tmp_path, materials=[material])))
+    material = {"pbrMetallicRoughness": base, "emissiveFactor": [0.2158, 0, 1]}
+    assert (read(write_glb(tmp_path, materials=[material])).colors == [128, 0, 255]).all()
+
+
+def test_a_glow_does_not_replace_a_colour(tmp_path):
+    material = {"pbrMetallicRoughness": {"baseColorFactor": [0, 1, 0, 1]}, "emissiveFactor": [1, 0, 0]}
+    assert (read(write_glb(tmp_path, materials=[material])).colors == [0, 255, 0]).all()
+
+
+def test_an_obj_whose_colour_is_only_emitted(tmp_path):
+    path = write_obj(tmp_path)
+    (tmp_path / "a.mtl").write_text("newmtl scan\nKd 0 0 0\nKe 1 1 1\nmap_Ke the atlas.png\n")
+    check(read(path))
+    (tmp_path / "a.mtl").write_text("newmtl scan\nKd 0 0 0\nKe 1 0 0\n")
+    assert (read(path).colors == [255, 0, 0]).all()
+
+
+@pytest.mark.parametrize(
+    ("written", "file"), [("the%20atlas.png", "the atlas.png"), ("caf%C3%A9.PNG", "café.PNG"), ("a%20b.png",) * 2]
+)
+def test_a_textures_name_as_a_uri(tmp_path, written, file):
+    paths = write_obj(tmp_path), write_ply(tmp_path), write_glb(tmp_path, images=[{"uri": written}])
+    (tmp_path / "the atlas.png").rename(tmp_path / file)
+    for path in (tmp_path / "a.mtl", tmp_path / "a.ply"):
+        path.write_bytes(path.read_bytes().replace(b"the atlas.png", written.encode()))
+    for path in paths:
+        check(read(path))
+
+
+def test_a_gltf_with_its_buffer_beside_it(tmp_path):
+    data = write_glb(tmp_path).read_bytes()
+    end = 20 + struct.unpack_from("<I", data, 12)[0]
+    document = json.loads(data[20:end])
+    document["buffers"][0]["uri"] = "my%20scan.bin"
+    (tmp_path / "my scan.bin").write_bytes(data[end + 8 :])
+    (tmp_path / "my scan.gltf").write_text(json.dumps(document), "utf-8-sig")
+    check(read(tmp_path / "my scan.gltf"))
+
+
+def test_an_obj_with_the_paths_of_another_computer(tmp_path):
+    path = write_obj(tmp_path)
+    path.write_text(path.read_text().replace("a.mtl", r"C:\scans\a.mtl"), "utf-8-sig", newline="\r\n")
+    (tmp_path / "a.mtl").write_text("newmtl scan\nmap_Kd /home/x/the atlas.png\nbump gone.png\n", newline="\r\n")
+    check(read(path))
 
 
 def test_a_texture_after_options_and_one_that_open3d_cannot_read(tmp_path):

@@ -16,8 +16,8 @@ from atres_ros.config import Config, PerceptionConfig
 from atres_ros.errors import InputError
 from atres_ros.perception.up import up_of_bare_cloud
 from atres_ros.readers.read import read
+from atres_ros.readers.standing import up_of_boxes
 from atres_ros.scene.geometry import AXES, level, make_pose
-from atres_ros.scene.standing import up_of_boxes
 
 FAR = np.array([1e6, 5.4e6, 300])
 Y_UP = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])
@@ -89,6 +89,40 @@ def test_a_listed_floor_shows_up(name):
     centers, sizes = np.array([[0, 0, 0], [1, 1, 0.2], [0, 1, 1.5]]), np.array([[3, 3, 0.1], [0.4] * 3, [0.4] * 3])
     turn = level(AXES[name])
     assert np.array_equal(up_of_boxes(["floor", "box", "lamp"], centers @ turn, sizes @ abs(turn)), AXES[name])
+
+
+SPARSE = {
+    "a desk's things": [("monitor", (1, 1, 1.0), (0.55, 0.15, 0.45)), ("keyboard", (1, 0.7, 0.77), (0.45, 0.15, 0.03))],
+    "a door and a bed": [("door", (0, 1, 1.0), (0.08, 0.9, 2.0)), ("bed", (2, 1.6, 0.3), (2.0, 1.5, 0.6))],
+    "a corner": [
+        ("chair", (1, 0.4, 0.45), (0.55, 0.55, 0.9)),
+        ("table", (1, 1.1, 0.37), (1.4, 0.8, 0.74)),
+        ("mug", (1.2, 1, 0.79), (0.1, 0.08, 0.1)),
+    ],
+}
+
+
+@pytest.mark.parametrize("name", ["y", "-y", "x", "-x"])
+@pytest.mark.parametrize("room", SPARSE)
+def test_a_few_boxes_on_their_side_are_refused_by_their_shapes(room, name):
+    labels, centers, sizes = zip(*SPARSE[room], strict=True)
+    centers, sizes, turn = np.array(centers), np.array(sizes), level(AXES[name])
+    assert np.array_equal(up_of_boxes(labels, centers, sizes), AXES["z"])
+    with pytest.raises(InputError, match=rf"could be (\S+ or )*{name} .*--up"):
+        up_of_boxes(labels, centers @ turn, sizes @ abs(turn))
+
+
+@pytest.mark.parametrize("size", [(0.5, 0.5, 0.5), (0.4, 0.4, 1.0)])
+def test_boxes_of_one_size_on_one_level_are_z_up(size):
+    centers = np.array([[0, 0, 0], [1, 0.8, 0], [2, 0.8, 0], [0, 0.1, 0]])
+    assert np.array_equal(up_of_boxes(["bed", "keyboard", "laptop", "rug"], centers, np.tile(size, (4, 1))), AXES["z"])
+
+
+def test_a_shelf_of_upright_books_is_z_up():
+    random = np.random.default_rng(0)
+    sizes = random.uniform([0.02, 0.14, 0.2], [0.06, 0.2, 0.3], (18, 3))
+    centers = np.array([[0.07 * (n % 6), 0, 0.4 * (1 + n // 6)] for n in range(18)]) + sizes * [0, 0.5, 0.5]
+    assert np.array_equal(up_of_boxes(["book"] * 18, centers, sizes), AXES["z"])
 
 
 def test_unknown_objects_on_their_side_are_refused_and_a_shelf_of_them_is_not():

@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from atres_ros.errors import InputError, SetupError
+from atres_ros.errors import InputError
 from atres_ros.scene.files import reading
 
 SUFFIXES = (".mcap", ".db3")
@@ -113,10 +113,8 @@ class Ros1Storage:
     """An MCAP file of ROS 1 messages, as `mcap convert` makes. rosbags decodes those, but does not open the file."""
 
     def __init__(self, path: Path, stack: ExitStack) -> None:
-        try:
-            from mcap.reader import make_reader
-        except ImportError as error:
-            raise SetupError(f"{path}: holds ROS 1 messages; to read it: pip install 'mcap>=1.6'") from error
+        from mcap.reader import make_reader
+
         self._reader = make_reader(stack.enter_context(path.open("rb")), validate_crcs=True)
         self.decode = _types("ROS1_NOETIC").deserialize_ros1
         if not (summary := self._reader.get_summary()) or not summary.statistics:
