@@ -1,5 +1,7 @@
 """Real nodes in processes of their own, and one node in the test's process to talk to them."""
 
+import math
+import os
 import signal
 import subprocess
 import tempfile
@@ -21,10 +23,22 @@ from lifecycle_msgs.srv import ChangeState
 from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
 
+from atres_ros.config import ModelsConfig
+from atres_ros.models.hub import locate
 from atres_ros.nodes.process import LATCHED
 
 PREFIX = Path(get_package_prefix("atres_ros"))
-PATIENCE_S = 400  # only a failing test waits this long
+WAIT_S = 120  # only a failing test waits this long
+
+
+def download_for(name, parameters):
+    """The models that a node will load, so that no wait has to last a download."""
+    models = ModelsConfig()
+    if name == "speech_interface":
+        locate(models.recognizer, models)
+    elif name == "grounding" and not parameters.keys() & {"scene", "input.detections_topic", "models.folder"}:
+        locate(models.segmenter, models)
+        locate(models.embedder, models)
 
 
 class Goal:
@@ -37,6 +51,9 @@ class Goal:
 
     def question(self, number=1):
         return self._graph.until(lambda: next((f for f in self.feedback if f.question_id == number), None))
+
+    def is_done(self):
+        return self._answer.done()
 
     def result(self):
         self._graph.until(self._answer.done)
@@ -52,6 +69,7 @@ class Graph:
         self.node = rclpy.create_node("tester", namespace=self.namespace, context=self._context)
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self.node)
+        self._deadline = math.inf
         self.action = ActionClient(self.node, Ground, "atres/ground")
         return self
 
@@ -66,6 +84,7 @@ class Graph:
         self._folder.cleanup()
 
     def start(self, name, parameters=None):
+        download_for(name, parameters or {})
         file = Path(self._folder.name, f"{uuid.uuid4().hex}.yaml")
         file.write_text(yaml.safe_dump({"/**": {"ros__parameters": {"use_sim_time": False} | (parameters or {})}}))
         ros_args = ["--ros-args", "-r", f"__ns:={self.namespace}", "--params-file", file]
@@ -77,7 +96,13 @@ class Graph:
         log = Path(self._folder.name, f"{uuid.uuid4().hex}.log")
         with log.open("w") as file:
             process = subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=file, stderr=file, text=True, start_new_session=True
+                command,
+                stdin=subprocess.PIPE,
+                stdout=file,
+                stderr=file,
+                text=True,
+                start_new_session=True,
+                env=os.environ | {"PYTHONFAULTHANDLER": "1"},
             )
         process.log = log
         self._processes.append(process)
@@ -91,12 +116,20 @@ class Graph:
             process.kill()
 
     def until(self, condition):
-        deadline = time.monotonic() + PATIENCE_S
-        while not (value := condition()):
-            assert time.monotonic() < deadline, "waited in vain"
-            assert not any(process.poll() for process in self._processes), "a node failed"
-            self._executor.spin_once(0.02)
-        return value
+        """Waits that the condition itself makes count against the same `WAIT_S`."""
+        outer, self._deadline = self._deadline, min(self._deadline, time.monotonic() + WAIT_S)
+        try:
+            while not (value := condition()):
+                if time.monotonic() > self._deadline:
+                    for process in self._processes:  # each writes its threads' stacks to its log, and ends
+                        process.send_signal(signal.SIGABRT)
+                        process.wait(30)
+                    pytest.fail(f"waited {WAIT_S} s in vain")
+                assert not any(process.poll() for process in self._processes), "a node failed"
+                self._executor.spin_once(0.02)
+            return value
+        finally:
+            self._deadline = outer
 
     def listen(self, kind, topic, qos=LATCHED):
         """A list that grows with the topic's messages."""

@@ -151,7 +151,7 @@ def test_a_hanging_llm_holds_up_no_goal(ros, office_file, hanging_llm):
     assert (result.error_code, "LLM" in result.error_msg) == (Code.TIMEOUT, True)
     ros.until(lambda: hanging_llm.requests)
     hung = ros.send("the desk")
-    ros.until(lambda: len(hanging_llm.requests) == 2)
+    ros.until(lambda: len(hanging_llm.requests) > 1 or hung.is_done())
     assert (ros.ground(object_id=DESK).error_code, hung.result().error_code) == (Code.NONE, Code.PREEMPTED)
 
 

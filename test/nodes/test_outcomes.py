@@ -161,9 +161,11 @@ def test_a_command_gives_its_verb_and_destination(ros):
 def test_the_python_client_holds_a_dialogue(ros):
     replies = iter(["a blue one", "it is by the door"])
     with GroundingClient(ros.namespace) as client:
-        result = client.ground("the chair", lambda _: next(replies))
+        result = client.ground("the chair", lambda _: next(replies), timeout_s=60)
         assert (ids(result.objects), result.rounds) == ([DOOR_CHAIR], 2)
-        assert client.ground("the chair", lambda _: "no idea", max_questions=1).error_code == Code.AMBIGUOUS
+        assert (
+            client.ground("the chair", lambda _: "no idea", max_questions=1, timeout_s=60).error_code == Code.AMBIGUOUS
+        )
     with pytest.raises(TimeoutError, match="/nobody/atres/ground"):
         GroundingClient("/nobody", wait_s=0.2)
 

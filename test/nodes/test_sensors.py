@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from ros_graph import LATCHED
+from ros_graph import LATCHED, WAIT_S
 
 # isort: split
 from atres_ros.action import Ground
@@ -28,7 +28,7 @@ from atres_ros.readers.example import read_example
 from atres_ros.scene.cloud import Cloud
 
 IMPATIENT = {"input.max_age_s": 2.0, "pose.timeout_s": 0.1}
-# These tests are of the topics, and must not hang on how sure a cut-down look is.
+# These tests are of the topics, and must not hang on how sure a cut-down scan is.
 QUICK = {"perception.max_objects": 25, "perception.max_views": 2}
 
 
@@ -55,8 +55,9 @@ def test_a_whole_dialogue_about_a_played_cloud(ros):
 
 def talk_about_the_boxes(ros):
     replies = iter(["the one next to the red bin", "the lowest one"])
-    with GroundingClient(ros.namespace, wait_s=120) as client:
-        result = client.ground("the cardboard box", lambda _: next(replies))
+    ros.until(ros.action.server_is_ready)
+    with GroundingClient(ros.namespace) as client:
+        result = client.ground("the cardboard box", lambda _: next(replies), timeout_s=WAIT_S)
     assert (result.error_code, result.rounds > 0) == (Code.NONE, True)
     masks, cloud = ros.listen(PointCloud2, "atres/mask"), read_example()
     mask = ros.until(lambda: masks)[-1]

@@ -4,7 +4,7 @@ import time
 
 import numpy as np
 import pytest
-from ros_graph import Graph
+from ros_graph import WAIT_S, Graph
 
 # isort: split
 from atres_ros.msg import SceneObjectArray
@@ -95,7 +95,7 @@ def test_transcripts_answer_another_clients_question_and_requests_need_the_wake_
 def test_a_missing_microphone_ends_it_with_a_message():
     with Graph() as ros:
         node = ros.start("speech_interface", {"speech": {"microphone": "no such microphone"}})
-        assert node.wait(400) == 2
+        assert node.wait(WAIT_S) == 2
         log = node.log.read_text()
     assert "The microphones here are:" in log or "libportaudio2" in log
 
@@ -103,6 +103,6 @@ def test_a_missing_microphone_ends_it_with_a_message():
 def test_an_unknown_parameter_is_refused_by_name():
     with Graph() as ros:
         node = ros.start("speech_interface", {"wake_phrase": "robot", "input.period_s": 1.0, "robot_name": "r1"})
-        assert node.wait(400) == 2
+        assert node.wait(WAIT_S) == 2
         assert "wake_phrase: there is no such name" in node.log.read_text()
         assert "ignoring the unknown parameters robot_name\n" in node.log.read_text()

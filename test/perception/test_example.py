@@ -60,7 +60,6 @@ def test_up_is_the_floors_normal(example):
     assert example.up[1] < -0.9
 
 
-@pytest.mark.slow
 def test_a_fused_cloud_is_seen_through_rendered_views(example):
     cloud = example.cloud.select(example.cloud.valid[::2])
     points = cloud.points @ level(example.up).T
