@@ -218,6 +218,7 @@ def _network(name: str, models: ModelsConfig, device: Device) -> "Network | None
 
 
 def _grounder(scene: Scene, config: Config, network: "Network | None") -> Grounder:
+    config = config.model_copy(update={"dialogue": DEFAULTS.dialogue})  # one grounder serves with and without a screen
     grounder = _shared_grounder(scene.original, config, network)
     return grounder if scene is scene.original else grounder.seen_from(scene)
 

@@ -15,6 +15,7 @@ PoseAxes = Literal["auto", "optical", "body", "opengl"]
 Lens = Literal["auto", "raw", "rectified"]
 HUB_NAME = r"^\w[\w.-]*/\w[\w.-]*$"
 G = TypeVar("G", bound="Group")
+C = TypeVar("C", bound="Config")
 
 
 class Group(BaseModel):
@@ -99,6 +100,10 @@ class Config(Group):
     language: LanguageConfig = LanguageConfig()
     dialogue: DialogueConfig = DialogueConfig()
     robot: RobotConfig = RobotConfig()
+
+    def with_screen(self: C) -> C:
+        """For an operator who is known to see the numbered candidates."""
+        return self.model_copy(update={"dialogue": self.dialogue.model_copy(update={"screen": True})})
 
 
 def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

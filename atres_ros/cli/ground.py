@@ -34,6 +34,7 @@ def run(args: Namespace, config: Config) -> int:
     if (args.sentence is None) == (args.audio is None):
         raise InputError("give a sentence, or a recording of it with --audio" + ", not both" * bool(args.audio))
     speech = read_speech(args.audio) if args.audio else []
+    config = config.with_screen() if args.picture else config
     scene = api.scan(args.scene, config)
     if args.mask and scene.cloud is None:
         raise InputError(f"{args.scene}: an object list has no points to save as a mask")
@@ -41,10 +42,17 @@ def run(args: Namespace, config: Config) -> int:
     session, replies, results = api.Session(scene, config), iter(args.reply), list[Result]()
     if point:
         session.point_at(point)
+
+    def ask(result: Result) -> str | None:
+        if args.picture:
+            _draw(args.picture, session.scene, text, result)
+            print(f"The candidates are shown in {args.picture}.", file=sys.stderr)
+        return _prompt(result)
+
     for text in (sentence, *args.then):
         if results:  # before the next one's questions
             _print(results[-1], session.scene, args, len(results) - 1, sentence)
-        results.append(session.ground(text, replies, None if args.json else _prompt))
+        results.append(session.ground(text, replies, None if args.json else ask))
     result, scene = results[-1], session.scene
     if args.out:
         save_scene(scene, args.out)
@@ -56,13 +64,22 @@ def run(args: Namespace, config: Config) -> int:
     elif args.mask:
         _remove_mask(args.mask)
     if args.picture:
-        from atres_ros.scene.picture import save_picture
-
-        marked = [c.object.id for c in result.candidates[:MAX_NUMBERED]] if result.status == "ambiguous" else None
-        caption = f'"{text}": {result.question or result.message}'
-        save_picture(args.picture, scene, marked or list(result.selected), caption, numbered=bool(marked))
+        _draw(args.picture, scene, text, result)
     _print(result, scene, args, len(results) - 1, sentence)
     return NO_MASK if args.mask and not has_mask else 0
+
+
+def _draw(path: Path, scene: Scene, sentence: str, result: Result) -> None:
+    """The numbered candidates while a choice is open, and else what was found."""
+    from atres_ros.scene.contact_sheet import question_picture  # late: slow to import
+    from atres_ros.scene.picture import save_picture, save_png
+
+    caption = f'"{sentence}": {result.question or result.message}'
+    if result.choices and (result.question or result.status == "ambiguous"):
+        numbered = [candidate.object.id for candidate in result.choices[:MAX_NUMBERED]]
+        save_png(path, question_picture(scene, numbered, result.landmarks, caption))
+    else:
+        save_picture(path, scene, list(result.selected), caption)
 
 
 def _point(text: str) -> tuple[float, float, float]:

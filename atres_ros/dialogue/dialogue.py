@@ -178,8 +178,7 @@ class Dialogue:
         if status == "ambiguous" and self._rounds < self._config.max_rounds:
             self.question = self._ask(is_sure or len(belief.plausible()) == 1)
             self._asked |= {self.question.text} if self.question else set()
-        asked = self.question.text if self.question else None
-        self.result = report(state, status, asked, self._rounds, preface, self._config, doubts)
+        self.result = report(state, status, self.question, self._rounds, preface, self._config, doubts)
         return self.result
 
     def _ask(self, confirming: bool) -> Question | None:

@@ -161,6 +161,7 @@ class Errand:
             )
             lead = lead if len(answer.candidates) > 1 else f"I am not sure of the {name}."
             misheard = "I did not understand the reply. " * answer.message.startswith("I did not understand the reply")
+            result = replace(result, landmarks=answer.landmarks, asks_color=answer.asks_color)
             return replace(
                 result, question=f"{misheard}{lead} {answer.question}", destination_candidates=answer.candidates
             )

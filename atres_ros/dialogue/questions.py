@@ -47,6 +47,16 @@ class Question:
         return (max(eases) if self.form == "open" else min(eases)) * 0.95 ** (listed - 1)
 
     @property
+    def landmarks(self) -> list[int]:
+        """The rows of the objects that its text names."""
+        named = (option.landmark for option in self.options if self.form != "open")
+        return list(dict.fromkeys(int(n) for n in named if n is not None))
+
+    @property
+    def asks_color(self) -> bool:
+        return any(option.constraint.slot == "color" for option in self.options)
+
+    @property
     def gist(self) -> frozenset[tuple[str, str]]:
         """The same for the same options in any order."""
         return frozenset((option.topic, option.words) for option in self.options)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from atres_ros.config import DialogueConfig
 from atres_ros.dialogue.caution import worded
 from atres_ros.dialogue.policy import State
+from atres_ros.dialogue.questions import Question
 from atres_ros.dialogue.result import Candidate, Result
 from atres_ros.dialogue.steps import destination, steps
 from atres_ros.grounding.doubt import Doubt
@@ -18,7 +19,7 @@ DEFAULTS = DialogueConfig()
 def report(
     state: State,
     status: str,
-    question: str | None,
+    question: Question | None,
     rounds: int,
     preface: str,
     config: DialogueConfig = DEFAULTS,
@@ -34,11 +35,13 @@ def report(
         f"{preface}{_message(state, status)}{worded(list(doubts))}{_the_rest(state)} {reading.note}".strip(),
         ids,
         tuple(Candidate(objects[belief.rows[n]], float(chances[n])) for n in shown),
-        question,
+        question and question.text,
         rounds,
         triples=tuple(reading.triples()),
         viewpoint=f"{view.stance} the {view.anchor.name}" if (view := reading.viewpoint) else None,
         reasons=tuple(r for n in explained for r in reasons(state.grounder, reading.target, state.scored, n)),
+        landmarks=tuple(objects[n].id for n in question.landmarks) if question else (),
+        asks_color=question is not None and question.asks_color,
         verb=reading.verb,
         destination=destination(state.grounder, reading, config.found_probability),
         steps=steps(state, status, ids, config.found_probability),

@@ -54,6 +54,8 @@ class Result:
     destination: Destination | None = None
     steps: tuple[Step, ...] = ()  # in order; empty when the sentence has only one
     destination_candidates: tuple[Candidate, ...] = ()  # while the question is about the destination
+    landmarks: tuple[int, ...] = ()  # the ids of the objects that the question names
+    asks_color: bool = False  # the question is about colour, so a display must not paint over the candidates
     lesson: Lesson | None = None  # what the sentence taught
     plan: Plan | None = field(default=None, compare=False, repr=False)  # when one object is found
 
@@ -81,6 +83,7 @@ class Result:
         }
         data |= {"plan": self.plan and self.plan.to_json(), "lesson": self.lesson and asdict(self.lesson)}
         data["destination_candidates"] = [c.object.summary() for c in self.destination_candidates]
+        data["landmarks"] = list(self.landmarks)
         if explain:
             data |= {"triples": [asdict(t) for t in self.triples], "viewpoint": self.viewpoint}
             data |= {"referents": self.referents, "reasons": [asdict(reason) for reason in self.reasons]}

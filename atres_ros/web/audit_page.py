@@ -7,10 +7,10 @@ from atres_ros.config import Config
 from atres_ros.dialogue.dialogue import Dialogue
 from atres_ros.learning.dialogue_data import DialogueRow
 from atres_ros.learning.listener import Listener
-from atres_ros.scene.picture import CANDIDATE, FOUND
+from atres_ros.scene.picture import CANDIDATE, FOUND, LANDMARK
 from atres_ros.scene.scene import Scene
 from atres_ros.web.choices import Choices
-from atres_ros.web.drawing import REFERENT, Drawing, Mark
+from atres_ros.web.drawing import Drawing, Mark
 from atres_ros.web.markup import legend, table, text
 from atres_ros.web.reasoning import named, reasoning
 from atres_ros.web.tab import LOUD, Tab
@@ -91,7 +91,7 @@ def marks(row: DialogueRow, retrieved: Sequence[int], referents: Sequence[int]) 
     colored = {FOUND: row.targets, CANDIDATE: retrieved, MISSED: row.candidates}
     landmarks = [step.landmark for step in row.clarifications if step.landmark is not None]
     candidates = [Mark(n, color, f"id {n}") for color, ids in colored.items() for n in ids]
-    return candidates + [Mark(n, REFERENT) for n in (*referents, *landmarks)]
+    return candidates + [Mark(n, LANDMARK) for n in (*referents, *landmarks)]
 
 
 def _described(row: DialogueRow, scene: Scene, retrieved: list[int]) -> str:
@@ -107,7 +107,7 @@ def _described(row: DialogueRow, scene: Scene, retrieved: list[int]) -> str:
             text(f"In full: {row.full_text}" if row.full_text else ""),
             table(("object", "target", "fits in the graph", "retrieved"), objects),
             table(("question", "answer"), steps) or text("No question is asked."),
-            legend({"target": FOUND, "retrieved": CANDIDATE, "missed": MISSED, "referent": REFERENT}),
+            legend({"target": FOUND, "retrieved": CANDIDATE, "missed": MISSED, "referent": LANDMARK}),
             text(TASK, "answer"),
         ]
     )

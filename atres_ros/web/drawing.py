@@ -12,7 +12,7 @@ from atres_ros.floorplan.rooms import inferred_rooms
 from atres_ros.floorplan.space import Space
 from atres_ros.scene.cloud import UNCOLORED, Cloud
 from atres_ros.scene.geometry import UprightBox, make_pose, transform, unit
-from atres_ros.scene.picture import EDGES, OTHER
+from atres_ros.scene.picture import EDGES, LANDMARK, OTHER
 from atres_ros.scene.places import at_height
 from atres_ros.scene.render import spacing
 from atres_ros.scene.scene import Scene, SceneObject
@@ -23,7 +23,6 @@ from atres_ros.web.markup import Color
 from atres_ros.web.picking import box_under, depth_on_boxes, depth_on_points, mask_under
 from atres_ros.web.tab import Tab
 
-REFERENT = (40, 130, 255)
 PLACE, PLANNED, POINTED = (190, 160, 255), (0, 220, 220), (255, 90, 200)
 ARROW_M, DOT_M = 0.4, 0.05
 MAX_POINTS = 400_000  # drawn of one cloud or mask
@@ -31,6 +30,7 @@ CEILING_M = 2.0  # over the lowest points
 WALL_M = 2.5  # a listed box that is longer is drawn faint, so that it hides nothing
 REFRESH_S = 0.2  # between two layouts of the labels while the camera moves
 NUMBER_SCALE, MARK_SCALE, NAME_SCALE = 1.3, 1.1, 0.9  # of viser's 12 px text
+TINT = 0.55  # the share of a mark in the colour of its points
 MAX_LETTERS = 40  # of a name
 
 
@@ -39,6 +39,7 @@ class Mark:
     object_id: int
     color: Color
     label: str = ""
+    is_tinted: bool = True  # false keeps the colours of its points
 
 
 class Drawing:
@@ -94,15 +95,16 @@ class Drawing:
             self._draw_faces(f"/boxes/{item.id}/faces", item)
 
     def mark(self, marks: Sequence[Mark]) -> None:
-        """Replace the marks. Of two on one object, the first counts. A referent gets only its box."""
+        """Replace the marks. Of two on one object, the first counts. A landmark gets only its box."""
         self.marks = [mark for n, mark in enumerate(marks) if all(m.object_id != mark.object_id for m in marks[:n])]
         self._canvas.remove_by_name("/marks")
         self._masks = {}
         for mark in reversed(self.marks):  # where masks overlap, the last drawn shows
             item, name = self.scene.object(mark.object_id), f"/marks/{mark.object_id}"
             self._draw_edges(f"{name}/edges", item, mark.color, 3)
-            if mark.color != REFERENT and len((mask := _thinned(self.scene.mask([item.id]))).points):
-                tinted = 0.45 * mask.display_colors + 0.55 * np.array(mark.color)
+            if mark.color != LANDMARK and len((mask := _thinned(self.scene.mask([item.id]))).points):
+                share = TINT * mark.is_tinted
+                tinted = (1 - share) * mask.display_colors + share * np.array(mark.color)
                 self._masks[item.id] = self._placed(mask)
                 self._draw_points(f"{name}/mask", self._masks[item.id], tinted, 1.3 * self._point_m)
         self._refresh()
@@ -179,7 +181,7 @@ class Drawing:
     def _refresh(self) -> None:
         """Redraw what depends on the camera."""
         self._is_refresh_due, viewport = False, self._viewport()
-        boxes = [self._box(self.scene.object(mark.object_id)) for mark in self.marks if mark.color != REFERENT]
+        boxes = [self._box(self.scene.object(mark.object_id)) for mark in self.marks if mark.color != LANDMARK]
         cut = set() if self._walls.value else self._cutaway.hiding(boxes, viewport.pose[:3, 3])
         with self._client.atomic():
             for tile, handle in self._tiles.items():

@@ -15,15 +15,16 @@ from atres_ros.dialogue.questions import MAX_NUMBERED
 from atres_ros.dialogue.result import Candidate, Result
 from atres_ros.errors import InputError
 from atres_ros.readers.cloud_files import write_ply
-from atres_ros.scene.picture import CANDIDATE, FOUND
+from atres_ros.scene.contact_sheet import question_picture
+from atres_ros.scene.picture import CANDIDATE, FOUND, LANDMARK
 from atres_ros.scene.scene import Scene, SceneObject
 from atres_ros.web.choices import SETTLE_S, Choices
-from atres_ros.web.drawing import REFERENT, Drawing, Mark
-from atres_ros.web.markup import legend, text
+from atres_ros.web.drawing import Drawing, Mark
+from atres_ros.web.markup import legend, picture, text
 from atres_ros.web.reasoning import reasoning
 from atres_ros.web.tab import LOUD, Tab
 
-COLORS = {"found": FOUND, "candidate": CANDIDATE, "referent": REFERENT}
+COLORS = {"found": FOUND, "candidate": CANDIDATE, "landmark": LANDMARK}
 HINT = "Describe an object, and press Enter."
 GAVE_UP = "I give up: I have no more questions. Pick a candidate, or describe the object anew."
 
@@ -47,6 +48,7 @@ class Finder:
         with self.panel:
             self._box = tab.line("Sentence", self._enter)
             self._transcript = tab.gui.add_html("")
+            self._picture = tab.gui.add_html("")
             self._choices = Choices(tab)
             self._restart = tab.button("Start again", self._clear)
             self._download = tab.button("Download the mask", self._send_mask, LOUD)
@@ -72,6 +74,14 @@ class Finder:
         self._reasoning.content = reasoning(result, scene) + legend(colors) if result else ""
         self._reasons.visible = bool(self._reasoning.content)
         self._transcript.content = state.said + _outcome(result) if result else text(HINT)
+        self._picture.content = self._close_ups(result) if result else ""
+
+    def _close_ups(self, result: Result) -> str:
+        """Only perceived scenes have any: the picture of a list would repeat the 3D view."""
+        scene, numbered = self._drawing.scene, [item.id for item in self._candidates[:MAX_NUMBERED]]
+        if not (numbered and scene.is_perceived):
+            return ""
+        return picture(question_picture(scene, numbered, result.landmarks, ""), "The numbered candidates")
 
     @property
     def _candidates(self) -> list[SceneObject]:
@@ -149,10 +159,10 @@ def _outcome(result: Result) -> str:
 def _marks(result: Result) -> list[Mark]:
     if result.status == "not_found":
         return []
-    if result.status == "found":
-        marks = [Mark(n, FOUND) for n in result.selected]
-        marks += [Mark(one.object.id, CANDIDATE, str(n)) for n, one in enumerate(result.destination_candidates, 1)]
-        marks += [Mark(goal.object_id, REFERENT)] if (goal := result.destination) and goal.object_id is not None else []
-    else:
-        marks = [Mark(candidate.object.id, CANDIDATE, str(n)) for n, candidate in enumerate(result.candidates, 1)]
-    return marks + [Mark(n, REFERENT) for n in result.referents]
+    marks = [Mark(n, FOUND) for n in result.selected if result.status == "found"]
+    if result.status == "ambiguous" or result.destination_candidates:
+        choices = enumerate(result.choices, 1)
+        marks += [Mark(one.object.id, CANDIDATE, str(n), is_tinted=not result.asks_color) for n, one in choices]
+    if result.status == "found" and (goal := result.destination) and goal.object_id is not None:
+        marks.append(Mark(goal.object_id, LANDMARK))
+    return marks + [Mark(n, LANDMARK) for n in (*result.landmarks, *result.referents)]

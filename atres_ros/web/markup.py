@@ -1,13 +1,18 @@
 """The only maker of HTML. Every value is escaped; viser's markdown is never used, since it runs as MDX."""
 
+import io
+from base64 import b64encode
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from typing import Literal
 
+from PIL import Image
+
 Color = tuple[int, int, int]
 Role = Literal["hint", "heading", "said", "answer", "found", "question", "error"]
 
+JPEG_QUALITY = 88
 CLOCK_FROM_S = 2  # a shorter job shows no time
 PAIR = '<i class="atres-pair"></i>'  # the two controls after it share a row
 STYLE = """<style>
@@ -20,6 +25,7 @@ STYLE = """<style>
 .atres-found {background: #14532d; font-weight: 600}
 .atres-question {background: #5c3c00; color: #ffe8b3; font-weight: 600}
 .atres-error {padding: .4em .75em; border-left: 3px solid #ff6b6b; background: #4a1d1d}
+.atres img {display: block; width: 100%; border-radius: .4em}
 .atres table {width: 100%; border-spacing: 0; font-size: .92em; font-variant-numeric: tabular-nums}
 .atres th, .atres td {text-align: left; padding: .15em .6em .15em 0; overflow-wrap: break-word}
 .atres th {font-weight: 400; white-space: nowrap; border-bottom: 1px solid #495057}
@@ -74,6 +80,12 @@ def progress(stage: str, done: int, total: int, elapsed_s: float) -> str:
 def legend(colors: Mapping[str, Color]) -> str:
     dots = (f'<span><i style="background:rgb{color}"></i>{escape(name)}</span>' for name, color in colors.items())
     return _block("legend", "".join(dots))
+
+
+def picture(image: Image.Image, description: str) -> str:
+    image.save(jpeg := io.BytesIO(), "JPEG", quality=JPEG_QUALITY)
+    source = f"data:image/jpeg;base64,{b64encode(jpeg.getvalue()).decode()}"
+    return _block("picture", f'<img alt="{escape(description)}" src="{source}">')
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

@@ -3,16 +3,18 @@
 import queue
 import time
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
-from std_msgs.msg import Header
-
 from atres_ros.action import Ground
+from atres_ros.dialogue.questions import MAX_NUMBERED
 from atres_ros.dialogue.result import Result
-from atres_ros.msg import Question, Reply, SceneObject
+from atres_ros.msg import Question, Reply
 from atres_ros.nodes.goals.deadline import POLL_S, Deadline
 from atres_ros.nodes.goals.outcome import Code, GoalError
 from atres_ros.nodes.outputs.answers import Outputs
+from atres_ros.nodes.outputs.object_messages import SceneMessages
+from atres_ros.scene.contact_sheet import question_picture
 
 
 class Conversation:
@@ -29,10 +31,13 @@ class Conversation:
         self._replies.put(reply)
         return True
 
-    def ask(self, result: Result, candidates: list[SceneObject], header: Header) -> Reply:
+    def ask(self, result: Result, messages: SceneMessages) -> Reply:
         late = GoalError(Code.NO_ANSWER, "I got no answer in time.")
         self._deadline.check(late)
-        number, text = result.rounds + 1, result.question
+        number, text, header = result.rounds + 1, result.question or "", messages.header
+        candidates, landmarks = messages.candidates(result.choices), [messages.object(n) for n in result.landmarks]
+        numbered = [item.id for item in candidates[:MAX_NUMBERED]]
+        draw = partial(question_picture, messages.scene, numbered, result.landmarks, text)
         ids = {"header": header, "goal_id": self._handle.goal_id, "question_id": number}
         self.question = Question(sentence=self._handle.request.sentence, text=text, candidates=candidates, **ids)
         closed = Question(sentence=self.question.sentence, **ids)  # the sentence marks it as unanswered
@@ -44,10 +49,11 @@ class Conversation:
             )
             asking.about_destination = result.status == "found"
             self._handle.publish_feedback(asking)
-            self._outputs.candidates(candidates, self.question.text)  # last, since markers are slow to make
+            self._outputs.candidates(candidates, text, landmarks=landmarks)  # last, since markers are slow to make
             limit = time.monotonic() + self._timeout_s
             while time.monotonic() < limit:
                 self._deadline.check(late)
+                self._outputs.question_image.show(draw, header)
                 with suppress(queue.Empty):
                     reply = self._replies.get(timeout=POLL_S)
                     if reply.question_id == number:  # and not a second reply to the question before
@@ -57,3 +63,4 @@ class Conversation:
         finally:
             self.question = None
             self._outputs.question(closed)
+            self._outputs.question_image.clear(header)

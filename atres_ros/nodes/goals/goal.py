@@ -146,7 +146,7 @@ class Goal:
             if not result.question or result.rounds >= self._request.max_questions:
                 break
             try:
-                reply = self.conversation.ask(result, messages.candidates(result.choices), messages.header)
+                reply = self.conversation.ask(result, messages)
             except GoalError as error:
                 if error.code != Code.NO_ANSWER or result.status != "found":
                     raise
@@ -163,7 +163,8 @@ class Goal:
         self._memory = Memory(self._parts.history.last(snapshot.generation))
         for point in self._points:
             self._memory.point_at(self._in_scene(snapshot, point))
-        start = partial(api.start, snapshot.scene, self._request.sentence, self._config, memory=self._memory)
+        config = self._config.with_screen() if self._outputs.has_screen else self._config
+        start = partial(api.start, snapshot.scene, self._request.sentence, config, memory=self._memory)
         late = GoalError(Code.TIMEOUT, "the time-out passed before the LLM answered")
         return self.deadline.wait_for(start, late) if self._config.language.llm_url else start()
 

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from rclpy.node import Node
@@ -16,6 +17,7 @@ from atres_ros.nodes.detection_messages import array_type, encode_detections
 from atres_ros.nodes.outputs.map import MapOutputs
 from atres_ros.nodes.outputs.markers import answer_markers, markers
 from atres_ros.nodes.outputs.places import plan_markers
+from atres_ros.nodes.outputs.question_image import QuestionImage
 from atres_ros.nodes.process import BURST, LATCHED
 from atres_ros.nodes.sensor_messages import NOTHING, decode_cloud, display_cloud, encode_cloud
 from atres_ros.nodes.snapshot import Snapshot
@@ -37,6 +39,7 @@ class Outputs:
         self._found: _Shown | None = None
         self._answered: _Shown | None = None
         self.map = MapOutputs(node, self._on_map)
+        self.question_image = QuestionImage(node)
         self._mask = node.create_publisher(PointCloud2, "atres/mask", LATCHED)
         self._shown_mask = node.create_publisher(PointCloud2, "atres/mask_display", LATCHED)
         self._boxes = node.create_publisher(SceneObjectArray, "atres/boxes", LATCHED)
@@ -53,6 +56,11 @@ class Outputs:
             self._detections = None
             log.warning("atres/detections is not published: %s", error)
 
+    @property
+    def has_screen(self) -> bool:
+        """Whether something displays the numbered candidates."""
+        return self.question_image.is_watched or bool(self._markers.get_subscription_count())
+
     def clear(self) -> None:
         with self._lock:
             self._clear_found()
@@ -65,10 +73,16 @@ class Outputs:
             self._found = _Shown(source.generation, {item.id for item in objects})
             self._withdraw_stale()
 
-    def candidates(self, objects: list[SceneObject], caption: str, source: Snapshot | None = None) -> None:
+    def candidates(
+        self,
+        objects: list[SceneObject],
+        caption: str,
+        source: Snapshot | None = None,
+        landmarks: Sequence[SceneObject] = (),
+    ) -> None:
         """With a `source`, they are withdrawn once one of them has left the map."""
         with self._lock:
-            self._markers.publish(markers(objects[:MAX_NUMBERED], caption, numbered=True))
+            self._markers.publish(markers(objects[:MAX_NUMBERED], caption, numbered=True, landmarks=landmarks))
             self._found = _Shown(source.generation, {item.id for item in objects}) if source else None
             self._withdraw_stale()
 

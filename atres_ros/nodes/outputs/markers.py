@@ -11,17 +11,23 @@ from visualization_msgs.msg import Marker, MarkerArray
 from atres_ros.msg import SceneObject
 from atres_ros.nodes.sensor_messages import decode_pose, unstamped, xyz
 from atres_ros.scene.geometry import CORNERS
-from atres_ros.scene.picture import CANDIDATE, EDGES, FOUND, OTHER
+from atres_ros.scene.picture import CANDIDATE, EDGES, FOUND, LANDMARK, OTHER
 
 WHITE, ANSWER = (255, 255, 255), (70, 160, 255)
 TEXT_HEIGHT_M = 0.12
 SPACE_WIDTH_M = 0.07  # about half a capital; left at 0, RViz draws a space as if the text were 1 m high
 
 
-def markers(objects: Sequence[SceneObject], caption: str, numbered: bool) -> MarkerArray:
-    """A goal's objects. Candidates are `numbered`."""
+def markers(
+    objects: Sequence[SceneObject], caption: str, numbered: bool, landmarks: Sequence[SceneObject] = ()
+) -> MarkerArray:
+    """A goal's objects. Candidates are `numbered`, and come with the landmarks that their question names."""
     labels = [str(number) if numbered else item.label for number, item in enumerate(objects, 1)]
-    return _drawn(objects, labels, caption, CANDIDATE if numbered else FOUND)
+    drawn = _drawn(objects, labels, caption, CANDIDATE if numbered else FOUND)
+    for one in _drawn(landmarks, [item.label for item in landmarks], "", LANDMARK).markers[1:]:
+        one.ns = f"landmark {one.ns}"
+        drawn.markers.append(one)
+    return drawn
 
 
 def answer_markers(objects: Sequence[SceneObject], text: str) -> MarkerArray:
