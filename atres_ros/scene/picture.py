@@ -27,6 +27,7 @@ TINT = 0.5  # the mark's share in the colour of a mask
 VISIBLE_WITHIN_M = 0.1  # a mask that is farther behind the nearest surface is hidden
 HEADROOM_M = 2.0  # over the floor; what is higher is cut away, unless it is marked
 DOWNWARD, DISTANCE = 1.3, 0.9  # the overview's slope, and its distance in diagonals of the scene
+FILLED = 0.9  # the most of the overview that the marked objects span
 NEAR_PLANE_M = 0.05
 
 
@@ -42,7 +43,7 @@ def save_png(path: Path, image: Image.Image) -> None:
 def overview(scene: Scene, object_ids: Sequence[int], numbered: bool, landmarks: Sequence[int] = ()) -> Image.Image:
     """The objects are tinted green. Candidates are `numbered`, and keep their own colours inside orange boxes."""
     items = [scene.object(n) for n in object_ids]
-    frame = (scene.cloud and sensor_frame(scene.cloud)) or _from_above(scene, items)
+    frame = (scene.cloud and sensor_frame(scene.cloud)) or _from_above(scene, [*items, *map(scene.object, landmarks)])
     pixels = picture_of(frame).astype(float)
     if not numbered and len((mask := scene.mask(list(object_ids))).points):
         drawn = render(mask, frame.camera, frame.pose, spacing(mask.points) / 2)
@@ -95,6 +96,10 @@ def _from_above(scene: Scene, items: list[SceneObject]) -> Frame:
     across = (target - middle) @ level(scene.up)[:2].T + [0, 1e-3]
     direction = unit(unit(across) @ level(scene.up)[:2] - DOWNWARD * scene.up)
     pose = look_along((target + middle) / 2 - DISTANCE * reach * direction, direction, scene.up)
+    if items:  # back away until they are all in the picture
+        local = transform(np.linalg.inv(pose), np.concatenate([item.center + CORNERS * item.size for item in items]))
+        depths = (np.abs(local[:, :2]) * OVERVIEW.fx / (FILLED * np.array([OVERVIEW.cx, OVERVIEW.cy]))).max(1)
+        pose[:3, 3] -= direction * (depths - local[:, 2]).max(initial=0)
     if scene.cloud is None:
         shape = (OVERVIEW.height, OVERVIEW.width)
         return Frame(np.full(shape, np.nan), np.full((*shape, 3), BACKGROUND, np.uint8), OVERVIEW, pose)

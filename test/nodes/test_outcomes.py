@@ -86,7 +86,7 @@ def test_a_question_is_shown_and_only_its_own_reply_counts(ros):
     question = ros.until(lambda: questions)[-1]
     assert (question.goal_id, question.text) == (goal.handle.goal_id, feedback.question)
     drawn = ros.until(lambda: markers and [m.text for m in markers[-1].markers if m.text])
-    assert drawn == ["1", "2", "3", question.text]
+    assert drawn == ["1", "2", "3", question.text, "window", "desk", "door"]
     replies.publish(Reply(question_id=1, text="the black one"))
     replies.publish(Reply(goal_id=question.goal_id, question_id=7, text="the black one"))
     replies.publish(Reply(goal_id=question.goal_id, question_id=1, text="3"))
