@@ -63,11 +63,10 @@ def _scanned(source: str | Path | Bag | Cloud, config: Config, timings: Timings 
 
 def perceive(data: Cloud | Sequence[Frame], config: Config = DEFAULTS, timings: Timings | None = None) -> Scene:
     """Find the objects in sensor data that is already read, checked and in metres."""
-    if not isinstance(data, Cloud):
-        data[0]  # a bad first frame is refused before torch loads
+    frame_id = (data if isinstance(data, Cloud) else data[0]).frame_id  # a bad frame is refused before torch loads
     from atres_ros.mapping.scan import scan as map_all
 
-    return map_all(data, perceiver(config), timings)
+    return replace(map_all(data, perceiver(config), timings), frame_id=frame_id)
 
 
 def ground(

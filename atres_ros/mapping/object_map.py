@@ -56,8 +56,9 @@ class ObjectMap:
 
     def load(self, scene: Scene) -> None:
         """Go on from a saved scene, which must be in the same fixed frame."""
-        self.ids.reserve(scene.objects)
+        self.ids.reserve((*scene.objects, *scene.absent))
         self._start(scene)
+        self.ids.supersede(scene.absent)
 
     def forget(self, object_id: int) -> None:
         """Drop an object and its parts. A later keyframe may find it again."""

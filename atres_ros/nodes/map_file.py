@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 
 from atres_ros.errors import AtresError, InputError, one_line
-from atres_ros.nodes.map_worker import MapWorker
+from atres_ros.nodes.map_worker import MapWorker, check_frame
 from atres_ros.nodes.settings import NodeConfig
 from atres_ros.nodes.snapshot import Snapshot
 from atres_ros.scene.annotations import Annotations
@@ -58,9 +58,11 @@ class MapFile:
         if config.scene or not config.pose.fixed_frame:
             raise InputError("bad setting map_file: it needs a sensor and pose.fixed_frame, and no scene")
         self._path, self._mapper = Path(config.map_file).expanduser().resolve(), mapper
+        self._frame_id = config.pose.fixed_frame
         check_output(self._path, ".atres")
         saved = load_scene(self._path) if self._path.exists() else Scene(())
-        if saved.objects:
+        check_frame(saved, self._path, self._frame_id)
+        if saved.objects or saved.absent:
             log.info("loaded %d objects from %s", len(mapper.load(self._path).objects), self._path)
         elif saved.places:
             mapper.annotate(lambda known: Annotations(saved.places).with_places(known.places))
@@ -95,7 +97,9 @@ class MapFile:
         saved, annotations = self._saved, self._mapper.annotations
         if (snapshot and snapshot.scene) is (saved and saved.scene) and annotations is self._saved_annotations:
             return
-        scene = snapshot.scene if snapshot else Scene((), places=annotations.places)
+        scene = (
+            self._mapper.saved(snapshot) if snapshot else Scene((), places=annotations.places, frame_id=self._frame_id)
+        )
         is_replaced = saved and (snapshot is None or snapshot.generation != saved.generation)
         if saved and saved.scene.objects and (is_replaced or not self._is_backed_up):
             back_up(self._path, scene)

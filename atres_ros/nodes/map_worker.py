@@ -63,6 +63,10 @@ class MapWorker:
     def __init__(self, config: NodeConfig, sensor: Sensor | None, poses: Poses, outputs: MapOutputs) -> None:
         self._config, self._sensor, self._poses, self._outputs = config, sensor, poses, outputs
         self._stored = None if sensor else read(config.scene, config.perception)
+        self._frame_id = config.pose.fixed_frame  # empty if nothing names it
+        if isinstance(self._stored, Scene):
+            self._frame_id = self._frame_id or self._stored.frame_id
+            check_frame(self._stored, config.scene, self._frame_id)
         self._places = api.configured_places(config)
         self.annotations = Annotations(self._places)
         self._annotated: tuple[Scene | None, Annotations, Scene | None] = None, self.annotations, None
@@ -73,7 +77,7 @@ class MapWorker:
         self._arriving = threading.Lock()  # over the arrivals
         self._arrived_s: dict[str, float] = {}  # the stamp of each camera's newest
         self._unread_serial = self._awaited_serial = 0
-        self._header = Header(frame_id=config.pose.fixed_frame or "map")
+        self._header = Header(frame_id=self._frame_id or "map")
         self._generation = 0
         self._viewpoint: np.ndarray | None = None
         self._jump: Jump | None = None
@@ -148,15 +152,21 @@ class MapWorker:
     def load(self, path: Path) -> Scene:
         if self._sensor and not self._config.pose.fixed_frame:
             raise InputError("with no pose.fixed_frame the next frame would replace the map")
-        scene = load_scene(path)
+        check_frame(scene := load_scene(path), path, self._header.frame_id)
         if self._sensor and not self._config.input.detections_topic and not (scene.is_perceived and scene.cloud):
             raise InputError(f"{path}: holds boxes and no scan, so the sensor's frames cannot be added to it")
         self._perceiver.load_for(scene)
         with self._editing():
             self._map.load(scene)
             self.annotations = Annotations.of(scene).with_places(self._places)
+            self._annotated = None, self.annotations, None
             self._generation, self._problem, self._taken_s = self._generation + 1, None, time.monotonic()
         return scene
+
+    def saved(self, snapshot: Snapshot) -> Scene:
+        """A snapshot's scene as it is written to a file: with the name of its frame, if that is known."""
+        is_known = self._sensor or self._frame_id
+        return replace(snapshot.scene, frame_id=snapshot.header.frame_id) if is_known else snapshot.scene
 
     def clear(self) -> None:
         with self._editing():
@@ -185,10 +195,10 @@ class MapWorker:
     @property
     def _scene(self) -> Scene | None:
         """The map's, with the users' places and names. It stays the same object until either changes."""
-        plain, annotations, _ = self._annotated
+        plain, annotations, before = self._annotated
         if plain is not self._map.scene or annotations is not self.annotations:
             plain = self._map.scene
-            self._annotated = plain, self.annotations, plain and self.annotations.applied(plain)
+            self._annotated = plain, self.annotations, plain and self.annotations.applied(plain, before)
         return self._annotated[2]
 
     @contextmanager
@@ -399,6 +409,11 @@ class MapWorker:
             is_foreseen = isinstance(error, AtresError | GoalError) or is_out_of_memory(error)
             log.error("%s", problem, exc_info=None if is_foreseen else error)
             self._problem = problem, time.monotonic() + grace_s
+
+
+def check_frame(scene: Scene, path: Path | str, frame_id: str) -> None:
+    if scene.frame_id not in ("", frame_id):
+        raise InputError(f"{path}: it was saved in the frame {scene.frame_id!r}, and the map is in {frame_id!r}")
 
 
 def _may_pass(error: Exception) -> bool:

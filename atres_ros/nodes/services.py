@@ -1,8 +1,10 @@
 """The services that manage the map, and those that answer questions about it."""
 
 import logging
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +16,14 @@ from atres_ros import api
 from atres_ros.action import Ground
 from atres_ros.dialogue.lessons import checked_lesson
 from atres_ros.errors import AtresError, InputError, one_line
+from atres_ros.nodes.goals.deadline import POLL_S
 from atres_ros.nodes.goals.outcome import GoalError
 from atres_ros.nodes.goals.parts import Parts
 from atres_ros.nodes.map_file import back_up
 from atres_ros.nodes.outputs.answers import Outputs
 from atres_ros.nodes.outputs.object_messages import SceneMessages
 from atres_ros.nodes.process import BURST, on_worker
+from atres_ros.nodes.snapshot import Snapshot
 from atres_ros.scene.archive import save_scene
 from atres_ros.scene.files import check_output
 from atres_ros.scene.geometry import AXES
@@ -77,16 +81,38 @@ class Services:
 
     def _ask(self, parts: Parts, request: Ask.Request) -> Ask.Response:
         self._outputs.answer([], "")
-        parts.mapper.check()
-        if (snapshot := parts.mapper.snapshot) is None:
-            return Ask.Response(text="I have no current map of the room yet.")
-        answer, messages = (
-            api.ask(snapshot.scene, request.question, parts.config),
-            SceneMessages(snapshot.scene, snapshot.header),
-        )
+        answer = api.ask((snapshot := _current(parts)).scene, request.question, parts.config)
+        if (
+            answer.needs_whole_map
+            and (newer := _with_backlog_read(parts)).scene.original is not snapshot.scene.original
+        ):
+            answer = api.ask((snapshot := newer).scene, request.question, parts.config)
+        messages = SceneMessages(snapshot.scene, snapshot.header)
         objects = [messages.object(n) for n in answer.object_ids]
         self._outputs.answer(objects, answer.text, snapshot)
         return Ask.Response(answered=answer.answered, text=answer.text, short_answer=answer.short, objects=objects)
+
+
+def _current(parts: Parts) -> Snapshot:
+    parts.mapper.check()
+    if (snapshot := parts.mapper.snapshot) is None:
+        raise InputError("I have no current map of the room yet.")
+    return snapshot
+
+
+def _with_backlog_read(parts: Parts) -> Snapshot:
+    """The map once its first keyframe is fully read, and so are the keyframes that wait now."""
+    mapper, until_s = parts.mapper, time.monotonic() + parts.config.look_timeout_s
+    is_read = mapper.hurry()
+    while not is_read() or (mapper.is_first_map and not mapper.is_paused):
+        if mapper.is_paused:
+            raise InputError("the map is paused, and keyframes that may change the answer are unread")
+        if time.monotonic() > until_s:
+            raise InputError("look_timeout_s passed before the waiting keyframes were read")
+        if not mapper.is_busy:  # a busy computer may hold up messages until the keyframe is read
+            mapper.check()
+        time.sleep(POLL_S)
+    return _current(parts)
 
 
 def _save(parts: Parts, request: MapFile.Request) -> MapFile.Response:
@@ -94,7 +120,7 @@ def _save(parts: Parts, request: MapFile.Request) -> MapFile.Response:
     if (snapshot := parts.mapper.latest) is None or not snapshot.scene.objects:
         raise InputError("the map is empty")
     kept = f"; the earlier file is now {copy}" if (copy := back_up(path, snapshot.scene)) else ""
-    save_scene(snapshot.scene, path)
+    save_scene(parts.mapper.saved(snapshot), path)
     return MapFile.Response(success=True, message=f"saved {len(snapshot.scene.objects)} objects to {path}{kept}")
 
 
@@ -121,13 +147,12 @@ def _forget(parts: Parts, request: Forget.Request) -> Forget.Response:
 def _look_up(parts: Parts, request: LookUp.Request) -> LookUp.Response:
     if bool(request.sentence.strip()) == (is_by_id := request.object_id != Ground.Goal.NO_OBJECT):
         raise InputError("give a sentence or an object_id" + ", not both" * is_by_id)
-    parts.mapper.check()
-    if (snapshot := parts.mapper.snapshot) is None:
-        raise InputError("I have no current map of the room yet.")
-    scene, messages = snapshot.scene, parts.messages(snapshot, request.target_frame)
-    result = (
-        parts.by_id(scene, request.object_id) if is_by_id else api.ground(scene, request.sentence, config=parts.config)
-    )
+    ground, snapshot = partial(api.ground, sentence=request.sentence, config=parts.config), _current(parts)
+    result = parts.by_id(snapshot.scene, request.object_id) if is_by_id else ground(snapshot.scene)
+    is_absent = result.status == "not_found" and result.understood
+    if is_absent and (newer := _with_backlog_read(parts)).scene.original is not snapshot.scene.original:
+        result = ground((snapshot := newer).scene)
+    messages = parts.messages(snapshot, request.target_frame)
     if result.lesson:
         raise InputError("a look-up teaches nothing; send the sentence as a goal, or call name_object")
     described, is_found = messages.described(result), result.status == "found"

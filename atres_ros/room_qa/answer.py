@@ -14,6 +14,7 @@ class Answer:
     short: str = ""  # the bare answer, such as "4" or "brown"; empty when there is none
     answered: bool = False
     object_ids: tuple[int, ...] = ()  # the objects that it rests on, or those that the question may have meant
+    needs_whole_map: bool = False  # it counts, lists or denies, so one more object could change it
 
     def to_json(self) -> dict[str, Any]:
         return {"text": self.text, "short": self.short, "answered": self.answered, "object_ids": list(self.object_ids)}
@@ -24,7 +25,7 @@ class NoAnswerError(Exception):
 
     def __init__(self, text: str, object_ids: tuple[int, ...] = ()) -> None:
         super().__init__(text)
-        self.answer = Answer(text, object_ids=object_ids)
+        self.answer = Answer(text, object_ids=object_ids, needs_whole_map=not object_ids and text != NOT_LOCAL)
 
 
 class BeyondBoxesError(NoAnswerError):

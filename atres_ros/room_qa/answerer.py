@@ -21,6 +21,7 @@ ANSWERERS: dict[str, Callable[[Room, Form], Answer]] = {
     "where": describing.where, "distance": describing.distance, "side": describing.side, "use": describing.where_to,
     "inventory": listing.inventory, "what": listing.what, "kind": listing.what,
 }  # fmt: skip
+EXHAUSTIVE = ("count", "parts", "exists", "has", "inventory", "what", "kind")
 
 
 def answer(grounder: Grounder, question: str, config: LanguageConfig) -> Answer:
@@ -31,7 +32,7 @@ def answer(grounder: Grounder, question: str, config: LanguageConfig) -> Answer:
     except NotUnderstoodError as error:
         return Answer(f"I did not understand: {error}.")
     try:
-        return with_places(room, question, lambda part, words: _from_scene(part, form_of(words, part.labels)))
+        return with_places(room, question, _answer_in)
     except BeyondBoxesError as error:
         refusal = error.answer
     except NoAnswerError as error:
@@ -44,6 +45,12 @@ def answer(grounder: Grounder, question: str, config: LanguageConfig) -> Answer:
         return ask_llm(room, question, config)
     except ChatError as error:
         return replace(refusal, text=f"{refusal.text} The LLM could not help ({error}).")
+
+
+def _answer_in(room: Room, question: str) -> Answer:
+    found = _from_scene(room, form := form_of(question, room.labels))
+    is_shown = form.kind in ("exists", "has") and found.short == "yes" and not form.bound
+    return replace(found, needs_whole_map=form.kind in EXHAUSTIVE and not is_shown)
 
 
 def _from_scene(room: Room, form: Form) -> Answer:

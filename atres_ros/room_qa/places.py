@@ -44,9 +44,8 @@ def with_places(room: Room, question: str, answer: Answering) -> Answer:
     if (match := IS_IT_IN.fullmatch(rest)) and named[0].end() == len(text) and _is_a_name(room, match["it"]):
         return _whether(room, match["it"], name, inside)
     if not inside.any():
-        return Answer(
-            f"I see nothing in {with_article(name)}.", "0" if rest.startswith("how many") else "nothing", True
-        )
+        short = "0" if rest.startswith("how many") else "nothing"
+        return Answer(f"I see nothing in {with_article(name)}.", short, True, needs_whole_map=True)
     found = answer(_part(room, inside), rest)
     return replace(found, text=f"In {with_article(name)}: {found.text}")
 

@@ -27,9 +27,9 @@ class Annotations:
     @classmethod
     def of(cls, scene: Scene) -> "Annotations":
         names: dict[str, frozenset[int]] = {}
-        for item in scene.objects:
+        for item in (objects := (*scene.objects, *scene.absent)):
             names |= {name: names.get(name, frozenset()) | {item.id} for name in item.names}
-        return cls(scene.places, names, {item.id: item.label for item in scene.objects if item.label_taught})
+        return cls(scene.places, names, {item.id: item.label for item in objects if item.label_taught})
 
     def taught(self, lesson: Lesson) -> "Annotations":
         """The name leaves any object that had it."""
@@ -46,11 +46,16 @@ class Annotations:
     def without_place(self, name: str) -> "Annotations":
         return replace(self, places=tuple(place for place in self.places if place.name != name))
 
-    def applied(self, scene: Scene) -> Scene:
-        """The same scene, if it already shows them."""
+    def applied(self, scene: Scene, before: Scene | None = None) -> Scene:
+        """The same scene, if it already shows them. Annotated objects that only `before` has become `absent`."""
         objects = tuple(map(self._applied, scene.objects))
-        is_same = objects == scene.objects and self.places == scene.places
-        return scene if is_same else replace(scene, objects=objects, places=self.places)
+        gone = set(self.labels).union(*self.names.values()) - {item.id for item in objects}
+        known = {
+            o.id: o for o in (*scene.absent, *((*before.absent, *before.objects) if before else ())) if o.id in gone
+        }
+        absent = tuple(self._applied(item if item in scene.absent else _unlinked(item)) for item in known.values())
+        is_same = (objects, absent, self.places) == (scene.objects, scene.absent, scene.places)
+        return scene if is_same else replace(scene, objects=objects, absent=absent, places=self.places)
 
     def _applied(self, item: SceneObject) -> SceneObject:
         names, label = tuple(name for name, ids in self.names.items() if item.id in ids), self.labels.get(item.id)
@@ -59,3 +64,8 @@ class Annotations:
         if set(names) != set(item.names):
             item = replace(item, names=names, listed=item.listed or bool(names))
         return item
+
+
+def _unlinked(item: SceneObject) -> SceneObject:
+    """Without what ties it to a scene."""
+    return replace(item, indices=None, box=None, support_id=None, part_of=None)

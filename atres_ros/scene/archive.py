@@ -31,6 +31,8 @@ class _Header(BaseModel):
     source: Source = Field(validation_alias=AliasChoices("source", "imagery"))
     unlisted: frozenset[int] = frozenset()
     keyframes: tuple[tuple[Kind, FiniteFloat], ...] = Field((), max_length=MAX_KEYFRAMES)  # each one's kind and stamp
+    frame_id: str = ""
+    absent: dict[str, Any] = Field(default_factory=lambda: {"objects": []})  # an object list
     list: dict[str, Any]
 
 
@@ -39,12 +41,13 @@ def save_scene(scene: Scene, path: str | Path) -> None:
     header: dict[str, Any] = {"version": VERSION, "embedder": scene.embedder, "source": scene.source}
     header["list"] = object_list(replace(scene, objects=tuple(replace(item, listed=True) for item in scene.objects)))
     header["unlisted"] = [item.id for item in scene.objects if not item.listed]
+    header["frame_id"], header["absent"] = scene.frame_id, object_list(Scene(scene.absent))
     header["keyframes"] = [(keyframe.kind, keyframe.frame.stamp_s) for keyframe in scene.keyframes]
     arrays: dict[str, Any] = {"header": json.dumps(header), "viewpoint": scene.viewpoint}
     if cloud := scene.cloud:
         arrays |= {"points": cloud.points, "colors": cloud.colors, "shape": cloud.shape}
         arrays["sensor_pose"] = cloud.sensor_pose
-    for item in scene.objects:
+    for item in (*scene.objects, *scene.absent):
         arrays |= {f"indices_{item.id}": item.indices, f"embedding_{item.id}": item.embedding}
     for n, keyframe in enumerate(scene.keyframes):
         frame = keyframe.frame
@@ -72,7 +75,14 @@ def load_scene(path: Path) -> Scene:
         source = described.source if described.embedder else "boxes"
         viewpoint = _finite(arrays, "viewpoint", (4, 4)) if "viewpoint" in arrays else None
         keyframes = tuple(_keyframe(arrays, n, *stored, shape[0]) for n, stored in enumerate(described.keyframes))
-        return Scene(objects, cloud, listed.up, viewpoint, described.embedder, source, listed.places, keyframes)
+        absent = tuple(
+            replace(item, embedding=_finite(arrays, name, shape))
+            if (name := f"embedding_{item.id}") in arrays
+            else item
+            for item in parse_object_list(json.dumps(described.absent)).objects
+        )
+        scene = Scene(objects, cloud, listed.up, viewpoint, described.embedder, source, listed.places, keyframes)
+        return replace(scene, frame_id=described.frame_id, absent=absent)
 
 
 def unpacked_bytes(archive: zipfile.ZipFile) -> int:

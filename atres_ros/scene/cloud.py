@@ -23,6 +23,7 @@ class Cloud:
     colors: np.ndarray | None = None  # (N, 3) uint8 RGB
     shape: tuple[int, int] | None = None  # (rows, columns) of an organised cloud
     sensor_pose: np.ndarray = field(default_factory=lambda: np.eye(4))  # the sensor's frame in the points' frame
+    frame_id: str = ""  # the name of the points' frame, if it is known
 
     @classmethod
     def from_readings(

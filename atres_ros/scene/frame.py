@@ -55,6 +55,7 @@ class Frame:
     camera: Camera
     pose: np.ndarray  # the optical frame in the scene's frame
     stamp_s: float = 0.0
+    frame_id: str = ""  # the name of the scene's frame, if it is known
 
     def cloud(self) -> Cloud:
         """The frame as an organised cloud in the scene's frame."""

@@ -59,6 +59,8 @@ class Scene:
     source: Source = "boxes"
     places: tuple[Place, ...] = ()  # that users have named; inferred rooms are not kept
     keyframes: tuple[StoredKeyframe, ...] = ()  # the oldest first
+    frame_id: str = ""  # the name of its frame, if a robot or a bag gave one
+    absent: tuple[SceneObject, ...] = ()  # named or relabelled objects that are out of the map, as last seen
 
     @cached_property
     def names(self) -> dict[str, tuple[int, ...]]:

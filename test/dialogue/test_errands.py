@@ -257,6 +257,16 @@ def test_a_name_outlasts_its_objects_absence():
     assert known.applied(room(thing(7, "mug", [3, 0, 0], homes.MUG))).names == {"anna's mug": (7,)}
 
 
+def test_a_name_is_saved_while_its_object_is_absent(tmp_path):
+    before = after("the blue mug", "this is Anna's mug").scene
+    emptied = room(*(item for item in homes.OBJECTS if item["id"] != BLUE_MUG))
+    save_scene(Annotations.of(before).applied(emptied, before), path := tmp_path / "home.atres")
+    loaded = load_scene(path)
+    assert api.ground(loaded, "Anna's mug").status != "found"
+    assert Annotations.of(loaded).applied(BARE, loaded).names == {"anna's mug": (BLUE_MUG,)}
+    assert not after("the red mug in the kitchen", "this is Anna's mug", scene=loaded).scene.absent
+
+
 def test_the_terminal_takes_places_a_point_and_further_sentences(tmp_path, capsys):
     (scene := tmp_path / "home.json").write_text(json.dumps({"objects": homes.OBJECTS}))
     (places := tmp_path / "places.yaml").write_text(json.dumps({"places": PLACES}))

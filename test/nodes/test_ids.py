@@ -4,7 +4,7 @@ from ros_graph import Graph
 
 # isort: split
 from atres_ros.msg import SceneObjectArray
-from atres_ros.srv import MapFile
+from atres_ros.srv import MapFile, NameObject
 from nodes.detector import PARAMETERS, Detector
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
@@ -117,3 +117,34 @@ def test_a_map_file_that_cannot_be_used_is_refused_and_left_alone(ros, tmp_path)
         node = ros.start("grounding", parameters | {"map_file": str(path)})
         assert (node.wait(120), cause in node.log.read_text()) == (2, True)
     assert path.read_text() == "not a map"
+
+
+def test_a_name_outlasts_a_restart_while_its_object_is_out_of_the_map(ros, tmp_path):
+    parameters = FIXED | {"map_file": str(path := tmp_path / "lab.atres"), "map.keep_detections_s": 0.2}
+    detector, node = Detector(ros, ("chair", 0), ("table", 2)), ros.start("grounding", parameters)
+    chair = ros.ground("the chair").objects[0].id
+    assert ros.call(NameObject, "atres/name_object", object_id=chair, name="Anna's chair").success
+    detector.show(("table", 2))
+    ros.until(lambda: labels(path) == ["table"])
+    restart(ros, node, parameters)
+    assert ros.ground("Anna's chair").error_code == Code.NOT_FOUND
+    detector.show(("chair", 1), ("table", 2))
+    assert [item.id for item in ros.ground("Anna's chair").objects] == [chair]
+
+
+def test_a_map_of_another_frame_is_refused(ros, tmp_path):
+    _, node = Detector(ros, ("chair", 0), frame="odom"), ros.start("grounding", FIXED | {"pose.fixed_frame": "odom"})
+    assert ros.ground("the chair").objects
+    path = str(tmp_path / "lab.atres")
+    assert ros.call(MapFile, "atres/save_map", path=path).success
+    node = restart(ros, node, {"scene": path})
+    assert ros.ground("the chair").objects[0].pose.header.frame_id == "odom"
+    node = restart(ros, node, FIXED)
+    cause, response = (
+        "saved in the frame 'odom', and the map is in 'map'",
+        ros.call(MapFile, "atres/load_map", path=path),
+    )
+    assert (response.success, cause in response.message) == (False, True)
+    for parameters in (FIXED | {"map_file": path}, {"scene": path, "pose.fixed_frame": "map"}):
+        node = ros.start("grounding", parameters)
+        assert (node.wait(120), cause in node.log.read_text()) == (2, True)

@@ -6,7 +6,7 @@ from ros_graph import Graph
 
 # isort: split
 from atres_ros.action import Ground
-from atres_ros.srv import Forget, MapFile
+from atres_ros.srv import Ask, Forget, MapFile
 from robots import Camera, Robot
 from sensor_msgs.msg import PointCloud2
 from stage import BLUE, FRONT, RED, SIDE, shift, sweep
@@ -139,3 +139,16 @@ def test_a_goal_waits_for_unread_keyframes_before_it_says_not_found(ros):
     ros.until(lambda: camera.statuses[-1].backlog == 0)
     goal = ros.send("the piano")
     assert (goal.result().error_code, goal.feedback) == (Code.NOT_FOUND, [])
+
+
+@pytest.mark.slow
+def test_a_question_waits_for_unread_keyframes_before_it_counts(ros):
+    camera = Camera(ros, {"perception.preset": "balanced"})
+    camera.show((RED, BLUE))
+    ros.until(lambda: any(status.looks and status.backlog for status in camera.statuses))
+    first = ros.call(Ask, "atres/ask", question="how many things are there?")
+    ros.until(lambda: camera.statuses[-1].backlog == 0)
+    assert (first.answered, first.text) == (
+        True,
+        ros.call(Ask, "atres/ask", question="how many things are there?").text,
+    )

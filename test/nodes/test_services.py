@@ -5,7 +5,8 @@ from ros_graph import Graph
 
 # isort: split
 from atres_ros.msg import MapStatus, SceneObjectArray
-from atres_ros.srv import Ask, Forget, MapFile
+from atres_ros.srv import Ask, Forget, MapFile, SetPlace
+from geometry_msgs.msg import Point32, Polygon, PolygonStamped
 from rooms import DESK, DESK_CHAIR, DOOR_CHAIR, OFFICE, RED_MUG, WINDOW_CHAIR
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
@@ -21,6 +22,15 @@ def ros(office_file):
         graph.start("grounding", {"scene": str(office_file)})
         assert graph.ground("the desk").error_code == Code.NONE
         yield graph
+
+
+@pytest.fixture
+def saved(ros, tmp_path):
+    """The path of the saved map, which is loaded again after the test has changed the node's."""
+    path = str(tmp_path / "office.atres")
+    assert ros.call(MapFile, "atres/save_map", path=path).success
+    yield path
+    assert ros.call(MapFile, "atres/load_map", path=path).success
 
 
 def test_ask_answers_and_marks_the_objects(ros):
@@ -61,20 +71,15 @@ def test_save_forget_clear_and_load(ros, tmp_path):
     assert ros.ground("the desk").objects[0].id == DESK
 
 
-def test_an_object_that_is_forgotten_during_a_dialogue_is_not_delivered(ros, tmp_path):
-    path = str(tmp_path / "office.atres")
-    assert ros.call(MapFile, "atres/save_map", path=path).success
+def test_an_object_that_is_forgotten_during_a_dialogue_is_not_delivered(ros, saved):
     replies, goal = ros.publisher(String, "atres/reply_text"), ros.send("the chair")
     goal.question()
     assert ros.call(Forget, "atres/forget_object", object_id=DESK_CHAIR).success
     replies.publish(String(data="the black one"))
     assert (goal.result().error_code, goal.result().error_msg) == (Code.NOT_FOUND, "The chair is no longer there.")
-    assert ros.call(MapFile, "atres/load_map", path=path).success
 
 
-def test_a_destination_that_is_forgotten_during_a_dialogue_is_left_out(ros, tmp_path):
-    path = str(tmp_path / "office.atres")
-    assert ros.call(MapFile, "atres/save_map", path=path).success
+def test_a_destination_that_is_forgotten_during_a_dialogue_is_left_out(ros, saved):
     replies, goal = ros.publisher(String, "atres/reply_text"), ros.send("bring the mug to the desk")
     goal.question()
     assert ros.call(Forget, "atres/forget_object", object_id=DESK).success
@@ -85,13 +90,10 @@ def test_a_destination_that_is_forgotten_during_a_dialogue_is_left_out(ros, tmp_
         "desk",
         [],
     )
-    assert ros.call(MapFile, "atres/load_map", path=path).success
 
 
 @pytest.mark.parametrize("service", ["forget_object", "clear_map", "load_map"])
-def test_the_latched_answers_go_with_their_object(ros, tmp_path, service):
-    path = str(tmp_path / "office.atres")
-    assert ros.call(MapFile, "atres/save_map", path=path).success
+def test_the_latched_answers_go_with_their_object(ros, saved, service):
     assert ros.ground("the desk").objects
     assert ros.call(Ask, "atres/ask", question="is there a desk?").objects
     assert ros.call(Forget, "atres/forget_object", object_id=DOOR_CHAIR).success
@@ -104,10 +106,9 @@ def test_the_latched_answers_go_with_their_object(ros, tmp_path, service):
 
     assert latched() == [True] * 3
     calls = {"forget_object": (Forget, {"object_id": DESK}), "clear_map": (Trigger, {})}
-    kind, fields = calls.get(service, (MapFile, {"path": path}))
+    kind, fields = calls.get(service, (MapFile, {"path": saved}))
     assert ros.call(kind, f"atres/{service}", **fields).success
     assert latched() == [False] * 3
-    assert ros.call(MapFile, "atres/load_map", path=path).success
 
 
 def test_bad_requests_name_their_cause_and_lose_nothing(ros, tmp_path):
@@ -124,3 +125,13 @@ def test_bad_requests_name_their_cause_and_lose_nothing(ros, tmp_path):
     response = ros.call(Forget, "atres/forget_object", object_id=99)
     assert (response.success, "id 99" in response.message) == (False, True)
     assert ros.ground("the desk").objects[0].id == DESK
+
+
+def test_a_place_is_a_goal_with_poses_and_no_object(ros):
+    corners = [Point32(x=x, y=y) for x, y in ((1.0, 1.0), (4.0, 1.0), (4.0, 4.0), (1.0, 4.0))]
+    assert ros.call(
+        SetPlace, "atres/set_place", name="bay 2", outline=PolygonStamped(polygon=Polygon(points=corners))
+    ).success
+    result = ros.ground("go to bay 2")
+    assert (result.error_code, result.objects, result.destination_name) == (Code.NONE, [], "bay 2")
+    assert 1 < result.plan.approach[0].pose.position.x < 4

@@ -54,6 +54,7 @@ def test_a_moving_camera_is_posed_at_each_stamp(record, storage, caplog):
     folder = record(driving() + camera_clouds(), storage)
     assert_follows_the_robot(read(folder))
     assert caplog.messages == [f"{folder}: using 3 of 3 messages on /points, in frame 'odom'"]
+    assert read(folder)[0].frame_id == "odom"
     assert_follows_the_robot(read(stored(folder))[1:], STAMPS[1:])
     (folder / "metadata.yaml").unlink()
     assert_follows_the_robot(read(folder))

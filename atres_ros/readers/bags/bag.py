@@ -43,7 +43,7 @@ def read_bag(path: Path, topic: str, fixed_frame: str, config: PerceptionConfig)
         )
     parts = [content, *(_read_sensor(bag, name, fixed, config)[0] for name in others)]
     if not (cameras := [part for part in parts if isinstance(part, BagFrames)]):
-        return Cloud.joined([part for part in parts if isinstance(part, Cloud)])
+        return replace(Cloud.joined([part for part in parts if isinstance(part, Cloud)]), frame_id=fixed)
     if len(cameras) < len(parts):
         raise InputError(f"{path}: {topic} mixes cameras with a lidar or a map; name only one kind")
     return Interleaved(cameras)
@@ -78,13 +78,13 @@ def _read_sensor(
     log.info("%s: using %d of %d messages on %s, in frame %r%s", path, len(shots), total, topics, fixed, why)
     model = sensor_frame(recording.metres(fullest)) if main.info is None else None
     if main.info is None and model is None:
-        return fused(recording, shots), fixed, is_fixed
+        return replace(fused(recording, shots), frame_id=fixed), fixed, is_fixed
     axes = axes_of(main.frame, fullest.pose if fixed != main.frame else None, config.pose_axes)
     if model:
         turn = turn_of_cloud(main.frame, axes, model.pose, model.depth.shape == cloud.shape)
     else:
         turn = OPTICAL_IN[axes or "optical"]
-    frames = BagFrames(recording, shots, model, turn)
+    frames = BagFrames(recording, shots, model, turn, fixed)
     return _checked(frames, axes_named(turn @ model.pose if model else turn)), fixed, is_fixed
 
 

@@ -93,6 +93,7 @@ class BagFrames(Sequence[Frame]):
     shots: list[Shot]
     model: Frame | None  # the picture that one of the clouds makes, or None for depth images
     turn: np.ndarray  # takes the data to the axes of the frame that it names
+    frame_id: str  # of the fixed frame
     reading: Reading = field(default_factory=Reading)
 
     def __len__(self) -> int:
@@ -108,7 +109,8 @@ class BagFrames(Sequence[Frame]):
             cloud = self.recording.metres(shot)
             # A cloud that is nearly empty does not show its camera.
             frame = sensor_frame(cloud) or render(cloud, self.model.camera, self.model.pose, 0)
-        return self.reading.applied(replace(frame, pose=shot.pose @ self.turn @ frame.pose, stamp_s=shot.main.stamp_s))
+        frame = replace(frame, pose=shot.pose @ self.turn @ frame.pose, stamp_s=shot.main.stamp_s)
+        return replace(self.reading.applied(frame), frame_id=self.frame_id)
 
 
 class Interleaved(Sequence[Frame]):
