@@ -6,7 +6,10 @@ import numpy as np
 from rooms import BLUE, RED, room, thing
 
 from atres_ros.scene.cloud import Cloud
-from atres_ros.scene.geometry import transform
+from atres_ros.scene.frame import Camera
+from atres_ros.scene.geometry import look_along, transform
+from atres_ros.scene.keyframes import StoredKeyframe
+from atres_ros.scene.render import render
 
 MUG = [0.1, 0.1, 0.1]
 COUNTER, STOVE, FRIDGE, RED_MUG, BLUE_MUG, KITCHEN_TABLE, COUCH, TV, SIDE_TABLE, LOUNGE_MUG, BED, APPLE = range(1, 13)
@@ -56,3 +59,23 @@ def scanned(pose=None, extra=()):
         for n, (item, p) in enumerate(zip(scene.objects, parts, strict=False))
     )
     return replace(scene, objects=objects, cloud=Cloud(np.concatenate(parts)), up=pose[:3, 2])
+
+
+def keyframe(scene, at, towards, height_m=1.4):
+    """What a camera sees of a scanned flat from (x, y), looking at the point 0.5 m over another."""
+    position = np.array([*at, height_m])
+    pose = look_along(position, np.array([*towards, 0.5]) - position, scene.up)
+    frame = render(scene.cloud, Camera(80, 80, 40, 40, 39.5, 39.5), pose, 0.07)
+    return StoredKeyframe("photo", replace(frame, color=None), b"", np.ones((1, 1, 1)))
+
+
+def seen_in_part(*views):
+    """The flat as it is mapped from a few (at, towards) views: only the points and the objects that they show."""
+    whole = scanned()
+    keyframes = tuple(keyframe(whole, *view) for view in views)
+    kept = np.unique(np.concatenate([one.frame.sees(whole.cloud.points, 0.1)[0] for one in keyframes]))
+    objects = []
+    for item in whole.objects:
+        if len(indices := np.flatnonzero(np.isin(kept, item.indices))) > 5:
+            objects.append(replace(item, indices=indices))
+    return replace(whole, objects=tuple(objects), cloud=whole.cloud.select(kept), keyframes=keyframes)

@@ -13,6 +13,7 @@ MAX_POSES = 5
 GRID_M = 0.08
 MARGIN_M = 0.05  # beyond the robot's radius, for the map's voxels
 ROOMY_M = 0.3  # more clearance than this is no better
+SCAN_ERROR_M = 0.1  # a scan misses thin things and the edges of others, so this much more counts there
 APART_M = 0.5  # between two poses of a list
 BEYOND_REACH_M = 1.0  # how much farther a pose may be, where none is within reach
 TRIED = 100  # about how many places have their line of sight checked
@@ -20,6 +21,9 @@ TOUCHING_M = 0.15  # what is this near the target does not hide it: its support,
 # What a metre costs in the ranking, against a metre of reach.
 TIGHT, IN_BOUNDS, OFF_CENTRE, DRIVE = 3.0, 8.0, 0.3, 0.03
 UNSEEN = 1.5  # the cost of a footprint whose whole rim is on floor that was not seen
+BOUNDS_MARGIN_M = 0.15  # a mapped box falls short of the true one by about this much
+CUT_OFF = 3.0  # the cost of floor with no way to it from the camera's track
+UNDRIVEN, NEAR_TRACK_M = 1.0, 1.0  # the cost of a metre from that track, up to this far
 RIM = np.column_stack([np.cos(angles := np.arange(8) * np.pi / 4), np.sin(angles)])
 
 
@@ -116,18 +120,20 @@ def _ranked(
     if not len(flat):
         return ()
     low, high, least = space.floor_m + STEP_M, space.floor_m + robot.height_m, robot.radius_m + MARGIN_M
-    distance, solids = np.linalg.norm(aims[:, :2] - flat, axis=1), space.solids(low, high, flat, least + ROOMY_M)
-    clearance = space.clearance(flat, robot.height_m, least + ROOMY_M)
+    roomy = least + ROOMY_M + SCAN_ERROR_M * space.is_scanned
+    distance, solids = np.linalg.norm(aims[:, :2] - flat, axis=1), space.solids(low, high, flat, roomy)
+    clearance = space.clearance(flat, robot.height_m, roomy)
     kept = (clearance >= least) & (distance <= robot.reach_m) & space.is_floor(flat)
     if not kept.any():
         return ()
     flat, aims, distance, clearance = flat[kept], aims[kept], distance[kept], clearance[kept]
 
     # Prefer a short reach, room to turn, floor that was seen, the middle of a side, and a short drive.
-    cost = distance + TIGHT * (least + ROOMY_M - clearance) + OFF_CENTRE * np.linalg.norm(flat - center[:2], axis=1)
+    cost = distance + TIGHT * (roomy - clearance) + OFF_CENTRE * np.linalg.norm(flat - center[:2], axis=1)
     cost += UNSEEN * (~space.is_floor((flat[:, None] + least * RIM).reshape(-1, 2))).reshape(len(flat), -1).mean(1)
     if space.is_scanned:
-        cost += IN_BOUNDS * np.maximum(least + MARGIN_M - _gap_to_bounds(space, flat, solids), 0)
+        cost += IN_BOUNDS * np.maximum(least + BOUNDS_MARGIN_M - _gap_to_bounds(space, flat, solids), 0)
+        cost += _risk(space, flat, robot)
     cost += DRIVE * np.linalg.norm(flat - start, axis=1)
     order = np.argsort(cost, kind="stable")
     for most in (TRIED, 10 * TRIED):  # the best places and a sample of the rest; more only if none has a view
@@ -140,6 +146,14 @@ def _ranked(
         pose_at(space, flat[n], aims[n] if is_large[n] else center, distance[n], clearance[n])
         for n in _spread(flat, tried[seeing])
     )
+
+
+def _risk(space: Space, flat: np.ndarray, robot: RobotConfig) -> np.ndarray:
+    """The cost of floor that the robot may not get to, or that may hold what depth misses, such as a glass screen."""
+    grid = space.occupancy
+    cells = grid.cells(flat)
+    cost = CUT_OFF * ~grid.drivable(robot.radius_m, robot.height_m)[cells]
+    return np.asarray(cost + UNDRIVEN * np.minimum(grid.distance_to_track[cells], NEAR_TRACK_M))
 
 
 def _gap_to_bounds(space: Space, flat: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from atres_ros.floorplan.occupancy import Occupancy
 from atres_ros.language.nouns import forms
 from atres_ros.scene.geometry import voxel_ids
 from atres_ros.scene.places import Place, from_above
@@ -87,6 +88,11 @@ class Space:
     @cached_property
     def _floor(self) -> "KDTree":
         return tree(self.points[np.abs(self.points[:, 2] - self.floor_m) < STEP_M, :2])
+
+    @cached_property
+    def occupancy(self) -> Occupancy:
+        """Only for a scan."""
+        return Occupancy(self, STEP_M)
 
     def eye(self, viewpoint: np.ndarray | None) -> np.ndarray:
         """(2,): where the robot is, by its camera's pose; with none, the middle of the objects."""

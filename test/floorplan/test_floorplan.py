@@ -1,5 +1,7 @@
 """Places, inferred rooms, approach poses and free spots."""
 
+from dataclasses import replace
+
 import homes
 import numpy as np
 import pytest
@@ -156,3 +158,12 @@ def test_spots_in_a_scan(scan):
     assert abs(floor[2]) < 0.03 and 0.07 < gap(floor, listed.object(BED)) < 0.6
     assert gap(spot(APPLE, "in", FRIDGE), listed.object(FRIDGE)) == 0
     assert spot(COUCH, "on", SIDE_TABLE) is None and spot(COUCH, "in", RED_MUG) is None
+
+
+def test_a_pose_that_the_robot_can_drive_to_comes_first():
+    """The table is in reach from both sides of a low fence, which has no gap."""
+    fence = [((0, 1.9, 0), (4, 1.95, 0.5))]
+    scene = homes.scanned(extra=fence)
+    for y in (1.4, 3.6):
+        space = Space(replace(scene, keyframes=(homes.keyframe(scene, (3, y), (1, y)),)))
+        assert (approach_object(space, KITCHEN_TABLE, ROBOT)[0].position[1] > 1.9) == (y > 1.9)

@@ -16,6 +16,7 @@ from atres_ros.mapping.jumps import leap_in
 from atres_ros.mapping.readings import readings_on
 from atres_ros.mapping.scan import as_taken, scan
 from atres_ros.mapping.settings import MapConfig
+from atres_ros.scene.annotations import Annotations, Lesson
 from atres_ros.scene.archive import load_scene, save_scene
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.geometry import look_along, transform
@@ -71,6 +72,17 @@ def test_an_object_that_is_seen_in_its_new_place_first_keeps_the_id_that_it_got_
     old, new = (item.id for item in live.scene.objects if item.label == NAMES[RED.color] and item.is_whole)
     show(live, blocks, FRONT, 11)
     assert ids(live)["red"] == new != old
+
+
+def test_a_named_object_is_known_again_though_the_map_was_saved_without_it(tmp_path):
+    live = start(FRONT, SIDE)
+    known = Annotations().taught(Lesson(red := ids(live)["red"], "anna's box"))
+    before = known.applied(live.scene)
+    show(live, (BLUE, GREEN), FRONT)
+    save_scene(known.applied(live.scene, before), path := tmp_path / "map.atres")
+    (live := start()).load(loaded := load_scene(path))
+    show(live, (BLUE, GREEN, RED.moved_to(-1.5, 1.5)), BACK)
+    assert (loaded.names, Annotations.of(loaded).applied(live.scene).names) == ({}, {"anna's box": (red,)})
 
 
 def test_a_hidden_object_stays():

@@ -128,7 +128,7 @@ def test_a_name_outlasts_a_restart_while_its_object_is_out_of_the_map(ros, tmp_p
     ros.until(lambda: labels(path) == ["table"])
     restart(ros, node, parameters)
     assert ros.ground("Anna's chair").error_code == Code.NOT_FOUND
-    detector.show(("chair", 1), ("table", 2))
+    detector.show(("chair", 0), ("table", 2))
     assert [item.id for item in ros.ground("Anna's chair").objects] == [chair]
 
 
