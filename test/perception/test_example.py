@@ -63,7 +63,7 @@ def test_up_is_the_floors_normal(example):
 def test_a_fused_cloud_is_seen_through_rendered_views(example):
     cloud = example.cloud.select(example.cloud.valid[::2])
     points = cloud.points @ level(example.up).T
-    config = Config.checked({"perception": {"max_views": 4, "max_objects": 8}})
+    config = Config.checked({"perception": {"max_views": 4, "max_objects": 8, "preset": "speed"}})
     scene = api.scan(Cloud(points - points.mean(0), cloud.colors), config)
     assert scene.source == "rendered"
     truth = np.isin(example.cloud.valid[::2], example.object(api.ground(example, "the motorcycle").selected[0]).indices)
