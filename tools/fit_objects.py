@@ -52,7 +52,7 @@ def regression(examples: Sequence[Examples], decay: float) -> Quadratic:
         return error + decays @ flat**2, slope.ravel() + 2 * decays * flat
 
     flat = minimize(loss, np.zeros(side**2), jac=True, method="L-BFGS-B", options={"maxiter": 100}).x
-    return Quadratic(model.features, model.mean, model.spread, flat.reshape(side, side).astype(np.float32))
+    return Quadratic(model.features, model.mean, model.deviation, flat.reshape(side, side).astype(np.float32))
 
 
 def pair_examples(room: Labelled, model: Quadratic | None, random: np.random.Generator) -> Examples:
@@ -124,7 +124,7 @@ def fit(rooms: Sequence[Labelled]) -> Tables:
 def write(tables: Tables) -> None:
     parts = []
     for name, model in tables._asdict().items():
-        scales = np.column_stack([model.mean, model.spread]).astype(float).round(4).tolist()
+        scales = np.column_stack([model.mean, model.deviation]).astype(float).round(4).tolist()
         features = json.dumps(dict(zip(model.features, scales, strict=True)))
         rows = ",\n".join(json.dumps(row[n:].astype(float).round(3).tolist()) for n, row in enumerate(model.weights))
         parts.append(f'"{name}": {{\n"features": {features},\n"weights": [\n{rows}\n]}}')

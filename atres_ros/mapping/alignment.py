@@ -10,18 +10,27 @@ from torch import Tensor
 
 from atres_ros.mapping.jumps import DRIFT_M, DRIFT_RAD, Jump, apart, within
 from atres_ros.mapping.range_image import Points, RangeImage
-from atres_ros.perception.surfels import local_planes
-from atres_ros.scene.geometry import make_pose, transform
+from atres_ros.scene.geometry import local_planes, make_pose, transform
 
-SETTLED = 3  # frames in a row that must agree on a jump before the map follows it
-REACHES_M = (0.4, 0.4, 0.3, 0.2, 0.1, 0.1, 0.05, 0.05, 0.05)  # of a point to its match, step by step
-SAMPLE = 1500
-SLACK = 0.4  # of the sensor's noise is left uncorrected, or the map would wander off with ICP's own errors
-LEAST_POINTS = 50
-LOOSE, FIRM = 0.004, 0.03  # the share of the surface that must face a way to be moved along it; to be trusted alone
-LEAST_COVER = 0.15  # of a frame by the map, for the two to be compared
-CONFLICT = 0.1  # the share of a frame that may differ from the map with no doubt about its pose
-Known = Callable[[RangeImage], Points]  # a sample of the map around a frame
+SETTLED_FRAMES = 3  # in a row that must agree on a jump before the map follows it
+STILL_M, STILL_RAD = 1e-3, 1e-3  # a pose that has changed by less is not checked again
+
+# ICP
+MATCH_DISTANCES_M = (0.4, 0.4, 0.3, 0.2, 0.1, 0.1, 0.05, 0.05, 0.05)  # the outlier scale of each iteration
+READING_GAP_M = 0.05  # added to a match's distance, since the readings are a sample
+SAMPLE, MIN_POINTS = 1500, 50  # of the map's points; three times as many readings are kept to match them with
+NORMAL_NEIGHBOURS = 12
+# Eigenvalues of the normal equations, which are shares of the surface that face along an eigenvector.
+DEGENERATE, WELL_CONSTRAINED = 0.004, 0.03
+MISFIT_SEARCH_M, MISFIT_CAP_M = 0.15, 0.04  # the cap is about a depth camera's noise at 1.5 m
+GAIN_FACTOR, GAIN_MARGIN = 0.8, 0.01  # the misfit must fall to this share, less this margin, for ICP to be believed
+SLACK = 0.4  # of the sensor's noise is left uncorrected, so that ICP's own errors do not add up in the map
+
+# Limits on the shares of a `Fit`
+MIN_COVER, MIN_JUMP_COVER = 0.15, 0.4  # to compare a frame with the map; to measure a jump by it
+CONFLICT = 0.1  # raises no doubt about the pose
+LOST_EACH_WAY, LOST_CONFLICT = 0.15, 0.6  # both gone and hidden, and in all, when the pose is wrong
+MapSample = Callable[[RangeImage], Points]  # of the map's points around a frame
 
 
 @dataclass(frozen=True)
@@ -36,55 +45,55 @@ class Fit:
 
 class PoseAlignment:
     def __init__(self) -> None:
-        self.correction = np.eye(4)  # from the last frame's stated pose to the one that fits the map
+        self.correction = np.eye(4)  # (4, 4), from the last frame's stated pose to the one that fits the map
         self.jump: Jump | None = None
         self._stated: np.ndarray | None = None
-        self._placed: np.ndarray | None = None  # the last pose that fitted
-        self._leap: np.ndarray | None = None  # what the poses alone say that the open jump is
+        self._aligned: np.ndarray | None = None  # the last pose that fitted
+        self._leap: np.ndarray | None = None  # the open jump, as measured by the poses alone
 
-    def place(self, image: RangeImage, known: Known, leap: np.ndarray | None = None) -> RangeImage | None:
+    def place(self, image: RangeImage, map_sample: MapSample, leap: np.ndarray | None = None) -> RangeImage | None:
         """The frame where it fits the map, or None while `jump` is set.
 
         `leap` is a shift that the pose has made since the last frame, faster than the sensor can move.
         """
         if leap is not None:
             self._leap = leap if self._leap is None else leap @ self._leap
-        still = self._stated is not None and within(self._stated, image.pose, 1e-3, 1e-3)
+        still = self._stated is not None and within(self._stated, image.pose, STILL_M, STILL_RAD)
         self._stated = image.pose
         if self.jump or not still:  # a pose that has not changed has neither drifted nor jumped
-            self._locate(image, known)
+            self._locate(image, map_sample)
         self._leap = self._leap if self.jump else None
         if self.jump and self.jump.shift is None:
             return None
-        self._placed = self.correction @ image.pose
+        self._aligned = self.correction @ image.pose
         return None if self.jump else image.moved(self.correction)
 
     def follow(self) -> np.ndarray | None:
         """Once a measured jump has lasted, end it, and return the shift that the map's own frame must make."""
-        if self.jump is None or self.jump.frames < SETTLED:
+        if self.jump is None or self.jump.frames < SETTLED_FRAMES:
             return None
         shift, self.jump, self.correction = self.jump.shift, None, np.eye(4)
-        self._stated, self._leap = self._placed, None
+        self._stated, self._leap = self._aligned, None
         return shift
 
-    def _locate(self, image: RangeImage, known: Known) -> None:
-        surface, around = _Surface(image), known(image)
-        slide, helps, _ = surface.align(image, around.xyz)
-        is_drift = within(image.pose, slide @ image.pose, DRIFT_M, DRIFT_RAD)
-        drift = surface.beyond_noise(image, slide) if is_drift and helps else np.eye(4)
+    def _locate(self, image: RangeImage, map_sample: MapSample) -> None:
+        surface, around = _Surface(image), map_sample(image)
+        icp_shift, helps, _ = surface.align(image, around.xyz)
+        is_drift = within(image.pose, icp_shift @ image.pose, DRIFT_M, DRIFT_RAD)
+        drift = surface.beyond_noise(image, icp_shift) if is_drift and helps else np.eye(4)
         fit = _fit(image.moved(drift), around)
-        compared = fit.cover > LEAST_COVER
+        compared = fit.cover > MIN_COVER
         if not compared or fit.conflict > CONFLICT:
-            # Perhaps the jump goes on, or is the leap, or the sensor has hardly moved, or it is a little too far off.
+            # Initial guesses: the open jump, the leap undone, the last aligned pose, and ICP's own large shift.
             guesses = [self.correction] if self.jump and self.jump.shift is not None else []
             guesses += [] if self._leap is None else [np.linalg.inv(self._leap)]
-            guesses += [] if self._placed is None else [self._placed @ np.linalg.inv(image.pose)]
-            for guess in guesses if is_drift else [*guesses, slide]:
-                if (correction := _explained(image, guess, surface, known, fit)) is not None:
+            guesses += [] if self._aligned is None else [self._aligned @ np.linalg.inv(image.pose)]
+            for guess in guesses if is_drift else [*guesses, icp_shift]:
+                if (correction := _correction_near(image, guess, surface, map_sample, fit)) is not None:
                     self._jumped(image, correction)
                     return
-        # Things that come or go contradict the map one way. A wrong pose does so both ways, nearly everywhere.
-        lost = compared and min(fit.gone, fit.hidden) > 0.15 and fit.conflict > 0.6
+        # A moved object leaves points gone or hidden. A wrong pose leaves many of both.
+        lost = compared and min(fit.gone, fit.hidden) > LOST_EACH_WAY and fit.conflict > LOST_CONFLICT
         leapt = self._leap is not None and not within(image.pose, self._leap @ image.pose, 3 * DRIFT_M, np.pi)
         if lost or ((self.jump or leapt) and not (compared and fit.conflict < 3 * CONFLICT)):
             self.jump = Jump(None)
@@ -92,34 +101,38 @@ class PoseAlignment:
             self.jump, self.correction = None, drift
 
     def _jumped(self, image: RangeImage, correction: np.ndarray) -> None:
-        placed, frames = correction @ image.pose, 1
+        aligned, frames = correction @ image.pose, 1
         if self.jump and self.jump.shift is not None:
-            frames += self.jump.frames * within(self.correction @ image.pose, placed, DRIFT_M, DRIFT_RAD)
-        self.jump, self.correction = Jump(np.linalg.inv(correction), *apart(image.pose, placed), frames), correction
+            frames += self.jump.frames * within(self.correction @ image.pose, aligned, DRIFT_M, DRIFT_RAD)
+        self.jump, self.correction = Jump(np.linalg.inv(correction), *apart(image.pose, aligned), frames), correction
 
 
-def _explained(
-    image: RangeImage, guess: np.ndarray, surface: "_Surface", known: Known, stated: Fit
+def _correction_near(
+    image: RangeImage, guess: np.ndarray, surface: "_Surface", map_sample: MapSample, stated: Fit
 ) -> np.ndarray | None:
     """The correction near a guess, if it is more than drift and the frame fits the map far better with it."""
-    around = known(image.moved(guess))
-    slide, _, firmness = surface.align(image.moved(guess), around.xyz)
-    placed = image.moved(slide @ guess)
-    fit = _fit(placed, around)
-    if within(image.pose, placed.pose, DRIFT_M, DRIFT_RAD) or fit.cover < 0.4:
+    around = map_sample(image.moved(guess))
+    icp_shift, _, min_eigenvalue = surface.align(image.moved(guess), around.xyz)
+    aligned = image.moved(icp_shift @ guess)
+    fit = _fit(aligned, around)
+    if within(image.pose, aligned.pose, DRIFT_M, DRIFT_RAD) or fit.cover < MIN_JUMP_COVER:
         return None
-    # With nothing against the stated pose, only a shapely view counts: one stretch of wall is like the next.
-    limit = min(stated.conflict / 3, 2 * CONFLICT) if stated.cover > LEAST_COVER else CONFLICT * (firmness > FIRM)
-    return slide @ guess if fit.conflict < limit else None
+    # Where the map does not cover the stated pose, ICP must be well constrained: a bare wall fits in many places.
+    limit = (
+        min(stated.conflict / 3, 2 * CONFLICT)
+        if stated.cover > MIN_COVER
+        else CONFLICT * (min_eigenvalue > WELL_CONSTRAINED)
+    )
+    return icp_shift @ guess if fit.conflict < limit else None
 
 
 def _fit(image: RangeImage, around: Points) -> Fit:
     front, cover = image.front(around.xyz)
-    if len(front) < LEAST_POINTS:
+    if len(front) < MIN_POINTS:
         return Fit(0, 0, 0, 0)
-    verdict = image.judge(around.select(front))
-    conflict = ~verdict.seen | verdict.recolored
-    return Fit(cover, *(float(flags.float().mean()) for flags in (verdict.gone, verdict.hidden, conflict)))
+    visibility = image.judge(around.select(front))
+    conflict = ~visibility.seen | visibility.recolored
+    return Fit(cover, *(float(flags.float().mean()) for flags in (visibility.gone, visibility.hidden, conflict)))
 
 
 class _Surface:
@@ -130,34 +143,38 @@ class _Surface:
         chosen = np.random.default_rng(0).choice(len(valid), min(len(valid), 3 * SAMPLE), replace=False)
         self._points = valid[valid.new_tensor(chosen).long()].cpu().numpy().astype(float)
         self._tree = KDTree(self._points)
-        if len(chosen) >= LEAST_POINTS:
-            self._normals = local_planes(self._points, self._tree.query(self._points, 12)[1])[0]
+        if len(chosen) >= MIN_POINTS:
+            self._normals = local_planes(self._points, self._tree.query(self._points, NORMAL_NEIGHBOURS)[1])[0]
 
     def align(self, image: RangeImage, points: Tensor) -> tuple[np.ndarray, bool, float]:
-        """Point-to-plane ICP: the shift that brings the frame onto the map's points, whether it fits clearly better,
-        and how firmly the shapes hold it. Along a way that they leave free, the pose stays as stated.
+        """Point-to-plane ICP: the (4, 4) shift that brings the frame onto the map's (N, 3) points, whether it fits
+        clearly better, and the least eigenvalue. Along a degenerate eigenvector the pose stays as stated.
         """
-        verdict = image.judge(Points(points))
-        chosen = points[(verdict.seen | verdict.gone).index_fill_(0, image.front(points)[0], True)]
-        if min(len(chosen), len(self._points)) < LEAST_POINTS:
+        visibility = image.judge(Points(points))
+        chosen = points[(visibility.seen | visibility.gone).index_fill_(0, image.front(points)[0], True)]
+        if min(len(chosen), len(self._points)) < MIN_POINTS:
             return np.eye(4), False, 0.0
         source = transform(np.linalg.inv(image.pose), chosen[:: len(chosen) // SAMPLE + 1].cpu().numpy())
-        motion, firmness = np.eye(4), 0.0
-        for reach_m in REACHES_M:
-            moved, normals, errors = self._matched(transform(motion, source), reach_m)
-            if len(moved) < LEAST_POINTS:
+        motion, min_eigenvalue = np.eye(4), 0.0
+        for match_m in MATCH_DISTANCES_M:
+            moved, normals, errors = self._matched(transform(motion, source), match_m)
+            if len(moved) < MIN_POINTS:
                 return np.eye(4), False, 0.0
             middle, radius = moved.mean(0), np.linalg.norm(moved.std(0)) + 1e-6
             jacobian = np.hstack([np.cross(moved - middle, normals) / radius, normals])
-            weights = (1 + (3 * errors / reach_m) ** 2) ** -2
+            weights = (1 + (3 * errors / match_m) ** 2) ** -2  # Geman-McClure
             weighted = jacobian.T * weights / weights.sum()
             eigenvalues, eigenvectors = np.linalg.eigh(weighted @ jacobian)
-            step = eigenvectors.T @ weighted @ errors / np.maximum(eigenvalues, LOOSE)
-            step = -eigenvectors @ (step * (eigenvalues > LOOSE))
+            step = eigenvectors.T @ weighted @ errors / np.maximum(eigenvalues, DEGENERATE)
+            step = -eigenvectors @ (step * (eigenvalues > DEGENERATE))
             turn = Rotation.from_rotvec(step[:3] / radius).as_matrix()
-            motion, firmness = make_pose(turn, middle - turn @ middle + step[3:]) @ motion, float(eigenvalues[0])
+            motion, min_eigenvalue = make_pose(turn, middle - turn @ middle + step[3:]) @ motion, float(eigenvalues[0])
         before, after = (self._misfit(some) for some in (source, transform(motion, source)))
-        return image.pose @ np.linalg.inv(motion) @ np.linalg.inv(image.pose), after < 0.8 * before - 0.01, firmness
+        return (
+            image.pose @ np.linalg.inv(motion) @ np.linalg.inv(image.pose),
+            after < GAIN_FACTOR * before - GAIN_MARGIN,
+            min_eigenvalue,
+        )
 
     def beyond_noise(self, image: RangeImage, shift: np.ndarray) -> np.ndarray:
         """The part of a shift that is more than the readings' noise would explain."""
@@ -168,13 +185,13 @@ class _Surface:
         turn = Rotation.from_rotvec(share * Rotation.from_matrix(shift[:3, :3]).as_rotvec()).as_matrix()
         return make_pose(turn, middle - turn @ middle + share * moves.mean(0))
 
-    def _matched(self, points: np.ndarray, reach_m: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _matched(self, points: np.ndarray, match_m: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The points that have a reading within reach, its normal, and how far off its plane they are."""
-        distances, nearest = self._tree.query(points, distance_upper_bound=reach_m + 0.05)
+        distances, nearest = self._tree.query(points, distance_upper_bound=match_m + READING_GAP_M)
         points, nearest = points[np.isfinite(distances)], nearest[np.isfinite(distances)]
         return points, self._normals[nearest], ((points - self._points[nearest]) * self._normals[nearest]).sum(1)
 
     def _misfit(self, points: np.ndarray) -> float:
-        """From 0 when every point lies on the surface to 1 when none is within 4 cm."""
-        errors = self._matched(points, 0.15)[2]
-        return float(np.minimum(np.abs(errors) / 0.04, 1).mean()) if len(errors) else 1.0
+        """From 0 when every point lies on the surface to 1 when none is within `MISFIT_CAP_M`."""
+        errors = self._matched(points, MISFIT_SEARCH_M)[2]
+        return float(np.minimum(np.abs(errors) / MISFIT_CAP_M, 1).mean()) if len(errors) else 1.0

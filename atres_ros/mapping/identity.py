@@ -12,10 +12,12 @@ from atres_ros.scene.geometry import box_iou, transform
 from atres_ros.scene.scene import SceneObject
 
 SAME_IOU, SURELY_SAME_IOU = 0.3, 0.6  # of two boxes; at the second, the name no longer matters
-SAME_LOOK = 0.85  # the least cosine between two looks at one object that are named differently
+SAME_COSINE = 0.85  # the least between the embeddings of one object under two names
 SAME_COLOR, SAME_SIZE = 60, 1.5  # the most that a moved object's channels differ by; the factor on its diagonal
-CARRIED_M = 3.0  # a look-alike that turns up farther off than this is another object
-REMEMBERED = 1000  # objects that have gone, and as many that were overlooked, which may turn up again
+MARGIN_M = 0.02  # a voxel around each box, so that a flat one has a volume
+RENAMED = 0.9  # the factor on the IoU of boxes with different names, so that the same name wins a tie
+CARRIED_M = 3.0  # a like object that turns up farther off than this is another object
+MAX_REMEMBERED = 1000  # objects that have gone, and as many that were overlooked, which may turn up again
 RIVAL_MARGIN = 0.05  # of `_likeness`: within it, two objects cannot be told apart
 RUN_IDS = range(100_000_000, 1_000_000_000, 1000)  # nine digits: far above a file's ids, and within an int32
 
@@ -34,8 +36,8 @@ class Identities:
     def __init__(self, first_id: int = 0) -> None:
         self._next = first_id
         self._reserved: set[int] = set()
-        self.missing: deque[SceneObject] = deque(maxlen=REMEMBERED)  # gone from their places
-        self.overlooked: deque[SceneObject] = deque(maxlen=REMEMBERED)  # dropped, though not seen to have gone
+        self.missing: deque[SceneObject] = deque(maxlen=MAX_REMEMBERED)  # gone from their places
+        self.overlooked: deque[SceneObject] = deque(maxlen=MAX_REMEMBERED)  # dropped, though not seen to have gone
 
     def reserve(self, objects: Iterable[SceneObject]) -> None:
         """Skip these ids. Counting on from the highest would repeat those given out after the map was saved."""
@@ -64,7 +66,7 @@ class Identities:
         return self._claim(self.overlooked, in_place(arrivals, list(self.overlooked)))
 
     def recover(self, arrivals: Sequence[SceneObject]) -> dict[int, int]:
-        """For those that look like one missing object and no other, by their place in `arrivals`: its id."""
+        """For those that resemble one missing object and no other, by their place in `arrivals`: its id."""
         return self._claim(self.missing, moved_pairs(arrivals, list(self.missing)))
 
     def supersede(self, objects: Iterable[SceneObject]) -> None:
@@ -88,11 +90,11 @@ def in_place(new: Sequence[SceneObject], old: Sequence[SceneObject], renamed: bo
     """Pair objects by their boxes. With `renamed`, a close fit in box and colour outweighs another name."""
     if not new or not old:
         return {}
-    low, high = boxes(new, 0.02)
-    iou = box_iou(low[:, None], high[:, None], *boxes(old, 0.02))
+    low, high = boxes(new, MARGIN_M)
+    iou = box_iou(low[:, None], high[:, None], *boxes(old, MARGIN_M))
     for a, b in zip(*np.nonzero(iou > SAME_IOU), strict=True):
         if not alike(new[a], old[b]):
-            iou[a, b] *= 0.9 * (renamed and iou[a, b] > SURELY_SAME_IOU and _same_color(new[a], old[b]))
+            iou[a, b] *= RENAMED * (renamed and iou[a, b] > SURELY_SAME_IOU and _same_color(new[a], old[b]))
     return paired(np.where(iou > SAME_IOU, iou, 0))
 
 
@@ -102,7 +104,7 @@ def moved_pairs(new: Sequence[SceneObject], old: Sequence[SceneObject]) -> dict[
 
     def has_rival(objects: Sequence[SceneObject], likeness: np.ndarray, chosen: int) -> bool:
         rivals = np.flatnonzero((likeness > 0) & (likeness > likeness[chosen] - RIVAL_MARGIN))
-        low, high = boxes(objects, 0.02)
+        low, high = boxes(objects, MARGIN_M)
         return bool((box_iou(low[rivals], high[rivals], low[chosen], high[chosen]) == 0).any())
 
     pairs = paired(scores).items()
@@ -116,10 +118,11 @@ def paired(scores: np.ndarray) -> dict[int, int]:
 
 
 def alike(a: SceneObject, b: SceneObject) -> bool:
-    return a.label == b.label or _cosine(a, b) > SAME_LOOK
+    return a.label == b.label or _cosine(a, b) > SAME_COSINE
 
 
 def boxes(objects: Sequence[SceneObject], margin_m: float) -> tuple[np.ndarray, np.ndarray]:
+    """The (N, 3) low and high corners."""
     center, size = np.reshape([o.center for o in objects], (-1, 3)), np.reshape([o.size for o in objects], (-1, 3))
     return center - size / 2 - margin_m, center + size / 2 + margin_m
 
@@ -127,10 +130,10 @@ def boxes(objects: Sequence[SceneObject], margin_m: float) -> tuple[np.ndarray, 
 def _likeness(new: SceneObject, old: SceneObject) -> float:
     """How well `new` would do as `old` in another place; 0 when it would not."""
     distance_m = np.linalg.norm(new.center - old.center)
-    growth = abs(np.log((np.linalg.norm(new.size) + 0.02) / (np.linalg.norm(old.size) + 0.02)))
+    growth = abs(np.log((np.linalg.norm(new.size) + MARGIN_M) / (np.linalg.norm(old.size) + MARGIN_M)))
     if distance_m > CARRIED_M or growth > np.log(SAME_SIZE) or not (alike(new, old) and _same_color(new, old)):
         return 0.0
-    return float(2 + _cosine(new, old) - growth)
+    return float(2 + _cosine(new, old) - growth)  # the 2 keeps it positive
 
 
 def _cosine(a: SceneObject, b: SceneObject) -> float:

@@ -8,14 +8,14 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 DRIFT_M, DRIFT_RAD = 0.15, np.radians(6)  # more than these is a jump
-MAX_TURN_RAD_S = 6.0
+MAX_TURN_RAD_S = 6.0  # about a turn a second, which no robot's camera exceeds
 
 
 @dataclass(frozen=True, eq=False)
 class Jump:
     """The pose no longer fits the map."""
 
-    shift: np.ndarray | None  # from the map to where the pose now puts it; None when that could not be measured
+    shift: np.ndarray | None  # (4, 4), from the map to where the pose now puts it; None if it was not measured
     distance_m: float = float("nan")  # of the sensor
     angle_rad: float = float("nan")
     frames: int = 1  # in a row that agree on the shift
@@ -37,6 +37,7 @@ def leap_in(path: Sequence[tuple[float, np.ndarray]], max_speed_m_s: float) -> n
 
 
 def apart(a: np.ndarray, b: np.ndarray) -> tuple[float, float]:
+    """The distance in metres and the angle in radians between two (4, 4) poses."""
     turn = Rotation.from_matrix(a[:3, :3].T @ b[:3, :3])
     return float(np.linalg.norm(a[:3, 3] - b[:3, 3])), float(turn.magnitude())
 

@@ -11,10 +11,10 @@ from torch.nn.functional import avg_pool2d, max_pool2d
 from atres_ros.mapping.grid import Grid
 from atres_ros.mapping.inputs import Sweep
 from atres_ros.mapping.observation import Observation, resolution, visible
-from atres_ros.mapping.range_image import RangeImage, camera_noise_m, project
+from atres_ros.mapping.range_image import RangeImage, project
 from atres_ros.mapping.tensors import cell_keys, transformed
 from atres_ros.mapping.voxels import VoxelMap
-from atres_ros.scene.frame import Frame
+from atres_ros.scene.frame import Frame, camera_noise_m
 from atres_ros.scene.keyframes import Kind
 
 SAMPLE = 1500  # voxels that stand for what a frame sees

@@ -1,8 +1,8 @@
-"""What one frame or sweep says of any point: that it is there, that it has gone, or that something hides it."""
+"""A frame or a sweep as a range image, which tells whether a point is seen, seen through or occluded."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -13,18 +13,19 @@ from atres_ros.mapping.inputs import Sweep
 from atres_ros.mapping.settings import MapConfig
 from atres_ros.mapping.tensors import indices_of, transformed
 from atres_ros.scene.cloud import UNCOLORED, Cloud
-from atres_ros.scene.frame import Camera, Frame
+from atres_ros.scene.frame import NEAR_PLANE_M, SLOPE, Camera, Distance, Frame, camera_noise_m
 from atres_ros.scene.geometry import transform
 
 FOCAL_PX = 270  # depth is thinned to about this focal length: a pixel is then 4 mm at 1 m, and 2 cm at 5 m
 CELL_RAD = 0.035  # the size of the cells that `front` picks one point from
 BEAM_GAP_DEG = 2  # the most that a lidar's beams may be apart
-NOISIEST_M = 10  # a camera's noise stops growing here, or it would outgrow the distance itself
+LIDAR_ROWS, LIDAR_COLUMNS = 181, 360  # a pixel for each degree of polar angle and of azimuth
+LIDAR_NOISE_M, LIDAR_NOISE_PER_M = 0.06, 0.005  # mostly the spread of ranges within such a pixel
 RECOLORED = 80  # the least change in a colour channel that is not light or noise
 EXPOSURE = (0.4, 2.5)  # the range of the factor between two pictures' brightness
-SMOOTHED = 0.6  # of the noise: readings that differ by less are averaged
-LEAST_SUPPORT = 3  # of the 3 by 3 readings around one; with fewer like it, it is a flying pixel
-Distance = TypeVar("Distance", Tensor, np.ndarray)
+DARK = 10  # added to a pixel's sum of channels, so that black ones give no extreme factor
+SMOOTHED = 0.6  # of the noise: neighbouring readings that differ by less are averaged
+MIN_SUPPORT = 3  # of the 3 by 3 readings around one; with fewer like it, it is a flying pixel
 
 
 class Points(NamedTuple):
@@ -35,8 +36,8 @@ class Points(NamedTuple):
         return Points(self.xyz[which], None if self.rgb is None else self.rgb[which])
 
 
-class Verdict(NamedTuple):
-    """A flag for each point. One that the sensor cannot judge has none set."""
+class Visibility(NamedTuple):
+    """A flag for each point: bool, (N,). One that the sensor cannot judge has none set."""
 
     seen: Tensor
     gone: Tensor  # the sensor sees through it
@@ -48,7 +49,7 @@ class Verdict(NamedTuple):
 class RangeImage:
     """A camera's depth or a lidar's sweep, as the nearest and farthest reading around each direction."""
 
-    pose: np.ndarray  # of the sensor, in the frame of the points that it is compared with
+    pose: np.ndarray  # (4, 4), of the sensor, in the frame of the points that it is compared with
     camera: Camera | None  # a lidar has a pixel for each degree
     near: Tensor  # (H, W) metres, NaN where there is no reading
     far: Tensor
@@ -69,10 +70,10 @@ class RangeImage:
         window = pad(depth, (1, 1, 1, 1), value=torch.nan)
         around = torch.stack([window[y : y + camera.height, x : x + camera.width] for y in range(3) for x in range(3)])
         near, far = around.nan_to_num(torch.inf).amin(0) + 0 * depth, around.nan_to_num(0).amax(0) + 0 * depth
-        alike = (around - depth).abs() < SMOOTHED * camera_noise_m(depth) + 0.01 * depth
+        alike = (around - depth).abs() < SMOOTHED * camera_noise_m(depth) + SLOPE * depth
         support = alike.sum(0)
         depth = around.where(alike, 0).sum(0) / support
-        depth[(support < LEAST_SUPPORT) | (depth > range_m)] = torch.nan
+        depth[(support < MIN_SUPPORT) | (depth > range_m)] = torch.nan
         x = (torch.arange(camera.width, device=device) - camera.cx) / camera.fx
         y = (torch.arange(camera.height, device=device) - camera.cy) / camera.fy
         xyz = torch.stack([x * depth, y[:, None] * depth, depth], -1).flatten(0, 1)
@@ -86,8 +87,10 @@ class RangeImage:
         rows, columns, distance = _spherical(xyz)
         bounds = []
         for sign in (1, -1):
-            image = xyz.new_full((181 * 360,), torch.inf)
-            image = image.scatter_reduce(0, rows * 360 + columns, sign * distance, "amin").view(181, 360)
+            image = xyz.new_full((LIDAR_ROWS * LIDAR_COLUMNS,), torch.inf)
+            image = image.scatter_reduce(0, rows * LIDAR_COLUMNS + columns, sign * distance, "amin").view(
+                LIDAR_ROWS, LIDAR_COLUMNS
+            )
             image = torch.stack([image.roll(n, 1) for n in (-1, 0, 1)]).amin(0)
             # Only a direction with a beam above it and one below can be judged.
             gaps = range(BEAM_GAP_DEG + 1)
@@ -124,21 +127,21 @@ class RangeImage:
 
     def noise_m(self, distance: Distance) -> Distance:
         """How far apart two readings of one surface may lie."""
-        return camera_noise_m(distance) if self.camera else 0.06 + 0.005 * distance
+        return camera_noise_m(distance) if self.camera else LIDAR_NOISE_M + LIDAR_NOISE_PER_M * distance
 
-    def judge(self, points: Points) -> Verdict:
+    def judge(self, points: Points) -> Visibility:
         indices, pixels, distance = self.project(points.xyz)
         near, far, noise = self.near.take(pixels), self.far.take(pixels), self.noise_m(distance)
-        verdict = Verdict(*indices.new_zeros((4, len(points.xyz)), dtype=torch.bool))
-        verdict.gone[indices], verdict.hidden[indices] = distance < near - noise, distance > far + noise
-        verdict.seen[indices] = there = (distance >= near - noise) & (distance <= far + noise)
+        visibility = Visibility(*indices.new_zeros((4, len(points.xyz)), dtype=torch.bool))
+        visibility.gone[indices], visibility.hidden[indices] = distance < near - noise, distance > far + noise
+        visibility.seen[indices] = there = (distance >= near - noise) & (distance <= far + noise)
         if self.camera and self.readings.rgb is not None and points.rgb is not None and there.any():
             indices = indices[there]
             old, new = points.rgb[indices].float(), self.readings.rgb[pixels[there]].float()
-            exposure = ((new.sum(1) + 10) / (old.sum(1) + 10)).median().clamp(*EXPOSURE)
+            exposure = ((new.sum(1) + DARK) / (old.sum(1) + DARK)).median().clamp(*EXPOSURE)
             differs = ((exposure * old).clamp(max=255) - new).abs().amax(1) > RECOLORED
-            verdict.recolored[indices] = differs & ~is_uncolored(old)
-        return verdict
+            visibility.recolored[indices] = differs & ~is_uncolored(old)
+        return visibility
 
     def front(self, xyz: Tensor) -> tuple[Tensor, float]:
         """Of the points, the nearest in each direction that has a reading; and the share of directions with one."""
@@ -156,7 +159,7 @@ class RangeImage:
         if self.camera is None:
             indices = indices_of(local[:, 0].isfinite())
             rows, columns, distance = _spherical(local[indices])
-            return indices, rows * 360 + columns, distance
+            return indices, rows * LIDAR_COLUMNS + columns, distance
         indices, x, y, depth = project(self.camera, local)
         return indices, y.long() * self.camera.width + x.long(), depth
 
@@ -165,18 +168,13 @@ def project(camera: Camera, local: Tensor) -> tuple[Tensor, Tensor, Tensor, Tens
     """Of optical-frame points, the indices of those in the picture, their x and y from its corner, and their depths."""
     depth = local[:, 2]
     x, y = local[:, 0] / depth * camera.fx + (camera.cx + 0.5), local[:, 1] / depth * camera.fy + (camera.cy + 0.5)
-    indices = indices_of((depth > 1e-3) & (x >= 0) & (x < camera.width) & (y >= 0) & (y < camera.height))
+    indices = indices_of((depth > NEAR_PLANE_M) & (x >= 0) & (x < camera.width) & (y >= 0) & (y < camera.height))
     return indices, x[indices], y[indices], depth[indices]
 
 
 def is_uncolored(rgb: Tensor) -> Tensor:
     """Which of (N, 3) colours stand for none."""
     return (rgb == rgb.new_tensor(UNCOLORED)).all(1)
-
-
-def camera_noise_m(distance: Distance) -> Distance:
-    """A depth camera's error grows with the square of the distance."""
-    return 0.015 + 0.01 * distance.clip(max=NOISIEST_M) ** 2
 
 
 def thinned(frame: Frame, stride: int) -> Frame:
@@ -199,4 +197,4 @@ def _spherical(local: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Each point's row and column in an image with a pixel a degree, and its range."""
     x, y, z = local.T
     rows, columns = torch.stack([torch.atan2(torch.hypot(x, y), z), torch.atan2(y, x)]).rad2deg().round().long()
-    return rows, columns % 360, local.norm(dim=1)
+    return rows, columns % LIDAR_COLUMNS, local.norm(dim=1)

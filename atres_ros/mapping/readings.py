@@ -4,8 +4,12 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from atres_ros.scene.cloud import Cloud
+from atres_ros.scene.frame import camera_noise_m
 from atres_ros.scene.geometry import transform
 from atres_ros.scene.scene import Scene, SceneObject
+
+# From a reading to the map: a little over a voxel, and a share of the noise, as noisy surfaces keep fewer voxels.
+REACH_M, NOISE_SHARE = 0.0255, 0.3
 
 
 def readings_on(scene: Scene, item: SceneObject, cloud: Cloud, pose: np.ndarray) -> np.ndarray:
@@ -15,7 +19,7 @@ def readings_on(scene: Scene, item: SceneObject, cloud: Cloud, pose: np.ndarray)
     """
     assert scene.cloud and item.indices is not None
     distance_m = np.linalg.norm(item.center - pose[:3, 3])
-    reach_m = 0.03 + 0.003 * distance_m**2  # the map keeps fewer points where the sensor is noisier
+    reach_m = REACH_M + NOISE_SHARE * float(camera_noise_m(np.asarray(distance_m)))
     points = transform(pose, cloud.points)
     near, known = (
         np.flatnonzero((np.abs(some - item.center) <= item.size / 2 + margin_m).all(1))

@@ -1,4 +1,4 @@
-"""Whether a cloud is a lidar's sweep; when sweeps have added up to enough to look for objects again, and where."""
+"""Whether a cloud is a lidar's sweep; when sweeps have added up to enough to search for objects again, and where."""
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -8,8 +8,9 @@ from atres_ros.scene.geometry import voxel_ids
 
 GATHERED = 10  # sweeps between two searches, at the least
 NEW_M, NEW_CELLS = 0.1, 15  # so many cells of this size, as far from any searched point, are a new surface
-CONTEXT_M = 1.5
+CONTEXT_M = 1.5  # around a new surface, so that the objects that it belongs to are searched whole
 HIDDEN = 0.1  # the most of a sweep that lies behind its own points: at edges, and where beams graze the floor
+BEHIND, BEHIND_M = 1.1, 0.1  # the factor and the margin on the nearest range in a direction, beyond which one is hidden
 
 
 def is_sweep(cloud: Cloud) -> bool:
@@ -21,13 +22,13 @@ def is_sweep(cloud: Cloud) -> bool:
     x, y, z = (points := cloud.points[cloud.valid]).T
     rows, columns = np.round(np.degrees([np.arctan2(np.hypot(x, y), z), np.arctan2(y, x)])).astype(int) % 360
     distance = np.linalg.norm(points, axis=1)
-    nearest = np.full((181, 360), np.inf)
+    nearest = np.full((181, 360), np.inf)  # a pixel for each degree
     np.minimum.at(nearest, (rows, columns), distance)
-    return bool((distance > 1.1 * nearest[rows, columns] + 0.1).mean() < HIDDEN)
+    return bool((distance > BEHIND * nearest[rows, columns] + BEHIND_M).mean() < HIDDEN)
 
 
 def unsearched(points: np.ndarray, searched: np.ndarray) -> np.ndarray:
-    """The indices of the points around a new surface; none when there is too little of it."""
+    """The indices of the (N, 3) points around a new surface; none when there is too little of it."""
     fresh, known = points[~searched], points[searched]
     if len(fresh) > len(known):  # a scanner that never repeats itself fills in the same surfaces
         return np.arange(len(points))

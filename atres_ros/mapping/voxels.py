@@ -16,8 +16,10 @@ VOXEL_M = {"room": ROOM_VOXEL_M, "tabletop": 0.005}
 VOXEL_M_BY_EXTENT = ((1.6, 0.005), (2.6, 0.01), (np.inf, ROOM_VOXEL_M))
 TILE_VOXELS = 32  # the side of the tiles that voxels are filed by
 NEIGHBOURS, PLANE_NEIGHBOURS = 6, 16  # kept as edges; used for a normal
-NEIGHBOUR_REACH_M = 0.25
-THINNED_M = 0.05
+NEIGHBOUR_REACH_M = 0.25  # wide enough to link the beams of a sparse lidar
+THINNED_M = 0.05  # the spacing in old tiles, once the map is at its limit
+FOURTH_NEIGHBOUR = 1.15  # its usual distance on a scanned surface, in voxels
+EXTENT_SAMPLE, EXTENT_PERCENTILES = 20_000, [5, 95]  # stray points do not count
 Tile = tuple[int, ...]
 COLUMNS: dict[str, tuple[tuple[int, ...], torch.dtype]] = {
     "xyz": ((3,), torch.float32),  # the mean of the first readings in the cell; NaN in an empty slot
@@ -39,7 +41,9 @@ def voxel_size(scale: str, points: np.ndarray) -> float:
     """At `auto`, by how far most of the points spread along their longest axis."""
     if scale != "auto":
         return VOXEL_M[scale]
-    extent_m = np.ptp(np.percentile(points[:: len(points) // 20_000 + 1], [5, 95], axis=0), axis=0).max()
+    extent_m = np.ptp(
+        np.percentile(points[:: len(points) // EXTENT_SAMPLE + 1], EXTENT_PERCENTILES, axis=0), axis=0
+    ).max()
     return next(voxel_m for widest_m, voxel_m in VOXEL_M_BY_EXTENT if extent_m < widest_m)
 
 
@@ -198,7 +202,7 @@ class VoxelMap:
         self.neighbours[slots] = found[:, 1 : NEIGHBOURS + 1].int()
         fits = plane_fits(self.xyz[found] - xyz[:, None], distances.isfinite().float())
         self.normal[slots], self.roughness[slots] = fits
-        return min(float(distances[:, 4].median()), NEIGHBOUR_REACH_M) / 1.15  # the fourth neighbour on a grid
+        return min(float(distances[:, 4].median()), NEIGHBOUR_REACH_M) / FOURTH_NEIGHBOUR
 
     def _by_tile(self, slots: Tensor) -> list[tuple[Tile, Tensor]]:
         side_m = TILE_VOXELS * self.voxel_m

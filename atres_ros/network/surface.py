@@ -3,9 +3,8 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from atres_ros.perception.surfels import local_planes
 from atres_ros.scene.cloud import Cloud
-from atres_ros.scene.geometry import level, square_up, voxel_ids
+from atres_ros.scene.geometry import level, local_planes, square_up, voxel_ids
 from atres_ros.scene.graph import unique_pairs
 
 MAX_VOXELS = 150_000

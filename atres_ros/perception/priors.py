@@ -1,4 +1,4 @@
-"""Which names suit an object before its picture is looked at: its size, height and colour, and the room it is in."""
+"""Which names suit an object whatever its picture shows: by its size, height and colour, and by the kind of room."""
 
 import json
 from functools import cache, lru_cache
@@ -11,11 +11,22 @@ from atres_ros.language.nouns import forms
 from atres_ros.scene.scene import Scene
 
 TRAITS = ("length", "width", "height", "base", "lightness", "redness", "yellowness")
-TAILS = 5  # degrees of freedom of Student's t: masks are often partial
-ODD = 0.1  # the odds that a thing is unlike its kind: cut off, or another sense of the word
+DEGREES_OF_FREEDOM = 5  # of Student's t, whose heavy tails allow for partial masks
+OUTLIER_ODDS = 0.1  # the odds that a thing is unlike its kind: cut off, or another sense of the word
 ROOM_HEIGHT_M = 1.4  # in a lower scene, the lowest thing seen is seldom the floor
-USUAL_LIGHT = np.array([4.67, 1.0, 1.2])
-ROOM_EVIDENCE = 0.5  # objects are not independent witnesses of their room
+# sizes.json was fitted with these, so a change needs `tools/fit_sizes.py` run again.
+OFFSETS_M = np.array([0.04, 0.08, 0.05, 0.3])  # added to the first four traits before the logarithm: about their errors
+DARK, CHROMA_GAIN = 20, 10  # added to each channel before the logarithm; the factor on two channels' difference
+USUAL_LIGHT, LIGHT_COUNT = (
+    np.array([4.67, 1.0, 1.2]),
+    3,
+)  # a room's mean colour traits, and as how many objects they count
+FLOOR_PERCENTILE = 5  # of the objects' bottoms
+
+GROUND_M, GROUND_DIAGONAL_M = 0.15, 0.7  # the most that the ground's top is over the lowest point; its least extent
+PRIOR_COUNT = 30  # added to each name's count, so that a rare name stays possible
+ANY_ROOM = 0.1  # the chance that the objects mislead about the kind of room
+ROOM_EVIDENCE = 0.5  # the weight of each object's evidence of the room, as they are not independent
 
 
 @cache
@@ -32,7 +43,7 @@ def _row(name: str) -> dict:
 def shape_traits(size: np.ndarray, base: np.ndarray) -> np.ndarray:
     """The first four `TRAITS`, from (K, 3) upright sizes and heights above the floor."""
     lengths = np.column_stack([size[:, :2].max(1), size[:, :2].min(1), size[:, 2], np.maximum(base, 0)])
-    return np.log(lengths + np.array([0.04, 0.08, 0.05, 0.3]))
+    return np.log(lengths + OFFSETS_M)
 
 
 @lru_cache(2)
@@ -40,18 +51,18 @@ def traits(scene: Scene) -> np.ndarray:
     """(K, TRAITS), with a column of NaN for what the scene cannot tell."""
     low, high = scene.level_bounds
     size = high - low if scene.cloud is None else np.array([scene.upright_box(item).size for item in scene.objects])
-    floor_m = np.percentile(low[:, 2], 5)
+    floor_m = np.percentile(low[:, 2], FLOOR_PERCENTILE)
     is_room = high[:, 2].max() - floor_m > ROOM_HEIGHT_M
-    red, green, blue = np.log(np.array([item.color or (np.nan,) * 3 for item in scene.objects]) + 20).T
-    colors = np.column_stack([(red + green + blue) / 3, 10 * (red - green), 10 * (green - blue)])
-    colors -= (colors.sum(0) + 3 * USUAL_LIGHT) / (len(colors) + 3)  # every colour in a room shares its light
+    red, green, blue = np.log(np.array([item.color or (np.nan,) * 3 for item in scene.objects]) + DARK).T
+    colors = np.column_stack([(red + green + blue) / 3, CHROMA_GAIN * (red - green), CHROMA_GAIN * (green - blue)])
+    colors -= (colors.sum(0) + LIGHT_COUNT * USUAL_LIGHT) / (len(colors) + LIGHT_COUNT)  # white balance
     return np.column_stack([shape_traits(size, low[:, 2] - floor_m if is_room else low[:, 2] * np.nan), colors])
 
 
 def is_ground(scene: Scene) -> np.ndarray:
     """Which objects are wide, flat and lowest: a floor, or in a close-up a table."""
     low, high = scene.level_bounds
-    return (high[:, 2] - low[:, 2].min() < 0.15) & (np.hypot(*(high - low)[:, :2].T) > 0.7)
+    return (high[:, 2] - low[:, 2].min() < GROUND_M) & (np.hypot(*(high - low)[:, :2].T) > GROUND_DIAGONAL_M)
 
 
 def log_fit(values: np.ndarray, names: list[str]) -> np.ndarray:
@@ -59,8 +70,8 @@ def log_fit(values: np.ndarray, names: list[str]) -> np.ndarray:
     known = np.flatnonzero(np.isfinite(values).all(0))
     means, whiteners, log_scales = _densities((*names, "anything"), tuple(known))
     distances = (((values[None, :, known] - means[:, None]) @ whiteners) ** 2).sum(-1).T
-    fits = log_scales - (TAILS + len(known)) / 2 * np.log1p(distances / TAILS)
-    return np.logaddexp(fits[:, :-1], fits[:, -1:] + np.log(ODD))
+    fits = log_scales - (DEGREES_OF_FREEDOM + len(known)) / 2 * np.log1p(distances / DEGREES_OF_FREEDOM)
+    return np.logaddexp(fits[:, :-1], fits[:, -1:] + np.log(OUTLIER_ODDS))
 
 
 @lru_cache(8)
@@ -74,11 +85,11 @@ def _densities(names: tuple[str, ...], known: tuple[int, ...]) -> tuple[np.ndarr
 
 
 def log_frequency(names: list[str]) -> np.ndarray:
-    return np.log([_row(name)["count"] + 30 for name in names])
+    return np.log([_row(name)["count"] + PRIOR_COUNT for name in names])
 
 
 def log_context(chances: np.ndarray, weights: np.ndarray, names: list[str]) -> np.ndarray:
     """How much likelier each name is in the kind of room that the objects' (K, names) `chances` suggest."""
     lift = np.array([_row(name)["rooms"] for name in names])  # (names, kinds of room), as logs
     evidence = ROOM_EVIDENCE * weights @ np.log(chances @ np.exp(lift))
-    return logsumexp(lift, 1, 0.1 / lift.shape[1] + 0.9 * softmax(evidence))
+    return logsumexp(lift, 1, ANY_ROOM / lift.shape[1] + (1 - ANY_ROOM) * softmax(evidence))

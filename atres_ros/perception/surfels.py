@@ -5,29 +5,32 @@ from scipy.spatial import KDTree
 
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.frame import Camera, Frame
-from atres_ros.scene.geometry import transform, unit, voxel_ids
+from atres_ros.scene.geometry import local_planes, transform, unit, voxel_ids
 from atres_ros.scene.render import BACKGROUND
 
 SPACING_M = 0.01  # a denser cloud is thinned
+NEIGHBOURS = 14  # that give a disc its normal; the distance of the middle one gives its radius
+OVERLAP = 1.1  # the factor on that distance, so that discs leave no holes
+MIN_RADIUS_M, MAX_RADIUS = 1e-3, 1.5  # the second is in median radii, so that a stray point is no large disc
 MAX_RADIUS_PX = 20
+FALLOFF = 5  # a disc's weight is exp(-FALLOFF) at its rim
+FAINT = 0.1  # a weight under which a disc hides little
+BLEND_DEPTH = 1.5  # in radii: discs this far behind the nearest are blended with it
+MIN_FACING = 0.3  # the cosine that an edge-on disc is drawn with, so that it keeps some width
 SHADING = 0.3  # how much darker a surface is when seen edge-on
-
-
-def local_planes(points: np.ndarray, neighbours: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each point's unsigned normal, and how far from flat its (N, k) neighbours are: 0 for a plane, up to 1."""
-    patches = (points - points[0]).astype(np.float32)[neighbours]
-    patches -= patches.mean(1, keepdims=True)
-    spread, axes = np.linalg.eigh(patches.transpose(0, 2, 1) @ patches)
-    return axes[:, :, 0], np.maximum(spread[:, 0], 0) / np.maximum(spread[:, 1], 1e-12)
 
 
 class Surfels:
     def __init__(self, cloud: Cloud) -> None:
         self._cloud = cloud = cloud.select(voxel_ids(cloud.points, SPACING_M)[0])
-        distances, neighbours = KDTree(cloud.points).query(cloud.points, range(1, min(14, len(cloud.points)) + 1))
+        distances, neighbours = KDTree(cloud.points).query(
+            cloud.points, range(1, min(NEIGHBOURS, len(cloud.points)) + 1)
+        )
         self._normals = local_planes(cloud.points, neighbours)[0]
         gaps = distances[:, distances.shape[1] // 2]
-        self._radii = 1.1 * np.clip(gaps, 1e-3, 1.5 * np.median(gaps) + 1e-3).astype(np.float32)
+        self._radii = OVERLAP * np.clip(gaps, MIN_RADIUS_M, MAX_RADIUS * np.median(gaps) + MIN_RADIUS_M).astype(
+            np.float32
+        )
 
     def draw(self, camera: Camera, pose: np.ndarray) -> Frame:
         local = transform(np.linalg.inv(pose), self._cloud.points).astype(np.float32)
@@ -37,8 +40,8 @@ class Surfels:
         owner, pixel, depth, weight = _fragments(camera, local, normals, radii, rows, columns)
         size = camera.height * camera.width
         nearest = np.full(size, np.inf, np.float32)
-        np.minimum.at(nearest, pixel, depth + radii[owner] * (weight < 0.1))  # a disc's faint rim hides little
-        front = depth < nearest[pixel] + 1.5 * radii[owner]
+        np.minimum.at(nearest, pixel, depth + radii[owner] * (weight < FAINT))
+        front = depth < nearest[pixel] + BLEND_DEPTH * radii[owner]
         owner, pixel, depth, weight = owner[front], pixel[front], depth[front], weight[front]
         total = np.bincount(pixel, weight, size)
 
@@ -68,12 +71,14 @@ def _fragments(
         v, u = rows[discs, None] + down, columns[discs, None] + right
         dx = (u.astype(np.float32) - np.float32(camera.cx)) * (z / np.float32(camera.fx)) - x
         dy = (v.astype(np.float32) - np.float32(camera.cy)) * (z / np.float32(camera.fy)) - y
-        # Where the ray meets the disc's plane, as a share of the distance. An edge-on disc keeps some width.
+        # Where the ray meets the disc's plane, as a share of the distance.
         slant = nx * x + ny * y + nz * z
-        along = -(nx * dx + ny * dy) / np.copysign(np.maximum(np.abs(slant), 0.3 * z), slant)
+        along = -(nx * dx + ny * dy) / np.copysign(np.maximum(np.abs(slant), MIN_FACING * z), slant)
         apart = (dx + along * x) ** 2 + (dy + along * y) ** 2 + (along * z) ** 2
         apart /= np.maximum(radii[discs, None], z / np.float32(camera.fx)) ** 2
         inside = (apart < 1) & (v >= 0) & (v < camera.height) & (u >= 0) & (u < camera.width)
         owner = discs[np.nonzero(inside)[0]]
-        found.append((owner, (v * camera.width + u)[inside], (z * (1 + along))[inside], np.exp(-5 * apart[inside])))
+        found.append(
+            (owner, (v * camera.width + u)[inside], (z * (1 + along))[inside], np.exp(-FALLOFF * apart[inside]))
+        )
     return [np.concatenate(parts) for parts in zip(*found, strict=True)]

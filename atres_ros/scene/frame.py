@@ -3,7 +3,7 @@
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO, TypeVar
 
 import numpy as np
 from PIL import Image
@@ -12,6 +12,21 @@ from atres_ros.errors import InputError
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.geometry import transform
 from atres_ros.scene.limits import MAX_POINTS, check_limit, within_reach
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+NEAR_PLANE_M = 1e-3
+# Two readings of one surface by a Kinect-class camera differ by up to this, plus this times the distance squared.
+NOISE_M, NOISE_PER_M2 = 0.015, 0.01
+NOISIEST_M = 10  # the noise stops growing here, or it would outgrow the distance itself
+SLOPE = 0.01  # of the depth: how much it changes across a pixel of a slanted surface
+Distance = TypeVar("Distance", "Tensor", np.ndarray)
+
+
+def camera_noise_m(distance: Distance) -> Distance:
+    """The one model of a depth camera's error, for distances in metres."""
+    return NOISE_M + NOISE_PER_M2 * distance.clip(max=NOISIEST_M) ** 2
 
 
 @dataclass(frozen=True)
@@ -35,7 +50,7 @@ class Camera:
 
     def project(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Indices of the optical-frame points that fall in the picture, with their rows and columns."""
-        ahead = np.flatnonzero(points[:, 2] > 1e-3)
+        ahead = np.flatnonzero(points[:, 2] > NEAR_PLANE_M)
         x, y, z = points[ahead].T
         rows, columns = np.round(y / z * self.fy + self.cy), np.round(x / z * self.fx + self.cx)
         inside = (rows >= 0) & (rows < self.height) & (columns >= 0) & (columns < self.width)
@@ -53,7 +68,7 @@ class Frame:
     depth: np.ndarray  # (H, W) float32, metres; NaN where there is no reading
     color: np.ndarray | None  # (H, W, 3) uint8 RGB, aligned with the depth
     camera: Camera
-    pose: np.ndarray  # the optical frame in the scene's frame
+    pose: np.ndarray  # (4, 4), the optical frame in the scene's frame
     stamp_s: float = 0.0
     frame_id: str = ""  # the name of the scene's frame, if it is known
 
@@ -73,7 +88,7 @@ class Frame:
         local = transform(np.linalg.inv(self.pose), points)
         indices, rows, columns = self.camera.project(local)
         distance = local[indices, 2]
-        agrees = np.abs(self.depth[rows, columns] - distance) < tolerance_m + 0.01 * distance
+        agrees = np.abs(self.depth[rows, columns] - distance) < tolerance_m + SLOPE * distance
         return indices[agrees], rows[agrees], columns[agrees]
 
 

@@ -49,7 +49,7 @@ def level(up: np.ndarray) -> np.ndarray:
 
 
 def square_up(turn: np.ndarray, normals: np.ndarray) -> np.ndarray:
-    """A levelling rotation, turned about the vertical so that most upright faces look along x or y."""
+    """A levelling rotation, turned about the vertical so that most upright (N, 3) normals lie along x or y."""
     x, y = (normals @ turn[:2].T).T
     yaw = np.angle(((x + 1j * y) ** 4).sum()) / 4
     return np.array([[np.cos(yaw), np.sin(yaw), 0], [-np.sin(yaw), np.cos(yaw), 0], [0, 0, 1]]) @ turn
@@ -70,6 +70,14 @@ def voxel_ids(points: np.ndarray, size_m: float) -> tuple[np.ndarray, np.ndarray
     keys = cells[:, 0] << 42 | cells[:, 1] << 21 | cells[:, 2]
     _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
     return first, inverse
+
+
+def local_planes(points: np.ndarray, neighbours: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For (N, k) indices of points: each row's (N, 3) unsigned normal, and its roughness, from 0 for a plane to 1."""
+    patches = (points - points[0]).astype(np.float32)[neighbours]
+    patches -= patches.mean(1, keepdims=True)
+    eigenvalues, eigenvectors = np.linalg.eigh(patches.transpose(0, 2, 1) @ patches)
+    return eigenvectors[:, :, 0], np.maximum(eigenvalues[:, 0], 0) / np.maximum(eigenvalues[:, 1], 1e-12)
 
 
 def box_iou(low_a: np.ndarray, high_a: np.ndarray, low_b: np.ndarray, high_b: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+MAX_DEVIATIONS = 3  # features are clipped here, since the quadratic terms would extrapolate wildly
 Features = dict[str, np.ndarray]  # a column of values by each feature's name
 
 
@@ -15,13 +16,18 @@ Features = dict[str, np.ndarray]  # a column of values by each feature's name
 class Quadratic:
     features: tuple[str, ...]
     mean: np.ndarray
-    spread: np.ndarray
+    deviation: np.ndarray
     weights: np.ndarray  # (F + 1, F + 1), for the standardised features after a 1
 
     def standardised(self, features: Features) -> np.ndarray:
-        """Clipped, so that what is unlike anything in the fit gets no wild score."""
+        """(rows, F + 1), with a first column of ones."""
         values = np.array([features[name] for name in self.features], np.float32).T
-        return np.column_stack([np.ones(len(values), np.float32), np.clip((values - self.mean) / self.spread, -3, 3)])
+        return np.column_stack(
+            [
+                np.ones(len(values), np.float32),
+                np.clip((values - self.mean) / self.deviation, -MAX_DEVIATIONS, MAX_DEVIATIONS),
+            ]
+        )
 
     def __call__(self, features: Features) -> np.ndarray:
         """Log odds."""
@@ -43,5 +49,5 @@ def fitted() -> Tables:
 
 def _quadratic(table: dict) -> Quadratic:
     weights = np.array([[0] * n + row for n, row in enumerate(table["weights"])], np.float32)
-    mean, spread = np.array(list(table["features"].values()), np.float32).T
-    return Quadratic(tuple(table["features"]), mean, spread, weights)
+    mean, deviation = np.array(list(table["features"].values()), np.float32).T
+    return Quadratic(tuple(table["features"]), mean, deviation, weights)

@@ -1,4 +1,4 @@
-"""How likely each proposal is to be one whole thing, given what it looks like and what its rivals are."""
+"""How likely each proposal is to be one whole thing, given its appearance and the proposals that overlap it."""
 
 from dataclasses import dataclass
 
@@ -8,18 +8,25 @@ from scipy.special import expit, logsumexp, softmax
 
 from atres_ros.mapping.association.linear import Features, Quadratic, Tables
 from atres_ros.mapping.association.proposals import propose
+from atres_ros.mapping.association.regions import BOX_MARGIN_M
 from atres_ros.mapping.association.surface_graph import SurfaceGraph
 from atres_ros.perception.naming import PARTS, STRUCTURE, SUPPORTS, everyday_names
 from atres_ros.perception.priors import log_fit, log_frequency, shape_traits
 
-LEAST_CHANCE = 0.02  # by its outline alone, for a proposal to be judged further
+MIN_CHANCE = 0.02  # by its outline alone, for a proposal to be judged further
 # For a first guess at the name, from photographs and from rendered views: the weights of the cosine, of its mean over
 # the room, of the name's frequency and of the fit of the size. They are rounded from a fit to true masks.
 NAME_WEIGHTS = {True: (85.0, 0.0, 0.0, 0.6), False: (90.0, -80.0, 0.7, 1.0)}
 OUTLINED = ([0.4, 0.8], [0.0, 0.12])  # the IoU with the best mask, over the views; the least objectness
-OTHER_NAME, CARRIED_SHARE = 0.35, 0.12  # a chance of being named so; the most of a support's area
+OTHER_NAME = 0.35  # the summed chance of a group of names, from which a proposal counts as one of them
+CARRIED_SHARE = 0.12  # the most of a support's area that a thing on it has
 TOO_SMALL = 0.5  # log odds of the size
-NESTED, SAME_IOU, LARGEST_PART = 0.8, 0.6, 0.75
+NESTED = 0.8  # of a proposal that lies within another
+SAME_IOU, LARGEST_PART = (
+    0.6,
+    0.75,
+)  # shares of the outer one's area: a duplicate has over the first, a part under the second
+MIN_FILLED = 0.01  # patches; it keeps the logarithm finite
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,14 +50,15 @@ class Candidates:
         )
 
     def part_chances(self, parts: np.ndarray, wholes: np.ndarray) -> np.ndarray:
-        """(parts, wholes): the chance that one has a part's name, or looks like the other but is too small."""
-        names, looks = (
+        """(parts, wholes): the chance that one has a part's name, or resembles the other but is too small."""
+        names, by_appearance = (
             self.names[wholes].argmax(1),
             np.log(self.names[parts] + 1e-30) - NAME_WEIGHTS[True][-1] * self.fits[parts],
         )
         is_too_small = self.fits[parts][:, names] < self.fits[wholes, names] - TOO_SMALL
         chances = (
-            softmax(looks, 1)[:, names] * is_too_small + (self.names[parts] @ np.isin(everyday_names(), PARTS))[:, None]
+            softmax(by_appearance, 1)[:, names] * is_too_small
+            + (self.names[parts] @ np.isin(everyday_names(), PARTS))[:, None]
         )
         can_hold = ~np.isin(np.array(everyday_names())[names], [*STRUCTURE, *PARTS])
         return chances * can_hold * (self.areas[parts, None] < LARGEST_PART * self.areas[wholes])
@@ -81,10 +89,10 @@ def judge(graph: SurfaceGraph, tables: Tables) -> tuple[Candidates, np.ndarray]:
 
 
 def objectness_of(found: Candidates, table: Quadratic) -> np.ndarray:
-    return np.maximum(expit(table(found.features)), _least_objectness(found.features))
+    return np.maximum(expit(table(found.features)), _min_objectness(found.features))
 
 
-def _least_objectness(features: Features) -> np.ndarray:
+def _min_objectness(features: Features) -> np.ndarray:
     """A lower bound from the masks' IoU. The tables were fitted on furniture, and a clean mask may be anything."""
     return features["photographed"] * np.interp(features["outline_in_full_views"], *OUTLINED)
 
@@ -92,7 +100,7 @@ def _least_objectness(features: Features) -> np.ndarray:
 def candidates(graph: SurfaceGraph, members: sparse.csr_array, features: Features, log_odds: np.ndarray) -> Candidates:
     """The likelier proposals that some picture shows, with more features."""
     rows = np.flatnonzero(
-        (np.maximum(expit(log_odds), _least_objectness(features)) > LEAST_CHANCE)
+        (np.maximum(expit(log_odds), _min_objectness(features)) > MIN_CHANCE)
         & (members @ graph.patches.shares.sum(1) > 0)
     )
     members, features = members[rows], {name: values[rows] for name, values in features.items()}
@@ -109,32 +117,34 @@ def _appearance(
     names, (weights, filled) = everyday_names(), graph.patches.weights(members)
     cosines = weights @ graph.patches.cosines
     sharpness, room_weight, frequency_weight, fit_weight = NAME_WEIGHTS[graph.regions.masks.photographed]
-    looks = sharpness * cosines + room_weight * graph.patches.cosines.mean(0) + frequency_weight * log_frequency(names)
-    looks -= logsumexp(looks, 1, keepdims=True)
-    size = (np.exp([features[name] for name in ("length", "width", "height")]).T - 0.04) / graph.regions.zoom
+    by_appearance = (
+        sharpness * cosines + room_weight * graph.patches.cosines.mean(0) + frequency_weight * log_frequency(names)
+    )
+    by_appearance -= logsumexp(by_appearance, 1, keepdims=True)
+    size = (np.exp([features[name] for name in ("length", "width", "height")]).T - BOX_MARGIN_M) / graph.regions.zoom
     base = features["base"] ** 2 if graph.regions.zoom == 1 else np.full(len(size), np.nan)
     fits = log_fit(shape_traits(size, base), [*names, "anything"])
     fits = fits[:, :-1] - fits[:, -1:]
-    chances = softmax(looks + fit_weight * fits, 1)
+    chances = softmax(by_appearance + fit_weight * fits, 1)
     return (
         chances,
         fits,
         {
             "name_chance": chances.max(1),
             "name_margin": cosines.max(1) - cosines.mean(1),
-            "size_fits_name": logsumexp(looks + fits, 1),
-            "looks_like_structure": np.sqrt(np.exp(looks) @ np.isin(names, STRUCTURE)),
+            "size_fits_name": logsumexp(by_appearance + fits, 1),
+            "looks_like_structure": np.sqrt(np.exp(by_appearance) @ np.isin(names, STRUCTURE)),
             "looks_like_part": np.sqrt(chances @ np.isin(names, PARTS)),
-            "patches_filled": np.log(filled + 0.01),
+            "patches_filled": np.log(filled + MIN_FILLED),
         },
     )
 
 
 def _rivals(found: Candidates, log_odds: np.ndarray) -> Features:
     """The best proposals that are much the same as each, that hold it, and that lie in it."""
-    count, chance, roots = len(log_odds), expit(log_odds), np.sqrt(found.names).astype(np.float32)
+    count, chance, root_chances = len(log_odds), expit(log_odds), np.sqrt(found.names).astype(np.float32)
     one, other = np.nonzero(found.common > NESTED * found.areas[:, None])  # the first lies in the second
-    share, alike = found.areas[one] / found.areas[other], np.einsum("ij,ij->i", roots[one], roots[other])
+    share, alike = found.areas[one] / found.areas[other], np.einsum("ij,ij->i", root_chances[one], root_chances[other])
     same, nested = share > SAME_IOU, share <= SAME_IOU
 
     def best(rows: np.ndarray, values: np.ndarray, least: float = 0) -> np.ndarray:

@@ -9,12 +9,14 @@ from scipy import sparse
 
 from atres_ros.scene.graph import contracted
 
+BOX_MARGIN_M = 0.04  # a voxel on each side, so that no side of a box is zero
+
 
 @dataclass(frozen=True, eq=False)
 class Masks:
-    view_of: np.ndarray
-    quality: np.ndarray
-    voxels: np.ndarray  # how many each holds
+    view_of: np.ndarray  # (masks,) the view that each is from
+    quality: np.ndarray  # (masks,) the segmenter's score, from 0 to 1
+    voxels: np.ndarray  # (masks,) how many each holds
     photographed: bool  # whether the pictures are a camera's, and not rendered
 
 
@@ -23,7 +25,7 @@ class Regions:
     """Lengths are at a room's scale, with z the height above the floor. Regions may overlap."""
 
     totals: dict[str, np.ndarray]  # sums over each one's voxels
-    low: np.ndarray  # (R, 3)
+    low: np.ndarray  # (R, 3) metres
     high: np.ndarray
     held: sparse.csr_array  # (R, masks): its voxels in each mask
     seen: np.ndarray  # (R, views): its voxels that each view sees
@@ -43,8 +45,8 @@ class Regions:
 
     @property
     def size(self) -> np.ndarray:
-        """(R, 3) of each one's box, with a voxel's margin so that no side is zero."""
-        return self.high - self.low + 0.04
+        """(R, 3) metres: each one's box, with its margin."""
+        return self.high - self.low + BOX_MARGIN_M
 
     def joined(self, members: sparse.csr_array, totals: Iterable[str] | None = None) -> "Regions":
         """A region for each row of a matrix of ones and zeros, with all the totals or some. No row is empty."""
@@ -95,6 +97,7 @@ class Regions:
 
     @cached_property
     def visible(self) -> np.ndarray:
+        """(R, views): the share of the region that each view sees."""
         return self.seen / self.totals["voxels"][:, None]
 
 

@@ -24,15 +24,15 @@ class Strictness(NamedTuple):
 # things have few parts. The constants here were searched on scans that the tables were not fitted on.
 CAMERA, RENDERED, CLOSE_UP = Strictness(0.04, 0.8, 0.15, True), Strictness(0.15, 0.9, 0.15), Strictness(0.25, 0.5, 0)
 NESTED_WHOLE = 0.5  # of a whole's objectness: the least for another of its name that lies within it
-WHOLE_BY_AREA = ([2.0, 6.0], [0.0, 0.45])  # square metres, and the least objectness: a doubtful sprawl hides the room
+WHOLE_BY_AREA = ([2.0, 6.0], [0.0, 0.45])  # square metres, and the least objectness: a large false object hides many
 FACE = 0.8  # of the face of a sparse candidate's box, which counts as its area in that
 GROUP_COVER = 0.5  # of a group, by its members
 PIECE = 0.03  # the least objectness of anything that is kept
 PART = 0.15  # and of a listed part
-ROOM_M2, LEAST_ROOM = 140.0, 0.5  # the surface that `max_objects` is for, and the share that any scene gets
+ROOM_M2, MIN_ROOMS = 140.0, 0.5  # the surface that `max_objects` is for, and the share that any scene gets
 SPARE_PIECES, PIECES_PER_WHOLE = 100, 2  # parts and doubtful pieces that are kept
 # A thing in a photograph nearly always gets a mask of its own, unless it is large. A candidate that has none goes
-# later, but is excused if it is very large, or is not small and has a sure name.
+# later, but is exempt if it is very large, or is not small and has a sure name.
 UNOUTLINED = ([0.4, 0.8], [0.8, 0.0])  # the IoU with its best mask; the loss of precedence
 SMALL_M2, LARGE_M2, SURE_NAME = (0.35, 0.7), (0.8, 1.5), (0.3, 0.5)
 # How far a whole counts against a candidate that it shares surface with: in any case, by how alike their names are,
@@ -40,13 +40,14 @@ SMALL_M2, LARGE_M2, SURE_NAME = (0.35, 0.7), (0.8, 1.5), (0.3, 0.5)
 AGAINST_PART = (0.5, 0.3, 1.5)
 AGAINST_GROUP = (0.5, 1.0, 2.0)
 ON_TOP = 0.25  # the factor on that for a thing that lies on a table or a shelf
-SURENESS = 0.35  # the power of the whole's own objectness in that
-DUPLICATE_IOU, STRUCTURE_IOU = 0.45, 0.6
+OBJECTNESS_POWER = 0.35  # the power of the whole's own objectness in that
+DUPLICATE_IOU, STRUCTURE_IOU = 0.45, 0.6  # from which a candidate repeats another, or a floor, a wall or a ceiling
 INSIDE = 0.6  # the share of a part that lies in its whole
-LEAST_LEFT = 0.25  # of a whole, once the smaller ones in it are taken out
-CLOSEST = 4  # the zoom of the finest voxels
+MIN_LEFT = 0.25  # of a whole, once the smaller ones in it are taken out
+FINEST_ZOOM = 4  # the zoom of the finest voxels
 PART_LIKENESS = 0.35  # the least chance that something is a part
 PART_SHARE, PART_HOLDER = 0.4, 0.25  # for a whole to take in a part beside it: the most of its area; its objectness
+STRUCTURE_EVERY = 4  # floors, walls and ceilings take at most one in this many of the places for wholes
 ON_WALL = 0.25  # from this objectness, a flat thing on a wall is no part of the wall
 
 
@@ -65,18 +66,20 @@ def select(graph: SurfaceGraph, found: Candidates, objectness: np.ndarray, per_r
     No two listed wholes share a superpoint.
     """
     areas = graph.regions.area
-    limit = max(1, round(per_room * max(areas.sum() / ROOM_M2, LEAST_ROOM)))
-    for _, plane in graph.structure.parts:  # a second outline of a wall is no thing
+    limit = max(1, round(per_room * max(areas.sum() / ROOM_M2, MIN_ROOMS)))
+    for _, plane in graph.structure.parts:  # drop the duplicates of a floor, a wall or a ceiling
         common = found.members @ (plane * areas)
         objectness = objectness * (common < STRUCTURE_IOU * (found.areas + plane @ areas - common))
-    # With no picture of a thing, nothing could name it.
+    # A thing that no picture shows cannot be named, so it is dropped.
     rows, is_seen = np.flatnonzero(objectness > PIECE), graph.patches.shares.sum(1) > 0
     found, objectness = found.select(rows), objectness[rows]
-    strictness = CLOSE_UP if graph.regions.zoom == CLOSEST else CAMERA if graph.regions.masks.photographed else RENDERED
+    strictness = (
+        CLOSE_UP if graph.regions.zoom == FINEST_ZOOM else CAMERA if graph.regions.masks.photographed else RENDERED
+    )
     spans_m2 = np.maximum(found.areas, FACE * np.exp(found.features["length"] + found.features["height"]))
     least = np.maximum(strictness.whole, np.interp(spans_m2 / graph.regions.zoom**2, *WHOLE_BY_AREA))
     least[_is_flat_structure(found) & (found.names @ np.isin(everyday_names(), STRUCTURE) > 0.5)] = 1
-    structure_count = min(len(graph.structure.parts), limit // 4)
+    structure_count = min(len(graph.structure.parts), limit // STRUCTURE_EVERY)
     precedence = _precedence(found, strictness)
     chosen = _choose_wholes(found, objectness, precedence, least, strictness, limit - structure_count)
     members = (
@@ -97,10 +100,10 @@ def select(graph: SurfaceGraph, found: Candidates, objectness: np.ndarray, per_r
 
 def _precedence(found: Candidates, strictness: Strictness) -> np.ndarray:
     """The factor on each candidate's objectness in the order that they are taken."""
-    excuse = np.minimum(np.interp(found.areas, SMALL_M2, [0, 1]), np.interp(found.names.max(1), SURE_NAME, [0, 1]))
-    excuse = np.maximum(excuse, np.interp(found.areas, LARGE_M2, [0, 1]) if strictness.knows_parts else 1)
+    exemption = np.minimum(np.interp(found.areas, SMALL_M2, [0, 1]), np.interp(found.names.max(1), SURE_NAME, [0, 1]))
+    exemption = np.maximum(exemption, np.interp(found.areas, LARGE_M2, [0, 1]) if strictness.knows_parts else 1)
     return found.areas**strictness.size_power * (
-        1 - (1 - excuse) * np.interp(found.features["best_outline"], *UNOUTLINED)
+        1 - (1 - exemption) * np.interp(found.features["best_outline"], *UNOUTLINED)
     )
 
 
@@ -113,14 +116,14 @@ def _choose_wholes(
     limit: int,
 ) -> list[int]:
     """Soft non-maximum suppression: each whole that is taken counts against those that overlap it."""
-    chances, roots = objectness.copy(), np.sqrt(found.names)
+    chances, root_chances = objectness.copy(), np.sqrt(found.names)
     least = least.copy()
     rows: list[int] = []
     while len(rows) < limit and (chances > least).any():
         n = int(np.argmax(chances * precedence * (chances > least)))
         near = np.flatnonzero(found.common[n])
         is_part = strictness.knows_parts & (found.part_chances(near, np.array([n]))[:, 0] > PART_LIKENESS)
-        alike = roots[near] @ roots[n]
+        alike = root_chances[near] @ root_chances[n]
         is_member = chances[near] > strictness.member * chances[n]
         if _is_group(found, n, near[is_member & ~is_part], chances * precedence):
             chances[n] = 0
@@ -128,7 +131,9 @@ def _choose_wholes(
         rows.append(n)
         common, areas, own = found.common[n, near], found.areas[near], found.areas[n]
         causes = np.column_stack([np.ones(len(near)), alike**2, common / np.maximum(areas, own)])
-        against = np.where(areas < own, causes @ AGAINST_PART, causes @ AGAINST_GROUP) * objectness[n] ** SURENESS
+        against = (
+            np.where(areas < own, causes @ AGAINST_PART, causes @ AGAINST_GROUP) * objectness[n] ** OBJECTNESS_POWER
+        )
         against *= np.where(found.lies_on(near, n) & strictness.knows_parts, ON_TOP, 1)
         against = np.maximum(against, is_part) * common / np.minimum(areas, own)
         chances[near] *= np.clip(1 - against, 0, 1) * (common < DUPLICATE_IOU * (areas + own - common))
@@ -136,11 +141,11 @@ def _choose_wholes(
     return rows
 
 
-def _is_group(found: Candidates, n: int, rivals: np.ndarray, merit: np.ndarray) -> bool:
+def _is_group(found: Candidates, n: int, rivals: np.ndarray, priority: np.ndarray) -> bool:
     """Whether two or more of the rivals lie side by side in a candidate, and cover most of it."""
     areas, members = found.areas[rivals], np.zeros(0, int)
     inside = rivals[(found.common[n, rivals] > NESTED * areas) & (areas < LARGEST_PART * found.areas[n])]
-    for row in inside[np.argsort(-merit[inside])]:
+    for row in inside[np.argsort(-priority[inside])]:
         if found.common[row, members].sum() < (1 - NESTED) * found.areas[row]:
             members = np.append(members, row)
     return len(members) > 1 and found.common[n, members].sum() > GROUP_COVER * found.areas[n]
@@ -175,7 +180,7 @@ def _disjoint(
     free, wholes = np.ones(len(areas), bool), {}
     for row in sorted(members, key=lambda row: found.areas[row]):
         member = members[row] & free
-        if member @ areas > LEAST_LEFT * found.areas[row]:
+        if member @ areas > MIN_LEFT * found.areas[row]:
             wholes[row], free = Instance(member, float(objectness[row])), free & ~member
     return {row: wholes[row] for row in members if row in wholes}
 

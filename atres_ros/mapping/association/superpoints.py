@@ -6,10 +6,11 @@ from torch.nn.functional import normalize
 
 from atres_ros.mapping.tensors import sums
 
-LEAST_VOXELS = (2, 3, 5, 8, 12, 12, 12, 12)  # round by round: a smaller patch joins its likest neighbour
-MOST_VOXELS = 250
+MIN_VOXELS = (2, 3, 5, 8, 12, 12, 12, 12)  # round by round: a smaller patch joins its most similar neighbour
+MAX_VOXELS = 250  # about 0.1 square metres at a room's scale
 EVEN = 0.15  # a cost below which two patches join whatever their size
-COLOR_WEIGHT, SHORT_BORDER = 1.2, 0.1
+COLOR_WEIGHT = 1.2  # of a change in colour, against a crease
+SHORT_BORDER = 0.1  # a cost that is spread over a border's edges, so that long borders close first
 
 
 def superpoints(edges: Tensor, edge_costs: Tensor, normals: Tensor, colors: Tensor) -> Tensor:
@@ -19,7 +20,7 @@ def superpoints(edges: Tensor, edge_costs: Tensor, normals: Tensor, colors: Tens
         torch.column_stack([ones(normals[:, 0]), normals, colors]),
         torch.stack([ones(edge_costs), edge_costs], 1),
     )
-    for least in LEAST_VOXELS:
+    for least in MIN_VOXELS:
         if not len(edges):
             break
         (a, b), size = edges.T, nodes[:, 0]
@@ -48,7 +49,7 @@ def _join_to_cheapest(edges: Tensor, cost: Tensor, size: Tensor, least: int) -> 
     best = torch.full_like(own, none).scatter_reduce(0, a, ranks, "amin").scatter_reduce(0, b, ranks, "amin")
     edge = best % count
     other = (a[edge] + b[edge] - own).where(best != none, own)
-    even = (other[other] == own) & (cost[edge] < EVEN) & (size + size[other] < MOST_VOXELS)
+    even = (other[other] == own) & (cost[edge] < EVEN) & (size + size[other] < MAX_VOXELS)
     parent = other.where((size < least) | even, own)
     parent = parent.minimum(own).where(parent[parent] == own, parent)
     while not torch.equal(grandparent := parent[parent], parent):

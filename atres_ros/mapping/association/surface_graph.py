@@ -20,7 +20,10 @@ EDGE_SPACINGS, LONGEST_EDGE_M = 2.5, 0.12  # an edge is short, or else no longer
 NEAR_M, NEAR_COUNT = 0.15, 12  # regions this close are neighbours, though they do not touch
 PLANE_VOXELS = 4  # any fewer lie in some plane
 CUT_WEIGHT = 0.6  # of a mask's border, against a crease
-SEMANTIC_AXES = 24
+SEMANTIC_AXES = 24  # principal components of the everyday names' vectors
+EDGE_STRETCH = 1.5  # of the distance to a voxel's second neighbour
+UNCUT_VIEWS = 0.5  # imagined views in which an edge is not cut, so that one view is not sure
+NORMAL_SAMPLE = 5000
 PURITY = 3  # the power of an object's share in a patch, in the patch's weight: a mixed patch misleads
 
 
@@ -57,7 +60,7 @@ def surface_graph(
     index = slots.new_full((voxels.slots_used,), -1)
     index[slots] = torch.arange(len(slots), device=slots.device)
     normals, facing = voxels.normal[slots], voxels.facing[slots]
-    turn = normals.new_tensor(square_up(level(up), normals[:: len(slots) // 5000 + 1].cpu().numpy()))
+    turn = normals.new_tensor(square_up(level(up), normals[:: len(slots) // NORMAL_SAMPLE + 1].cpu().numpy()))
     points = (voxels.xyz[slots] @ turn.T - normals.new_tensor([0, 0, floor_m])) * voxels.zoom
     normals, colors = normals @ turn.T * (1 - 2 * (facing < 0))[:, None], (voxels.rgb[slots] / 255).sqrt()
     edges, cut = _edges(voxels, slots, index)
@@ -107,9 +110,9 @@ def _edges(voxels: VoxelMap, slots: Tensor, index: Tensor) -> tuple[Tensor, Tens
     """(E, 2) edges between positions in `slots`, and how often a mask's border crossed each."""
     neighbours = voxels.neighbours[slots].long()
     lengths = (voxels.xyz[neighbours] - voxels.xyz[slots][:, None]).norm(dim=2)
-    limit_m = (1.5 * lengths[:, 1:2].nan_to_num(0)).clamp(max=LONGEST_EDGE_M / voxels.zoom)
+    limit_m = (EDGE_STRETCH * lengths[:, 1:2].nan_to_num(0)).clamp(max=LONGEST_EDGE_M / voxels.zoom)
     kept = (lengths < limit_m.clamp(min=EDGE_SPACINGS * voxels.spacing_m)) & (lengths > 0) & (index[neighbours] >= 0)
-    cut = voxels.edge_cuts[slots][kept].float() / (voxels.edge_views[slots][kept].float() + 0.5)
+    cut = voxels.edge_cuts[slots][kept].float() / (voxels.edge_views[slots][kept].float() + UNCUT_VIEWS)
     return torch.stack([kept.nonzero()[:, 0], index[neighbours[kept]]], 1), cut
 
 
@@ -159,7 +162,7 @@ def _evidence(
 
 
 def _semantics(patches: Patches, names: np.ndarray) -> np.ndarray:
-    """(superpoints, SEMANTIC_AXES): what each looks like, along the axes on which the names differ most."""
+    """(superpoints, SEMANTIC_AXES): each one's appearance, along the axes on which the names differ most."""
     centred = names - names.mean(0)
     axes = np.linalg.eigh(centred @ centred.T)[1][:, -SEMANTIC_AXES:]
     projected = patches.cosines @ axes
