@@ -34,12 +34,12 @@ def exit_code(command: Callable[[], int]) -> int:
     except KeyboardInterrupt:
         return INTERRUPTED
     except Exception as error:
-        # A library that is interrupted while it loads raises what it likes.
+        # A library that is interrupted while it loads may raise any error.
         if signal.getsignal(signal.SIGINT) is signal.SIG_DFL:
             return INTERRUPTED
         if isinstance(error, OSError):
             _drop_unwritable_output()
-        if isinstance(error, BrokenPipeError):  # the reader, such as `head`, has seen enough
+        if isinstance(error, BrokenPipeError):  # the reader, such as `head`, has closed the pipe
             return PIPE_CLOSED
         if (explained := _explained(error)) is None:
             raise
@@ -67,7 +67,7 @@ def _explained(error: Exception) -> tuple[int, str] | None:
 
 
 def _drop_unwritable_output() -> None:
-    """Or Python tries again as it exits, and complains."""
+    """Otherwise Python would flush it again on exit, and print an error."""
     try:
         sys.stdout.flush()
     except OSError:

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-PATIENCE_S = 600  # a small computer takes minutes to load the models
+TIMEOUT_S = 600  # a small computer takes minutes to load the models
 
 
 class Finding(NamedTuple):
@@ -41,9 +41,9 @@ def failure_of(code: str, python: str = sys.executable) -> str:
 
 def _run(command: list[str]) -> tuple[str, str]:
     try:
-        done = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=PATIENCE_S)
+        done = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=TIMEOUT_S)
     except subprocess.TimeoutExpired:
-        return "", f"no end after {PATIENCE_S} s"
+        return "", f"no end after {TIMEOUT_S} s"
     if done.returncode == 0:
         return done.stdout, ""
     if done.returncode < 0:

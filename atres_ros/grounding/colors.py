@@ -1,6 +1,7 @@
 """How well a colour's name fits an RGB value, allowing for the dull, warm colours of indoor scans."""
 
 import numpy as np
+from skimage.color import rgb2lab
 
 from atres_ros.grounding.layout import sigmoid
 
@@ -20,20 +21,17 @@ HUES = {
 GREYS = {"black": (-20, 27), "gray": (27, 68), "white": (62, 120)}
 LEAST_FIT = 0.05
 NAMES = (*HUES, *GREYS)
-SRGB_TO_XYZ = np.array([[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]])
-
-
-def lightness_chroma_hue(rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    linear = np.where(rgb > 10.3, ((rgb / 255 + 0.055) / 1.055) ** 2.4, rgb / 255 / 12.92)
-    xyz = linear @ SRGB_TO_XYZ.T / SRGB_TO_XYZ.sum(1)
-    x, y, z = np.where(xyz > 0.008856, np.cbrt(xyz), 7.787 * xyz + 16 / 116).T
-    a, b = 500 * (x - y), 200 * (y - z)
-    return 116 * y - 16, np.hypot(a, b), np.degrees(np.arctan2(b, a))
 
 
 def lab(rgb: np.ndarray) -> np.ndarray:
-    lightness, chroma, hue = lightness_chroma_hue(rgb)
-    return np.column_stack([lightness, chroma * np.cos(np.radians(hue)), chroma * np.sin(np.radians(hue))])
+    """(K, 3) CIELAB, of (K, 3) sRGB colours from 0 to 255."""
+    return rgb2lab(rgb / 255)
+
+
+def lightness_chroma_hue(rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """(K,) each. The hue is in degrees."""
+    lightness, a, b = lab(rgb).T
+    return lightness, np.hypot(a, b), np.degrees(np.arctan2(b, a))
 
 
 def color_fit(name: str, rgb: np.ndarray) -> np.ndarray:

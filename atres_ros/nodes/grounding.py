@@ -146,5 +146,5 @@ def _change_if_allowed(change: Any, request: ChangeState.Request, response: Chan
 
 
 def main() -> None:
-    sys.setswitchinterval(0.0005)  # a goal gives up the GIL at many a numpy call, and must win it back from the mapper
+    sys.setswitchinterval(0.0005)  # a goal releases the GIL in most numpy calls, and must get it back from the mapper
     run(GroundingNode, GroundingNode.wind_down, keep_going=True)

@@ -26,7 +26,8 @@ log = logging.getLogger(__name__)
 WARN_ONCE = ("atres_ros.perception", "atres_ros.mapping", "atres_ros.models")
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 BURST = QoSProfile(depth=1000)  # for requests and their responses: the default of 10 drops the rest of a burst
-TICK_S = 0.2
+TICK_S = 0.2  # between checks for a signal
+GRAPH_POLL_S = 0.25  # between checks for publishers that have come or gone
 WIND_DOWN_S = 9  # for the last save of a large map; `ros2 launch` kills a node after 10 s
 T = TypeVar("T")
 N = TypeVar("N", bound=Node)

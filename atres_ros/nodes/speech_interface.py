@@ -144,7 +144,7 @@ class SpeechInterface(Interface):
     def _hear(self, utterance: Utterance, question: Question | None) -> None:
         if time.monotonic() - utterance.ended_s > STALE_S:
             log.warning("speech from over %d s ago is dropped", STALE_S)
-        elif not self._turns.echo.drowns(utterance.ended_s):
+        elif not self._turns.echo.was_speaking_at(utterance.ended_s):
             asked = question.text if question else ""
             # Whisper skips the words that it was primed with, and an echo is known by them.
             primer = "" if self._turns.echo.touches(utterance.began_s, utterance.ended_s) else asked

@@ -1,4 +1,4 @@
-"""Whether a camera's frames show one room, and if not, which reading of their poses and depth makes them do so."""
+"""Whether a camera's frames show one room, and if not, which convention for their poses and depth makes them agree."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -15,13 +15,13 @@ from atres_ros.scene.geometry import transform
 
 THUMBNAIL_WIDTH, SAMPLE_STRIDE = 80, 4  # about 300 points of one frame are looked up in another
 TOLERANCE = 0.03  # of the depth; relative, so that no depth scale is favoured
-MIN_SHIFT_M, MIN_TURN = 0.15, np.radians(12)  # between two frames, for a wrong reading to show
+MIN_SHIFT_M, MIN_TURN = 0.15, np.radians(12)  # between two frames, for a wrong convention to show
 ANCHORS = 6  # frames of a recording that are each compared with two later ones
 PARTNERS = ((MIN_SHIFT_M, MIN_TURN), (0.4, np.pi))  # the second must have moved, since a turn does not show the scale
 # Of `Fit.share`. Five real recordings are at 0.94 to 1.
 GOOD, FAIR, BAD = 0.97, 0.75, 0.4
 MIN_OVERLAP = 0.05  # of the points, for a fit to say anything
-MIN_GAIN = 0.1  # in `Fit.score`, for another reading to be taken
+MIN_GAIN = 0.1  # in `Fit.score`, for another convention to be taken
 ODD_FACTORS = np.geomspace(0.05, 20, 50).tolist()  # of the depth, where a monocular SLAM system chose the poses' scale
 # Depth values a metre: millimetres, centimetres, KITTI, SUN RGB-D, Matterport and the L515, TUM, Replica, the D405.
 DEPTH_SCALES = (1000, 100, 256, 500, 2000, 4000, 5000, 6553.5, 8000, 10000)
@@ -31,7 +31,7 @@ Pair = tuple[Frame, Frame]
 
 
 @dataclass(frozen=True)
-class Reading:
+class Convention:
     """What is to be changed in a camera's frames. The default changes nothing."""
 
     axes: str = "optical"  # those that the poses have
@@ -106,16 +106,16 @@ def sample_pairs(frames: Sequence[Frame], poses: Sequence[np.ndarray]) -> list[P
     return informative([(small[start], small[end]) for start, end in sorted(numbers) if start != end])
 
 
-def fit_of(pairs: Sequence[Pair], reading: Reading) -> Fit:
+def fit_of(pairs: Sequence[Pair], convention: Convention) -> Fit:
     agreeing = conflicting = total = 0
     for pair in pairs:
-        poses = [reading.pose(frame.pose) for frame in pair]
+        poses = [convention.pose(frame.pose) for frame in pair]
         for source, target in ((0, 1), (1, 0)):
             points = pair[source].camera.unproject(pair[source].depth, SAMPLE_STRIDE)
-            points = points[np.isfinite(points[..., 2])] * reading.depth_factor
+            points = points[np.isfinite(points[..., 2])] * convention.depth_factor
             local = transform(np.linalg.inv(poses[target]) @ poses[source], points)
             indices, rows, columns = pair[target].camera.project(local)
-            ratio = local[indices, 2] / (pair[target].depth[rows, columns] * reading.depth_factor)
+            ratio = local[indices, 2] / (pair[target].depth[rows, columns] * convention.depth_factor)
             agreeing += int((np.abs(ratio - 1) < TOLERANCE).sum())
             conflicting += int((ratio < 1 - 2 * TOLERANCE).sum())
             total += len(points)
@@ -127,36 +127,36 @@ def informative(pairs: Sequence[Pair]) -> list[Pair]:
     return [(a, b) for a, b in pairs if not np.array_equal(a.depth, b.depth, equal_nan=True)]
 
 
-def best_reading(
+def best_convention(
     pairs: Sequence[Pair], config: PerceptionConfig, depth_scale: float, may_invert: bool = False, axes: str = "optical"
-) -> tuple[Reading, Fit]:
-    """The frames as they are, unless another reading is clearly better. What `config` sets is not questioned.
+) -> tuple[Convention, Fit]:
+    """The frames as they are, unless another convention is clearly better. What `config` sets is not questioned.
 
     `depth_scale` is the one that they were read with, or zero for floats and clouds, which have no other. `axes` are
     those that the poses were taken to have.
     """
-    given = fit_of(pairs, Reading())
+    given = fit_of(pairs, Convention())
     if not pairs or given.is_good:
-        return Reading(), given
-    fits = {reading: fit_of(pairs, reading) for reading in _readings(config, depth_scale, may_invert, axes)}
-    reading, fit = max(fits.items(), key=lambda item: item[1].score)
-    return (reading, fit) if fit.beats(given) else (Reading(), given)
+        return Convention(), given
+    fits = {convention: fit_of(pairs, convention) for convention in _conventions(config, depth_scale, may_invert, axes)}
+    convention, fit = max(fits.items(), key=lambda item: item[1].score)
+    return (convention, fit) if fit.beats(given) else (Convention(), given)
 
 
-def settled_reading(
+def settled_convention(
     pairs: Sequence[Pair], config: PerceptionConfig, depth_scale: float, may_invert: bool = False, axes: str = "optical"
-) -> Reading:
-    """`best_reading` for a whole recording, which is refused if its frames contradict each other however it is read."""
-    reading, fit = best_reading(pairs, config, depth_scale, may_invert, axes)
-    if reading.pose_factor != 1 or (config.unit in ("cm", "mm") and reading.depth_factor in (0.1, 10)):
+) -> Convention:
+    """`best_convention` for a whole recording, which is refused if no convention makes its frames agree."""
+    convention, fit = best_convention(pairs, config, depth_scale, may_invert, axes)
+    if convention.pose_factor != 1 or (config.unit in ("cm", "mm") and convention.depth_factor in (0.1, 10)):
         raise InputError(
             "the frames contradict each other, as if the poses were in another unit than the depth; set "
             f"perception.unit (--unit) to theirs; {AS_THEY_ARE}"
         )
     if not pairs or fit.is_good or config.pose_axes != "auto":
-        return reading
+        return convention
     if not config.depth_scale:
-        fits = {factor: fit_of(pairs, replace(reading, depth_factor=factor)) for factor in ODD_FACTORS}
+        fits = {factor: fit_of(pairs, replace(convention, depth_factor=factor)) for factor in ODD_FACTORS}
         if fits[factor := max(fits, key=lambda factor: fits[factor].score)].beats(fit):
             raise InputError(
                 f"the frames agree only if the depth is about {factor:.2g} times what it reads, so it or the poses "
@@ -167,13 +167,13 @@ def settled_reading(
             f"the frames contradict each other: {1 - fit.share:.0%} of what two of them see is in different places. "
             f"Check the poses, the intrinsics and perception.depth_scale; {AS_THEY_ARE}"
         )
-    return reading
+    return convention
 
 
-def _readings(config: PerceptionConfig, depth_scale: float, may_invert: bool, taken: str) -> Iterator[Reading]:
+def _conventions(config: PerceptionConfig, depth_scale: float, may_invert: bool, taken: str) -> Iterator[Convention]:
     scales = [(1.0, 1.0), *((1.0, factor) for factor in POSE_SCALES if config.pose_axes == "auto")]
     if depth_scale and not config.depth_scale:
         scales += [(depth_scale / other, 1.0) for other in DEPTH_SCALES if other != depth_scale]
     every_axes = list(OPTICAL_IN) if config.pose_axes == "auto" else [taken]
     for axes, is_inverse, factors in product(every_axes, (False, True)[: 1 + may_invert], scales):
-        yield Reading(axes, taken, is_inverse, *factors)
+        yield Convention(axes, taken, is_inverse, *factors)

@@ -11,7 +11,7 @@ import numpy as np
 
 from atres_ros.config import PerceptionConfig
 from atres_ros.errors import InputError
-from atres_ros.readers.agreement import Reading, sample_pairs, settled_reading
+from atres_ros.readers.agreement import Convention, sample_pairs, settled_convention
 from atres_ros.readers.folder_layouts import Entry, read_layout
 from atres_ros.readers.lens import Lens, is_for_another_size, misfit, resized, same_shape
 from atres_ros.readers.rgbd import painted
@@ -38,13 +38,13 @@ class FrameFolder(Sequence[Frame]):
         with naming(self._layout.poses_path):
             check_path(np.array([pose[:3, 3] for pose in poses]), config.unit)
         self._poses, self._with_color = poses, False
-        self._reading = Reading("optical" if config.pose_axes == "auto" else config.pose_axes)
+        self._convention = Convention("optical" if config.pose_axes == "auto" else config.pose_axes)
         pairs = sample_pairs(self, poses)
         with naming(folder):
-            found = settled_reading(pairs, config, self._depth_scale, may_invert=config.pose_axes == "auto")
-        if found != Reading():
+            found = settled_convention(pairs, config, self._depth_scale, may_invert=config.pose_axes == "auto")
+        if found != Convention():
             log.info("%s: the frames agree once %s", folder, found.describe(self._depth_scale))
-        self._reading = found if config.pose_axes == "auto" else replace(found, axes=config.pose_axes)
+        self._convention = found if config.pose_axes == "auto" else replace(found, axes=config.pose_axes)
         self._with_color = True
 
     def __len__(self) -> int:
@@ -61,7 +61,7 @@ class FrameFolder(Sequence[Frame]):
                 raise ValueError("it must be one 16-bit channel")
             depth = depth_in_metres(np.asarray(image), self._depth_scale)
         camera = self._depth_camera(entry, *image.size)
-        frame = self._reading.applied(Frame(depth, None, camera, self._poses[index], entry.stamp_s))
+        frame = self._convention.applied(Frame(depth, None, camera, self._poses[index], entry.stamp_s))
         if entry.color is None or not self._with_color:
             return frame
         pixels = _read_color(entry.color)

@@ -18,6 +18,7 @@ from atres_ros.scene.files import reading
 
 COARSE_M2 = 0.004  # a triangle with sides of 10 cm; a scanner's own are a tenth of that
 MAX_COARSE_SHARE = 0.3  # of the surface, beyond which the vertices do not stand for it
+MAX_DISTINCT = 0.9  # of the corners; in a closed mesh about a sixth are distinct
 VERTEX_UVS = (("s", "t"), ("u", "v"), ("texture_u", "texture_v"))
 Table = dict[str, np.ndarray]  # by property; a list's rows are all as long
 
@@ -43,7 +44,7 @@ def _is_surface(meshes: list[Mesh]) -> bool:
     """Whether faces meet. Triangles that each stand alone only carry their corners' colours."""
     corners = np.unique(np.concatenate([mesh.vertices[mesh.faces] for mesh in meshes]).reshape(-1, 9), axis=0)
     corners = corners[np.isfinite(corners).all(1)].reshape(-1, 3)
-    return len(np.unique(corners, axis=0)) < 0.9 * len(corners)
+    return len(np.unique(corners, axis=0)) < MAX_DISTINCT * len(corners)
 
 
 def _meshes(path: Path, cloud: Cloud) -> list[Mesh]:

@@ -22,6 +22,7 @@ FURNITURE = re.compile(
 )
 MIN_FURNITURE, MIN_BOXES = 3, 5  # fewer line up by chance
 SAME_FLOOR_M = 0.15  # between the bottoms of two boxes that stand side by side
+MIN_STANDING = 0.25  # of boxes with unknown names, for their common bottom to be a floor
 STOREY_M = 3.5  # the most that a room's objects span in height
 # Of `_lift`. In 99% of scanned rooms it is under 0.55 m along the true up, and no other direction's is 0.3 m less.
 MAX_LIFT_M, CLEARER_M = 0.55, 0.3
@@ -68,7 +69,7 @@ def up_of_boxes(labels: Sequence[str], centers: np.ndarray, sizes: np.ndarray) -
             return AXES[best]
     elif len(labels) >= MIN_BOXES and "z" not in low:
         standing = {name: (bottom < bottom.min() + SAME_FLOOR_M).mean() for name, bottom in bottoms.items()}
-        likely = [name for name in low if standing[name] > max(2 * standing["z"], 0.25)]
+        likely = [name for name in low if standing[name] > max(2 * standing["z"], MIN_STANDING)]
     if likely := likely or _sideways_by_shape(labels, centers, sizes):
         raise InputError(
             f"its objects do not stand along z, and it could be {' or '.join(likely)} up; "

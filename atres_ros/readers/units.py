@@ -21,6 +21,10 @@ MIN_WIDTH_M = 0.1  # a room in metres that is read as centimetres is narrower
 MAX_GAP_M, MAX_STEP_M = 0.5, 5  # between neighbouring points, and between a camera's successive poses
 MIN_OBJECT_M, MAX_OBJECT_M = 0.015, 8  # of the median object, whatever it is
 MAX_MISFIT = 6  # between objects' lengths and their names' usual ones; the units are 10 or more times apart
+AUTO_LENIENCE = 3  # the factor on that when no unit was set
+BUILDING_M, COUNTED = 30, (1000, 2e6)  # a wider cloud is checked for gaps, if its number of points is in this range
+MAX_LONE = 0.8  # cells of `MAX_GAP_M` for each point, beyond which the points are that far apart
+WARNED_STEP_M, REFUSED_STEP_M = 0.01, 0.1  # between float32 coordinates: half a voxel, and a small object
 # The longest side of common things, to a factor of about two.
 USUAL_LENGTHS_M = {
     name: length
@@ -70,7 +74,9 @@ def check_boxes(labels: Sequence[str], sizes: Sequence[np.ndarray], unit: Unit) 
         misfit, label, length = min(
             known[(len(known) - 1) // 2], known[len(known) // 2], key=lambda k: abs(np.log(k[0]))
         )
-        if misfit > MAX_MISFIT * (3 if unit == "auto" else 1) or (unit != "auto" and misfit < 1 / MAX_MISFIT):
+        if misfit > MAX_MISFIT * (AUTO_LENIENCE if unit == "auto" else 1) or (
+            unit != "auto" and misfit < 1 / MAX_MISFIT
+        ):
             raise InputError(f"{read_as}its {label!r} is {length:.3g} m long; {ADVICE}")
     elif (length := np.median([length for _, length in boxes])) > MAX_OBJECT_M:
         raise InputError(f"{read_as}half of its objects are over {length:.0f} m long; {ADVICE}")
@@ -103,8 +109,8 @@ def check_metres(points: np.ndarray, unit: Unit, is_dense: bool = True) -> None:
     if width > MAX_WIDTH_M and (extents.min() > MAX_SITE_HEIGHT_M or not is_dense):
         raise InputError(f"{read_as}it is {width:.6g} m across and {extents.min():.0f} m thick; {ADVICE}")
     # A small thing in millimetres is no wider than a building, but far more sparse.
-    is_doubtful = width > MAX_WIDTH_M or (width > 30 and 1000 < len(points) < 2e6)
-    if is_dense and is_doubtful and len(voxel_ids(points, MAX_GAP_M / METRES[unit])[0]) > 0.8 * len(points):
+    is_doubtful = width > MAX_WIDTH_M or (width > BUILDING_M and COUNTED[0] < len(points) < COUNTED[1])
+    if is_dense and is_doubtful and len(voxel_ids(points, MAX_GAP_M / METRES[unit])[0]) > MAX_LONE * len(points):
         raise InputError(
             f"{read_as}it is {width:.6g} m across, with about {MAX_GAP_M} m or more between points; {ADVICE}"
         )
@@ -123,8 +129,8 @@ def check_precision(points: np.ndarray, unit: Unit) -> None:
     with np.errstate(all="ignore"):
         rounded = sample.astype(np.float32)
         step_m = float(np.spacing(np.median(np.abs(rounded), 0).max())) * METRES[unit]
-    if step_m > 0.01 and np.array_equal(rounded, sample):
+    if step_m > WARNED_STEP_M and np.array_equal(rounded, sample):
         cause = f"float32 is good to only {step_m:.2g} m this far from the origin; save it as double, or less an offset"
-        if step_m > 0.1:
+        if step_m > REFUSED_STEP_M:
             raise InputError(cause)
         log.warning("the cloud's %s", cause)

@@ -8,6 +8,14 @@ from atres_ros.scene.frame import Camera, Frame
 from atres_ros.scene.geometry import transform, unit, voxel_ids
 
 BACKGROUND = 235
+MAX_POINT_PX = 25
+# Shading of a frame with no colour: its smoothing, the light's direction in the optical frame, and its grey levels.
+SMOOTHING_PX, LIGHT, AMBIENT, DIFFUSE = 2, np.array([0.4, 0.6, 1]), 40, 180
+# A cloud is a camera's if nearly all of it is within 73 degrees of an axis, and it hides little of itself from there.
+MIN_COSINE, NEARLY_ALL, MIN_VISIBLE = 0.3, 0.999, 0.85
+VISIBLE_VOXEL_M, VISIBLE_WITHIN_M = 0.02, 0.1
+MIN_FOCAL_PX, MAX_ERROR_PX = 10, 1  # of a pinhole that is fitted to an organised cloud
+MIN_FIELD, MAX_SIDE_PX = 0.1, 800  # of an unordered cloud's picture; the field of view is in x / z
 # Where an optical frame's axes point in an optical frame, in a body frame (x forward, z up) and in OpenGL's.
 SENSOR_AXES = (np.eye(4), np.eye(4)[[2, 0, 1, 3]] * [[1], [-1], [-1], [1]], np.diag([1.0, -1, -1, 1]))
 
@@ -18,7 +26,7 @@ def render(cloud: Cloud, camera: Camera, pose: np.ndarray, spacing_m: float) -> 
     indices, rows, columns = camera.project(local)
     order = np.argsort(local[indices, 2])
     indices, rows, columns = indices[order], rows[order], columns[order]
-    widths = np.clip(spacing_m * camera.fx / local[indices, 2], 1, 25).astype(int) | 1
+    widths = np.clip(spacing_m * camera.fx / local[indices, 2], 1, MAX_POINT_PX).astype(int) | 1
     empty = len(indices)
     nearest = np.full((camera.height, camera.width), empty)  # of each pixel, its point's rank by depth
     for width in np.unique(widths):
@@ -38,10 +46,10 @@ def picture_of(frame: Frame) -> np.ndarray:
         return frame.color
     holes = np.isnan(frame.depth)
     nearest = ndimage.distance_transform_edt(holes, return_distances=False, return_indices=True)
-    points = frame.camera.unproject(ndimage.gaussian_filter(np.nan_to_num(frame.depth[tuple(nearest)]), 2))
+    points = frame.camera.unproject(ndimage.gaussian_filter(np.nan_to_num(frame.depth[tuple(nearest)]), SMOOTHING_PX))
     normals = unit(np.cross(np.gradient(points, axis=1), np.gradient(points, axis=0)))
-    light = np.clip(normals @ unit(np.array([0.4, 0.6, 1])), 0, 1)
-    return np.repeat(np.where(holes, BACKGROUND, 40 + 180 * light).astype(np.uint8)[..., None], 3, -1)
+    light = np.clip(normals @ unit(LIGHT), 0, 1)
+    return np.repeat(np.where(holes, BACKGROUND, AMBIENT + DIFFUSE * light).astype(np.uint8)[..., None], 3, -1)
 
 
 def spacing(points: np.ndarray) -> float:
@@ -59,7 +67,7 @@ def sensor_frame(cloud: Cloud) -> Frame | None:
     for axes in SENSOR_AXES:
         pose = cloud.sensor_pose @ axes
         local = transform(np.linalg.inv(pose), cloud.points)
-        if (local[valid, 2] > 0.3 * np.linalg.norm(local[valid], axis=1)).mean() > 0.999 and (
+        if (local[valid, 2] > MIN_COSINE * np.linalg.norm(local[valid], axis=1)).mean() > NEARLY_ALL and (
             frame := _organised(cloud, local, pose) or _projected(cloud, local, pose)
         ):
             return frame
@@ -77,7 +85,7 @@ def _organised(cloud: Cloud, local: np.ndarray, pose: np.ndarray) -> Frame | Non
     for slope, pixel in ((local[valid, 0] / local[valid, 2], columns), (local[valid, 1] / local[valid, 2], rows)):
         design = np.column_stack([slope, np.ones(len(slope))])
         fit = np.linalg.lstsq(design, pixel, rcond=None)[0]
-        if fit[0] < 10 or np.abs(design @ fit - pixel).mean() > 1:
+        if fit[0] < MIN_FOCAL_PX or np.abs(design @ fit - pixel).mean() > MAX_ERROR_PX:
             return None
         fits.append(fit)
     (fx, cx), (fy, cy) = fits
@@ -87,18 +95,18 @@ def _organised(cloud: Cloud, local: np.ndarray, pose: np.ndarray) -> Frame | Non
 
 
 def _projected(cloud: Cloud, local: np.ndarray, pose: np.ndarray) -> Frame | None:
-    """Draw the cloud from the sensor. A fused cloud gives itself away: it hides much of itself."""
+    """Draw the cloud from the sensor. None for a fused cloud, which hides much of itself."""
     valid = np.flatnonzero(local[:, 2] > 0)
     slopes = local[valid, :2] / local[valid, 2:]
     low, high = slopes.min(0), slopes.max(0)
-    if (high - low).min() < 0.1:
+    if (high - low).min() < MIN_FIELD:
         return None
-    focal = min(np.sqrt(len(valid) / (high - low).prod()), 800 / (high - low).max())
+    focal = min(np.sqrt(len(valid) / (high - low).prod()), MAX_SIDE_PX / (high - low).max())
     width, height = (np.round((high - low) * focal).astype(int) + 1).tolist()
     frame = render(cloud, Camera(width, height, focal, focal, *(-low * focal)), pose, 0)
     # Close the pinholes that resampling leaves.
     gap, nearest = ndimage.distance_transform_edt(np.isnan(frame.depth), return_indices=True)
     depth = np.where(gap < 2, frame.depth[tuple(nearest)], np.nan)
     frame = Frame(depth, None if frame.color is None else frame.color[tuple(nearest)], frame.camera, pose)
-    surface = cloud.points[valid[voxel_ids(local[valid], 0.02)[0]]]
-    return frame if len(frame.sees(surface, 0.1)[0]) > 0.85 * len(surface) else None
+    surface = cloud.points[valid[voxel_ids(local[valid], VISIBLE_VOXEL_M)[0]]]
+    return frame if len(frame.sees(surface, VISIBLE_WITHIN_M)[0]) > MIN_VISIBLE * len(surface) else None

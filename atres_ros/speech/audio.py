@@ -30,11 +30,11 @@ def read_audio(path: Path) -> np.ndarray:
         raise InputError(f"{path}: there is no speech in it: its header counts no samples. Was the recorder killed?")
     frames = np.nan_to_num(frames, posinf=0, neginf=0)
     frames -= frames.mean(0, dtype=float)  # some microphones add an offset that is larger than the voice
-    samples = frames[:, _liveliest(frames, rate)]
+    samples = frames[:, _voice_channel(frames, rate)]
     return resampled(samples / max(np.abs(samples).max(), 1e-3), rate)
 
 
-def _liveliest(frames: np.ndarray, rate: int) -> int:
+def _voice_channel(frames: np.ndarray, rate: int) -> int:
     """The channel whose level varies most. An unused one may hum loudly, and a mean cancels opposite phases."""
     blocks = min(math.ceil(len(frames) / rate / SYLLABLE_S), len(frames))
     levels = [block.std(0) for block in np.array_split(frames, blocks)]

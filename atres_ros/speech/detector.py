@@ -10,11 +10,15 @@ from atres_ros.models.libraries import library, missing
 from atres_ros.speech.audio import RATE
 
 FRAME, CONTEXT = 512, 64  # the samples that the model takes at a step, and those it needs from the step before
-STARTS, GOES_ON = 0.5, 0.35  # its probability of speech
+ONSET, OFFSET = 0.5, 0.35  # the probabilities of speech at which an utterance starts, and goes on
 FRAMES_PER_S = RATE / FRAME
-LEAD, TRAIL, FEWEST = 14, 20, 3  # in frames: kept before and after the speech, and the least that is more than a click
-KEPT, REMEMBERED = 64, 256  # frames: the audio that may yet prove to be speech, and the levels that show the background
-ABOVE_CHATTER = 4  # times its level in its lulls
+LEAD, TRAIL, MIN_VOICED = (
+    14,
+    20,
+    3,
+)  # in frames: kept before and after the speech, and the least that is more than a click
+KEPT, LEVELS_KEPT = 64, 256  # frames: of audio that may yet prove to be speech, and of background levels
+ABOVE_CHATTER = 4  # times the level of background speech, in its quietest fifth
 PAUSE_S, LONGEST_S = 0.7, 28
 
 
@@ -58,7 +62,7 @@ class Detector:
             probability, self._state = self._model.run(None, inputs)
             frame = _Frame(window[CONTEXT:], now_s - len(self._unread) / RATE, probability.item(), float(window.std()))
             self._frames.append(frame)
-            self._recent = [*self._recent[-REMEMBERED:], frame]
+            self._recent = [*self._recent[-LEVELS_KEPT:], frame]
             if not (voiced := self._voiced()):
                 del self._frames[:-KEPT]
             elif len(self._frames) - voiced[-1] > self._pause or len(self._frames) >= LONGEST_S * FRAMES_PER_S:
@@ -68,22 +72,22 @@ class Detector:
     def flush(self) -> list[Utterance]:
         """End the utterance under way, because the stream has stopped."""
         voiced, frames, self._frames = self._voiced(), self._frames, []
-        if len(voiced) < FEWEST:
+        if len(voiced) < MIN_VOICED:
             return []
         samples = [frame.samples for frame in frames[max(voiced[0] - LEAD, 0) : voiced[-1] + 1 + TRAIL]]
         return [Utterance(np.concatenate(samples), frames[voiced[0]].at_s, frames[voiced[-1]].at_s)]
 
     def _voiced(self) -> list[int]:
-        """To the model a room's chatter is speech without end. So if even the lulls are speech, it has to be louder."""
+        """Indices of the frames with speech. If even the quietest frames are speech, it must be louder than they."""
         if not self._frames:
             return []
-        lulls = sorted(self._recent, key=lambda frame: frame.level)[: len(self._recent) // 5 + 1]
-        probability, level = np.mean([(frame.probability, frame.level) for frame in lulls], 0)
-        # One trimmed word has no lulls either. Frames are judged anew at each step, so chatter's start is not let in.
-        is_chatter = probability >= GOES_ON / 2 and len(self._recent) >= KEPT
+        quietest = sorted(self._recent, key=lambda frame: frame.level)[: len(self._recent) // 5 + 1]
+        probability, level = np.mean([(frame.probability, frame.level) for frame in quietest], 0)
+        # One trimmed word has no quiet frames either, so chatter needs `KEPT` frames. All are judged at each step.
+        is_chatter = probability >= OFFSET / 2 and len(self._recent) >= KEPT
         least = ABOVE_CHATTER * level if is_chatter else 0
         voiced: list[int] = []
         for n, frame in enumerate(self._frames):
-            if frame.level >= least and frame.probability >= (GOES_ON if voiced else STARTS):
+            if frame.level >= least and frame.probability >= (OFFSET if voiced else ONSET):
                 voiced.append(n)
         return voiced

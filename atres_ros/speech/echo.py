@@ -11,7 +11,7 @@ S_PER_LETTER = 0.065  # of a usual voice
 TAIL_S = 0.3  # the room's reverberation, and the sound card's buffers
 REMEMBERED_S = 10  # a synthesiser or a recogniser may be this late
 LONGEST_SOUND_S = 60  # for a synthesiser that never reports its end
-ALIKE = 75  # of 100
+ALIKE, CONTAINED = 75, 90  # fuzzy ratios, of 100: for whole clauses of the robot's, and for a fragment of one
 WORD = re.compile(r"[\w']+")
 NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 
@@ -51,7 +51,7 @@ class Echo:
                 if span.ended_s > self._sounds[-1].began_s:
                     span.ended_s = now_s
 
-    def drowns(self, ended_s: float) -> bool:
+    def was_speaking_at(self, ended_s: float) -> bool:
         """Whether the loudspeaker was on when an utterance ended, so that it need not be listened to."""
         return any(span.overlaps(ended_s, ended_s, TAIL_S) for span in list(self._sounds))
 
@@ -79,8 +79,8 @@ class Echo:
             return rest.lstrip(" .,?!")
         if any(span.overlaps(began_s, ended_s) for span in list(self._sounds)):
             return None
-        is_scrap = partial_ratio(f" {' '.join(words)} ", f" {' '.join(_words(own))} ") >= 90
-        return "" if touched and is_scrap else text
+        is_fragment = partial_ratio(f" {' '.join(words)} ", f" {' '.join(_words(own))} ") >= CONTAINED
+        return "" if touched and is_fragment else text
 
 
 def _runs(text: str) -> Iterator[tuple[list[str], bool]]:

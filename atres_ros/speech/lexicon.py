@@ -27,7 +27,7 @@ class Lexicon:
         """How many different things of the room it names."""
         return len({self._nouns[word] for word in LETTERS.findall(text.lower()) if word in self._nouns})
 
-    def strangers(self, text: str, is_whole: bool) -> int:
+    def unknown_words(self, text: str, is_whole: bool) -> int:
         """How many of its words are not among them. Unless it `is_whole`, the last may still grow into one."""
         words = LETTERS.findall(text.lower())
         if not is_whole and text[-1:].isalpha() and words and words[-1] in self._beginnings:

@@ -19,14 +19,14 @@ PADDING_S, SHORTEST_WINDOW_S, FULL_WINDOW_S = 3, 8, 30
 TOKENS_PER_S = 8  # faster than anyone speaks
 PROMPT_TOKENS = 120
 BEAMS, BRANCHES = 4, 8
-STRANGE_WORD, PER_TOKEN = 3.0, 0.5  # in nats. Without the latter, a beam search prefers to leave words out
+UNKNOWN_WORD, PER_TOKEN = 3.0, 0.5  # in nats. Without the latter, a beam search prefers to leave words out
 ROOM_NAME = 2.0  # in nats: "the bag" is likelier than "the back" where there is one
 STYLE = (
     "Which one? The one closest to the door, on the left. The lower one, farthest from the wall. "
     "The one in the corner, farther from it."
 )
-SURE = 0.55
-NO_SPEECH = 0.45
+SURE = 0.55  # the confidence under which the operator is asked again
+NO_SPEECH = 0.45  # Whisper's probability of no speech, over which nothing was said
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,7 @@ class Recognizer:
                 for chance, token in zip(chances[row].tolist(), tokens[row].tolist(), strict=True):
                     said, total = (*beam.tokens, token), beam.log_probability + chance
                     text = self._tokenizer.decode(said[: -1 if token == end else None]).strip()
-                    score = total - STRANGE_WORD * lexicon.strangers(text, token == end) + PER_TOKEN * len(said)
+                    score = total - UNKNOWN_WORD * lexicon.unknown_words(text, token == end) + PER_TOKEN * len(said)
                     score += ROOM_NAME * lexicon.named(text)
                     (ended if token == end else grown).append(_Beam(score, total, said, text, row))
             beams = sorted(grown, reverse=True)[:BEAMS]

@@ -1,4 +1,4 @@
-"""What to do about each thing that is heard: pass it on, ask again, or let it go by."""
+"""What to do about each thing that is heard: pass it on, ask again, or ignore it."""
 
 import math
 import re
@@ -10,6 +10,7 @@ from atres_ros.speech.echo import S_PER_LETTER, WORD, Echo
 from atres_ros.speech.recognizer import Heard
 
 AWAKE_S = 12  # how long a request needs no wake phrase, once the robot has asked for one
+WAKE_SIMILARITY = 0.8  # one letter in five may be misheard
 TRANSCRIPT_LAG_S = 0.5  # the least that a recogniser takes to notice an utterance's end
 SOUNDS = re.compile(r"\[.*?\]|\(.*?\)|\*.*?\*|<.*?>")  # recognisers write noise as [BLANK_AUDIO], (music) or <unk>
 AGAIN, LISTENING = "I did not catch that.", "I am listening."
@@ -33,8 +34,10 @@ class Turns:
         whole = SOUNDS.sub("", heard.text).strip()
         own_removed = self.echo.without(whole, began_s, ended_s)
         text, is_sure = (whole, False) if own_removed is None else (own_removed, heard.is_sure)
-        if self.echo.drowns(ended_s) or (not is_sure and self._has_asked_again and self.echo.touches(began_s, ended_s)):
-            return Turn()  # to keep asking about its own voice would never end
+        if self.echo.was_speaking_at(ended_s) or (
+            not is_sure and self._has_asked_again and self.echo.touches(began_s, ended_s)
+        ):
+            return Turn()  # it may be the robot's own voice, and asking again would loop
         rest = self._after_wake(text)
         is_addressed = not self._wake or rest is not None or question or began_s < self._awake_until_s
         if not (is_addressed and WORD.search(text)):
@@ -51,7 +54,7 @@ class Turns:
         return self.take(Heard(text), ended_s - S_PER_LETTER * len(text), now_s, question)
 
     def _after_wake(self, text: str) -> str | None:
-        """None without the phrase. One word may come before it, and one letter in five may be misheard."""
+        """None without the phrase. One word may come before it."""
         words = list(WORD.finditer(text))[: len(self._wake) + 2]
         fits = [
             (Levenshtein.normalized_similarity("".join(self._wake), heard), -words[last].end())
@@ -60,4 +63,4 @@ class Turns:
             if (heard := "".join(word[0].lower() for word in words[first : last + 1]))
         ]
         fit, end = max(fits, default=(0, 0))
-        return text[-end:].lstrip(" .,:?!") if fit >= 0.8 else None
+        return text[-end:].lstrip(" .,:?!") if fit >= WAKE_SIMILARITY else None

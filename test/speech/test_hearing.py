@@ -129,9 +129,9 @@ def test_a_rooms_chatter_neither_starts_an_utterance_nor_keeps_one_going():
 
 def test_the_lexicon_holds_the_grammar_the_replies_and_the_rooms_names():
     lexicon = Lexicon(["Theremin"])
-    assert lexicon.strangers("Nope, the theremins farther from the bookcase.", True) == 0
-    assert lexicon.strangers("the suitcase father from the vocase", True) == 2
-    assert (lexicon.strangers("the bookc", False), lexicon.strangers("the bookc", True)) == (0, 1)
+    assert lexicon.unknown_words("Nope, the theremins farther from the bookcase.", True) == 0
+    assert lexicon.unknown_words("the suitcase father from the vocase", True) == 2
+    assert (lexicon.unknown_words("the bookc", False), lexicon.unknown_words("the bookc", True)) == (0, 1)
 
 
 def test_a_request_gains_once_by_each_thing_of_the_room_and_a_reply_by_none():

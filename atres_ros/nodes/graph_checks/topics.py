@@ -56,11 +56,11 @@ def check_feed(node: Node, parameter: str, feed: Feed, config: InputConfig, wait
         is_main = parameter in ("cloud_topic", "depth_topic")
         seen = sensors_seen(node) if is_main else f"{kind} topics: {', '.join(topics_of(node, kind)) or 'none'}"
         fix = f"start its driver in this ROS_DOMAIN_ID, or set {parameter} to a {kind} topic; {seen}"
-        yield Finding("FAULT", "topic", f"{feed.topic}: {feed.trouble}", fix)
+        yield Finding("FAULT", "topic", f"{feed.topic}: {feed.problem}", fix)
         return
-    if feed.trouble.startswith("QoS"):
+    if feed.problem.startswith("QoS"):
         fix = "set input.reliability and input.durability to auto"
-        yield Finding("warn" if feed.messages else "FAULT", "qos", f"{feed.topic}: {feed.trouble}", fix)
+        yield Finding("warn" if feed.messages else "FAULT", "qos", f"{feed.topic}: {feed.problem}", fix)
         return
     is_offered = all(offer.reliability == ReliabilityPolicy.RELIABLE for offer in offers)
     is_lossy = not is_offered or config.reliability == "best_effort"

@@ -50,7 +50,7 @@ class Feed:
         check_topic(node, self._name, f"input.{parameter}")
         self.topic = node.resolve_topic_name(self._name)
         self.messages: deque[Any] = deque(maxlen=keep)
-        self.latched, self.trouble = False, "nothing publishes it"
+        self.latched, self.problem = False, "nothing publishes it"
         self.on_stamp: Callable[[float], None] = lambda _: None
         self._freshness = Freshness(config.max_age_s)
         self.is_published = False
@@ -77,11 +77,11 @@ class Feed:
         return (len(arrivals_s) - 1) / (time.monotonic() - arrivals_s[0]) if arrivals_s else 0.0
 
     def staleness(self) -> str:
-        """Why the newest message cannot be taken for the present, or nothing."""
+        """Why the newest message is stale, or an empty string."""
         limit_s, fresh = self._config.max_age_s, self._freshness
         limit, is_map = f"input.max_age_s is {limit_s:g}", self.latched and self.is_map
         if self.latched and (self.is_published or not fresh.has_repeated):
-            # A mapper that sends its map when it changes may rightly fall silent.
+            # A mapper that sends its map when it changes may be silent for long.
             period_s = fresh.period_s if self._is_resent or not is_map else None
             limit_s = max(limit_s, MISSED_PERIODS * period_s) if period_s else float("inf")
         if (age_s := self.age_s) > limit_s:
@@ -109,7 +109,7 @@ class Feed:
         offers = [p.qos_profile for p in publishers if p.topic_type.endswith(f"/{self._kind.__name__}")]
         self.is_published = bool(offers)
         if not offers:
-            self.trouble = f"its type is {publishers[0].topic_type}" if publishers else "nothing publishes it"
+            self.problem = f"its type is {publishers[0].topic_type}" if publishers else "nothing publishes it"
             return
         reliable = all(offer.reliability == ReliabilityPolicy.RELIABLE for offer in offers)
         latched = all(offer.durability == DurabilityPolicy.TRANSIENT_LOCAL for offer in offers)
@@ -118,18 +118,18 @@ class Feed:
             {"auto": latched, "transient_local": True, "volatile": False}[self._config.durability],
             self._kind,
         )
-        self.trouble = "it has a publisher, which has sent nothing"
+        self.problem = "it has a publisher, which has sent nothing"
         if policy[0] > reliable:
-            self.trouble = "QoS mismatch: its publisher is best effort, and input.reliability is reliable"
+            self.problem = "QoS mismatch: its publisher is best effort, and input.reliability is reliable"
         elif policy[1] != latched:
             offered = "latched" if latched else "volatile"
-            self.trouble = (
+            self.problem = (
                 f"QoS mismatch: its publisher is {offered}, and input.durability is {self._config.durability}"
             )
         if policy != self._policy:
             self.close()
-            if self.trouble.startswith("QoS"):
-                log.warning("%s: %s", self.topic, self.trouble)
+            if self.problem.startswith("QoS"):
+                log.warning("%s: %s", self.topic, self.problem)
             qos = QoSProfile(
                 depth=min(self.messages.maxlen or 1, 5),
                 reliability=ReliabilityPolicy.RELIABLE if policy[0] else ReliabilityPolicy.BEST_EFFORT,

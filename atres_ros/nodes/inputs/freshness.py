@@ -1,4 +1,4 @@
-"""Whether a topic's messages still tell of the present: by when they come, and by their stamps."""
+"""Whether a topic's messages are still current: by when they come, and by their stamps."""
 
 import time
 from collections import deque

@@ -8,12 +8,12 @@ from std_msgs.msg import Header
 from atres_ros.config import PerceptionConfig
 from atres_ros.errors import InputError
 from atres_ros.nodes.inputs.poses import Poses
-from atres_ros.readers.agreement import Pair, Reading, are_apart, best_reading, fit_of, informative, thumbnail
+from atres_ros.readers.agreement import Convention, Pair, are_apart, best_convention, fit_of, informative, thumbnail
 from atres_ros.readers.axes import axes_named, axes_of, may_be_body
 from atres_ros.scene.frame import Frame
 
 PAIRS_KEPT = 6
-MIN_WITNESSES = 2  # pairs that must each fit another reading better; one jump of the pose spoils one pair
+MIN_PAIRS = 2  # pairs that must each fit another convention better; one jump of the pose spoils one pair
 
 
 class PoseCheck:
@@ -21,7 +21,7 @@ class PoseCheck:
 
     def __init__(self, config: PerceptionConfig, poses: Poses | None) -> None:
         self._config, self._poses = config, poses
-        self._axes: dict[str, str | None] = {}  # by frame; decided once, so that the map is of one piece
+        self._axes: dict[str, str | None] = {}  # by frame id; decided once, so that the map is consistent
         self._pairs: deque[Pair] = deque(maxlen=PAIRS_KEPT)
         self._last: Frame | None = None
         self.fault = ""
@@ -40,17 +40,17 @@ class PoseCheck:
         if self._last is None or are_apart(self._last.pose, small.pose):
             if self._last:
                 self._pairs.extend(informative([(self._last, small)]))
-                self.fault = self._misreading(depth_scale, axes_named(frame.pose))
+                self.fault = self._wrong_convention(depth_scale, axes_named(frame.pose))
             self._last = small
         if self.fault:
             raise InputError(self.fault)
 
-    def _misreading(self, depth_scale: float, axes: str) -> str:
+    def _wrong_convention(self, depth_scale: float, axes: str) -> str:
         pairs = list(self._pairs)
-        reading, _ = best_reading(pairs, self._config, depth_scale, axes=axes)
-        if reading == Reading() or reading.pose_factor != 1:
+        convention, _ = best_convention(pairs, self._config, depth_scale, axes=axes)
+        if convention == Convention() or convention.pose_factor != 1:
             return ""
-        if sum(fit_of([pair], reading).beats(fit_of([pair], Reading())) for pair in pairs) < MIN_WITNESSES:
+        if sum(fit_of([pair], convention).beats(fit_of([pair], Convention())) for pair in pairs) < MIN_PAIRS:
             return ""
-        cause = reading.describe(depth_scale)
+        cause = convention.describe(depth_scale)
         return f"its frames contradict each other, and agree if {cause}; set that, and start the map again"

@@ -18,7 +18,7 @@ from std_msgs.msg import Header
 from atres_ros.errors import InputError, SetupError, one_line
 from atres_ros.nodes.goals.outcome import Code, GoalError
 from atres_ros.nodes.inputs.feed import check_topic
-from atres_ros.nodes.process import every, now_s
+from atres_ros.nodes.process import GRAPH_POLL_S, every, now_s
 from atres_ros.nodes.sensor_messages import decode_pose, seconds, to_stamp
 from atres_ros.nodes.settings import PoseConfig
 from atres_ros.readers.bags.transforms import MAX_GAP_S, between
@@ -26,8 +26,9 @@ from atres_ros.readers.messages import frame_name
 
 NO_TF2 = "tf2_ros is not installed; run rosdep install"
 HISTORY_S = 120  # longer than the first map takes on a CPU
-PATH_STEP_S = 0.1
-CLOCKS_DIFFER_S = 3600
+POSES_KEPT = 5000  # of a pose topic: nearly two minutes at 50 Hz
+PATH_STEP_S = 0.1  # between the poses that are looked up in tf to notice a leap
+CLOCKS_DIFFER_S = 3600  # a stamp this far from now is from another clock
 QOS = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
 BASE = "base_link"  # REP 105's frame of the robot, whose z is up
 
@@ -37,7 +38,7 @@ class Poses:
 
     def __init__(self, node: Node, config: PoseConfig) -> None:
         self._node, self._config = node, config
-        self._history: deque[PoseStamped] = deque(maxlen=5000)
+        self._history: deque[PoseStamped] = deque(maxlen=POSES_KEPT)
         self._subscription = self._buffer = self._listener = self._timer = None
         self._child = ""  # the frame that an `Odometry` topic follows
         if config.topic:
@@ -45,7 +46,7 @@ class Poses:
             if not config.fixed_frame:
                 raise InputError("bad setting pose.fixed_frame: pose.topic needs the frame that its poses are in")
             self._subscription = node.create_subscription(PoseStamped, config.topic, self._keep, QOS)
-            self._timer = every(node, 0.25, self._follow_type)
+            self._timer = every(node, GRAPH_POLL_S, self._follow_type)
         try:
             import tf2_ros
         except ImportError:

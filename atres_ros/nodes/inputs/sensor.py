@@ -14,7 +14,7 @@ from atres_ros.nodes.inputs.cameras import cameras_of
 from atres_ros.nodes.inputs.poses import Poses
 from atres_ros.nodes.inputs.source import Observation as Observation
 from atres_ros.nodes.inputs.source import Source
-from atres_ros.nodes.process import every, now_s
+from atres_ros.nodes.process import GRAPH_POLL_S, every, now_s
 from atres_ros.nodes.settings import InputConfig
 from atres_ros.readers.read import DEFAULTS
 
@@ -43,7 +43,7 @@ class Sensor:
         self.started_s = self._clock_lived_s = time.monotonic()
         for source in self.sources:
             source.restart()
-        self._timer = every(self._node, 0.25, self._connect)
+        self._timer = every(self._node, GRAPH_POLL_S, self._connect)
         log.info("listening on %s", ", ".join(f.topic for source in self.sources for f in source.required.values()))
 
     def stop(self) -> None:

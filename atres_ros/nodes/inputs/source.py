@@ -111,13 +111,13 @@ class Source:
         for feed in self.required.values():
             if not feed.messages:
                 stopped = "" if now_s(self._node) else "; use_sim_time is on, with no /clock"
-                raise GoalError(Code.NO_CLOUD, f"no message on {feed.topic}: {feed.trouble}{stopped}")
+                raise GoalError(Code.NO_CLOUD, f"no message on {feed.topic}: {feed.problem}{stopped}")
             if feed in (self.main, self._color) and (staleness := feed.staleness()):
                 raise GoalError(Code.STALE_CLOUD, staleness)
         if self._newest() is None and time.monotonic() - self._paired_s > self.config.max_age_s:
             code = Code.NO_CLOUD if self._taken is None else Code.STALE_CLOUD
             if self._awaits_color_info() and self._color_info:
-                raise GoalError(code, f"no message on {self._color_info.topic}: {self._color_info.trouble}")
+                raise GoalError(code, f"no message on {self._color_info.topic}: {self._color_info.problem}")
             raise GoalError(code, f"no colour image is stamped within {PAIRED_S} s of a depth image")
         if self._pose_check.fault:
             raise GoalError(Code.PERCEPTION_FAILED, f"{self.main.topic}: {self._pose_check.fault}")

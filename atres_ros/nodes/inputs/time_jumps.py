@@ -7,7 +7,7 @@ from rclpy.clock import JumpThreshold
 from rclpy.duration import Duration
 from rclpy.node import Node
 
-LEAST_S = 1.0  # messages may be a little out of order
+MIN_JUMP_S = 1.0  # messages may be a little out of order
 
 
 class TimeJumps:
@@ -15,7 +15,7 @@ class TimeJumps:
 
     def __init__(self, node: Node, on_rewind: Callable[[float], None]) -> None:
         self._on_rewind, self._stamp_s = on_rewind, 0.0
-        threshold = JumpThreshold(min_forward=None, min_backward=Duration(seconds=-LEAST_S), on_clock_change=False)
+        threshold = JumpThreshold(min_forward=None, min_backward=Duration(seconds=-MIN_JUMP_S), on_clock_change=False)
         self._handle = node.get_clock().create_jump_callback(threshold, post_callback=self._on_jump)
 
     def note(self, stamp_s: float) -> None:
@@ -23,7 +23,7 @@ class TimeJumps:
         if not stamp_s:
             return
         back_s, self._stamp_s = self._stamp_s - stamp_s, stamp_s
-        if back_s > LEAST_S:
+        if back_s > MIN_JUMP_S:
             self._on_rewind(back_s)
 
     def forget(self) -> None:

@@ -11,9 +11,9 @@ import numpy as np
 
 from atres_ros.config import PerceptionConfig
 from atres_ros.errors import InputError
-from atres_ros.readers.agreement import Reading, sample_pairs, settled_reading
+from atres_ros.readers.agreement import Convention, sample_pairs, settled_convention
 from atres_ros.readers.axes import OPTICAL_IN, axes_named, axes_of, between_optical, turn_of_cloud
-from atres_ros.readers.bags.frames import BagFrames, Entry, Interleaved, Recording, Shot, fused
+from atres_ros.readers.bags.frames import BagFrames, Entry, Interleaved, Observation, Recording, fused
 from atres_ros.readers.bags.sensor import COLOR_MARK, NO_COLOR, BagSensor, Stream, choose_sensor
 from atres_ros.readers.bags.storage import BagFile
 from atres_ros.readers.bags.transforms import Transforms
@@ -26,7 +26,7 @@ from atres_ros.scene.frame import Frame
 from atres_ros.scene.render import sensor_frame
 
 log = logging.getLogger(__name__)
-MAX_SHOTS = 500  # messages used, spread over the recording
+MAX_MESSAGES = 500  # messages used, spread over the recording
 MAX_TRIED = 12  # messages compared to find the fullest
 ODOMETRY, POSE = "nav_msgs/msg/Odometry", "geometry_msgs/msg/PoseStamped"
 
@@ -55,13 +55,13 @@ def _read_sensor(
     """Also the frame that it is placed in, and whether that is known to stand still."""
     path, sensor = bag.path, choose_sensor(bag, topic)
     main, recording = sensor.main, Recording(bag, sensor, config)
-    shots, total = _shots(bag, sensor)
-    transforms = _transforms(bag, main, [shot.main.stamp_s for shot in shots])
+    observations, total = _observations(bag, sensor)
+    transforms = _transforms(bag, main, [observed.main.stamp_s for observed in observations])
     if sensor.color and not recording.camera.is_registered(main.frame, sensor.color.frame):
-        shots = _registered(bag, shots, sensor, transforms)
-    fixed = frame_name(fixed_frame) or _fixed_frame(shots, main.frame, transforms)
-    shots = _placed(bag, shots, fixed, main.frame, transforms)
-    fullest = max(_spread(shots, MAX_TRIED), key=lambda shot: len(recording.cloud(shot).valid))
+        observations = _registered(bag, observations, sensor, transforms)
+    fixed = frame_name(fixed_frame) or _fixed_frame(observations, main.frame, transforms)
+    observations = _posed(bag, observations, fixed, main.frame, transforms)
+    fullest = max(_spread(observations, MAX_TRIED), key=lambda observed: len(recording.cloud(observed).valid))
     if not len((cloud := recording.cloud(fullest)).valid):
         raise InputError(f"{path}: {main.topic}: the messages have no valid point")
     with naming(f"{path}: {main.topic}"):
@@ -69,37 +69,43 @@ def _read_sensor(
             check_metres(cloud.points[cloud.valid], config.unit)
             check_precision(cloud.points[cloud.valid], config.unit)
     why, is_fixed = "", bool(fixed_frame or transforms.is_fixed(fixed) or transforms.moves(main.frame))
-    if len(shots) > 1 and not is_fixed:
-        shots = [fullest]
+    if len(observations) > 1 and not is_fixed:
+        observations = [fullest]
         why = f", as no transform says how that frame moved; if it stood still, give --fixed-frame {fixed}"
-    elif len(shots) > 1 and transforms.is_fixed(main.frame) and bag.topics[main.topic].latched:
-        shots, why = shots[-1:], ": the last, as it is a latched map"
+    elif len(observations) > 1 and transforms.is_fixed(main.frame) and bag.topics[main.topic].latched:
+        observations, why = observations[-1:], ": the last, as it is a latched map"
     topics = main.topic + (f" with {sensor.color.topic}" if sensor.color else "")
-    log.info("%s: using %d of %d messages on %s, in frame %r%s", path, len(shots), total, topics, fixed, why)
+    log.info("%s: using %d of %d messages on %s, in frame %r%s", path, len(observations), total, topics, fixed, why)
     model = sensor_frame(recording.metres(fullest)) if main.info is None else None
     if main.info is None and model is None:
-        return replace(fused(recording, shots), frame_id=fixed), fixed, is_fixed
+        return replace(fused(recording, observations), frame_id=fixed), fixed, is_fixed
     axes = axes_of(main.frame, fullest.pose if fixed != main.frame else None, config.pose_axes)
     if model:
         turn = turn_of_cloud(main.frame, axes, model.pose, model.depth.shape == cloud.shape)
     else:
         turn = OPTICAL_IN[axes or "optical"]
-    frames = BagFrames(recording, shots, model, turn, fixed)
+    frames = BagFrames(recording, observations, model, turn, fixed)
     return _checked(frames, axes_named(turn @ model.pose if model else turn)), fixed, is_fixed
 
 
 def _checked(frames: BagFrames, axes: str) -> BagFrames:
     """Read in the way that makes them agree. `axes` are those that their frame is taken to have."""
-    recording, bare = frames.recording, replace(frames, shots=[replace(shot, color=None) for shot in frames.shots])
-    pairs, scale = sample_pairs(bare, [shot.pose for shot in frames.shots]), recording.depth_scale(frames.shots[0])
+    recording, bare = (
+        frames.recording,
+        replace(frames, observations=[replace(observed, color=None) for observed in frames.observations]),
+    )
+    pairs, scale = (
+        sample_pairs(bare, [observed.pose for observed in frames.observations]),
+        recording.depth_scale(frames.observations[0]),
+    )
     with naming(place := f"{recording.bag.path}: {recording.sensor.main.topic}"):
-        reading = settled_reading(pairs, recording.config, scale, axes=axes)
-    if reading != Reading():
-        log.info("%s: the frames agree once %s", place, reading.describe(scale))
-    return replace(frames, reading=reading)
+        convention = settled_convention(pairs, recording.config, scale, axes=axes)
+    if convention != Convention():
+        log.info("%s: the frames agree once %s", place, convention.describe(scale))
+    return replace(frames, convention=convention)
 
 
-def _shots(bag: BagFile, sensor: BagSensor) -> tuple[list[Shot], int]:
+def _observations(bag: BagFile, sensor: BagSensor) -> tuple[list[Observation], int]:
     """The messages to use, each with its colour image, and how many there are in all."""
     frames = {stream.topic: stream.frame for stream in (sensor.main, sensor.color) if stream}
     entries: dict[str, list[Entry]] = {topic: [] for topic in frames}
@@ -116,21 +122,21 @@ def _shots(bag: BagFile, sensor: BagSensor) -> tuple[list[Shot], int]:
             at = bisect_left(colors, main)
             apart_s, color = min((abs(near.stamp_s - main.stamp_s), near) for near in colors[max(at - 1, 0) : at + 1])
             if apart_s <= PAIRED_S:
-                paired.append(Shot(main, color))
+                paired.append(Observation(main, color))
         if not paired:
             raise InputError(
                 f"{bag.path}: no image on {sensor.color.topic} is stamped within {PAIRED_S:g} s of a depth image; "
                 f"record both with one clock, or {_depth_alone(sensor)}"
             )
-    return _spread(paired or [Shot(main) for main in mains], MAX_SHOTS), total
+    return _spread(paired or [Observation(main) for main in mains], MAX_MESSAGES), total
 
 
 def _depth_alone(sensor: BagSensor) -> str:
     return f"give --topic {sensor.main.topic}{COLOR_MARK}{NO_COLOR} to find objects by shape alone"
 
 
-def _spread(shots: list[Shot], count: int) -> list[Shot]:
-    return [shots[n] for n in np.unique(np.linspace(0, len(shots) - 1, count).round().astype(int))]
+def _spread(observations: list[Observation], count: int) -> list[Observation]:
+    return [observations[n] for n in np.unique(np.linspace(0, len(observations) - 1, count).round().astype(int))]
 
 
 def _transforms(bag: BagFile, main: Stream, stamps_s: list[float]) -> Transforms:
@@ -177,7 +183,9 @@ def _add_odometry(bag: BagFile, main: Stream, transforms: Transforms) -> None:
         return
 
 
-def _registered(bag: BagFile, shots: list[Shot], sensor: BagSensor, transforms: Transforms) -> list[Shot]:
+def _registered(
+    bag: BagFile, observations: list[Observation], sensor: BagSensor, transforms: Transforms
+) -> list[Observation]:
     """With the transform to a colour camera that has a frame of its own."""
     assert sensor.color is not None
     if sensor.color.info is None:
@@ -185,42 +193,46 @@ def _registered(bag: BagFile, shots: list[Shot], sensor: BagSensor, transforms: 
             f"{bag.path}: {sensor.color.topic}: no CameraInfo was recorded, and registering it to the depth takes one; "
             f"record it, or {_depth_alone(sensor)}"
         )
-    poses = _poses(shots, sensor.color.frame, sensor.main.frame, transforms)
-    poses = {shot: between_optical(sensor.main.frame, sensor.color.frame, pose) for shot, pose in poses.items()}
+    poses = _poses(observations, sensor.color.frame, sensor.main.frame, transforms)
+    poses = {observed: between_optical(sensor.main.frame, sensor.color.frame, pose) for observed, pose in poses.items()}
     if not poses or not all(map(is_beside, poses.values())):
         raise InputError(
             f"{bag.path}: {sensor.color.topic}: no transform puts {sensor.color.frame!r} beside "
             f"{sensor.main.frame!r}; record /tf_static, or {_depth_alone(sensor)}"
         )
-    return [replace(shot, in_color=pose) for shot, pose in poses.items()]
+    return [replace(observed, in_color=pose) for observed, pose in poses.items()]
 
 
-def _fixed_frame(shots: list[Shot], frame: str, transforms: Transforms) -> str:
+def _fixed_frame(observations: list[Observation], frame: str, transforms: Transforms) -> str:
     """The highest world frame that places at least half as many messages as any other; with none, the root."""
     frames = transforms.ancestry(frame)[::-1]
     worlds = [name for name in frames if transforms.is_fixed(name)] or frames[:1]
-    counts = {name: len(_poses(shots, name, frame, transforms)) for name in worlds}
+    counts = {name: len(_poses(observations, name, frame, transforms)) for name in worlds}
     # `earth` comes last, since its z is not up.
     return next(name for name in sorted(worlds, key="earth".__eq__) if 2 * counts[name] >= max(counts.values()))
 
 
-def _placed(bag: BagFile, shots: list[Shot], fixed: str, frame: str, transforms: Transforms) -> list[Shot]:
-    """The shots that have a pose at their stamp, with it."""
-    poses = _poses(shots, fixed, frame, transforms)
-    if lost := [shot.main.stamp_s for shot in shots if shot not in poses]:
+def _posed(
+    bag: BagFile, observations: list[Observation], fixed: str, frame: str, transforms: Transforms
+) -> list[Observation]:
+    """Those that have a pose at their stamp, with it."""
+    poses = _poses(observations, fixed, frame, transforms)
+    if lost := [observed.main.stamp_s for observed in observations if observed not in poses]:
         try:
             transforms.pose(fixed, frame, lost[0])
         except LookupError as error:
             cause = f"no transform from {frame!r} to {fixed!r} at {lost[0]:.3f}: {error}"
             if not poses:
                 raise InputError(f"{bag.path}: {cause}") from error
-            log.warning("skipping %d of %d messages: %s", len(lost), len(shots), cause)
-    return [replace(shot, pose=pose) for shot, pose in poses.items()]
+            log.warning("skipping %d of %d messages: %s", len(lost), len(observations), cause)
+    return [replace(observed, pose=pose) for observed, pose in poses.items()]
 
 
-def _poses(shots: list[Shot], target: str, source: str, transforms: Transforms) -> dict[Shot, np.ndarray]:
+def _poses(
+    observations: list[Observation], target: str, source: str, transforms: Transforms
+) -> dict[Observation, np.ndarray]:
     poses = {}
-    for shot in shots:
+    for observed in observations:
         with suppress(LookupError):
-            poses[shot] = transforms.pose(target, source, shot.main.stamp_s)
+            poses[observed] = transforms.pose(target, source, observed.main.stamp_s)
     return poses

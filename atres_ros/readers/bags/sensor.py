@@ -36,8 +36,8 @@ class BagSensor:
     is_colored: bool
     points: int  # in one message
 
-    def merit(self) -> tuple[int, ...]:
-        """Colour; registered; a sensor's before a map; images; named depth; rectified; dense."""
+    def rank(self) -> tuple[int, ...]:
+        """The sort key. In order: coloured, registered, not a map, images, named depth, rectified and dense."""
         main, color = self.main, self.color
         registered = color is None or color.frame == main.frame or bool(REGISTERED.search(main.topic))
         is_image = main.info is not None
@@ -63,15 +63,15 @@ def choose_sensor(bag: BagFile, topic: str) -> BagSensor:
         if (main := _topic_called(bag, main, clouds + images)) in clouds and color:
             raise InputError(f"{bag.path}: {main} holds clouds, which have their own colour; give it alone")
         return _sensor(bag, main, color)
-    sensors, troubles = [], []
+    sensors, errors = [], []
     for name in clouds + [name for name in images if _is_depth(name, bag.first(name))]:
         try:
             sensors.append(_sensor(bag, name))
         except InputError as error:
-            troubles.append(error)
+            errors.append(error)
     if sensors:
-        return max(sensors, key=BagSensor.merit)
-    raise (troubles or [InputError(f"{bag.path}: no point cloud or depth image; {_listed(list(bag.topics))}")])[0]
+        return max(sensors, key=BagSensor.rank)
+    raise (errors or [InputError(f"{bag.path}: no point cloud or depth image; {_listed(list(bag.topics))}")])[0]
 
 
 def _topic_called(bag: BagFile, topic: str, names: list[str]) -> str:
@@ -119,13 +119,13 @@ def _quality(topic: str) -> tuple[bool, ...]:
 def _image_stream(bag: BagFile, topic: str, image: Any) -> Stream:
     """With the camera info beside it. Failing that, the nearest by name of those in its frame, or in none."""
     frame = frame_name(image.header.frame_id)
-    names = sorted(bag.named(INFO), key=lambda name: (name != info_topic_of(topic), -_kinship(name, topic)))
+    names = sorted(bag.named(INFO), key=lambda name: (name != info_topic_of(topic), -_shared_namespaces(name, topic)))
     for name in names:
         # Drivers send blank ones while they start.
         if (info := next((m for _, _, m in bag.messages([name]) if _is_calibrated(m)), None)) is None:
             continue
         its_frame = frame_name(info.header.frame_id)
-        is_near = _kinship(name, topic) == _kinship(names[0], topic)
+        is_near = _shared_namespaces(name, topic) == _shared_namespaces(names[0], topic)
         if its_frame == frame or (not (its_frame and frame) and is_near):
             return Stream(topic, frame, info)
     beside = info_topic_of(topic)
@@ -140,32 +140,33 @@ def _color_of(bag: BagFile, depth: Stream, chosen: str) -> Stream | None:
     """The chosen images, or colour images in the depth's frame, or else those from its namespace."""
     if chosen:
         return _image_stream(bag, chosen, bag.first(chosen))
-    streams, troubles = [], []
+    streams, errors = [], []
     for topic in bag.named(*IMAGES):
         image = next((m for _, _, m in bag.messages([topic]) if len(m.data)), None)
         if image is None or _is_derived(topic) or _is_depth(topic, image):
             continue
         stream, is_named = _image_stream(bag, topic, image), _is_named_color(topic)
-        is_kin = _share_a_namespace(topic, depth.topic) and (stream.info is not None or is_named)
-        if stream.frame != depth.frame and not is_kin:
+        is_same_device = _share_a_namespace(topic, depth.topic) and (stream.info is not None or is_named)
+        if stream.frame != depth.frame and not is_same_device:
             continue
         try:
             pixels = decode_color(image)
         except ValueError as error:
-            troubles += [InputError(f"{bag.path}: {topic}: {one_line(error)}")] * is_named
+            errors += [InputError(f"{bag.path}: {topic}: {one_line(error)}")] * is_named
             continue
         # A dark first image is grey too, but infrared is not called colour.
         if is_named or (pixels != pixels[..., :1]).any():
             streams.append(stream)
-    if troubles and not streams:
-        raise troubles[0]
+    if errors and not streams:
+        raise errors[0]
+    device_namespaces = len(depth.topic.strip("/").split("/")) - 2
     return max(
         streams,
         key=lambda s: (
             s.frame == depth.frame,
-            min(_kinship(s.topic, depth.topic), len(depth.topic.strip("/").split("/")) - 2),  # the device's namespaces
+            min(_shared_namespaces(s.topic, depth.topic), device_namespaces),
             _is_named_color(s.topic),
-            _kinship(s.topic, depth.topic),
+            _shared_namespaces(s.topic, depth.topic),
             bool(s.info),
             *_quality(s.topic),
         ),
@@ -183,7 +184,7 @@ def _share_a_namespace(color: str, depth: str) -> bool:
     return color_start == depth_start or (_is_named_color(color_start) and "depth" in depth_start)
 
 
-def _kinship(topic: str, other: str) -> int:
+def _shared_namespaces(topic: str, other: str) -> int:
     """How many namespaces the two share."""
     return len(PurePosixPath(posixpath.commonpath([topic.strip("/"), other.strip("/")])).parts)
 

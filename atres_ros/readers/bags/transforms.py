@@ -12,6 +12,8 @@ from atres_ros.readers.messages import decode_pose, frame_name, is_world, second
 from atres_ros.scene.geometry import make_pose
 
 MAX_GAP_S = 1.0  # between two different poses that are interpolated
+MAX_NORM_ERROR = 0.1  # of a quaternion's squared length
+SAME_POSE = 1e-4  # between two poses' entries
 MIN_TRAVEL_M = 0.3  # of a frame in its parent, for it to be a robot in the world and not a joint
 
 
@@ -51,7 +53,7 @@ class Transforms:
         """Take the child's pose in the header's frame. A frame keeps its first parent, and the tree gets no loop."""
         parent, child = frame_name(header.frame_id), frame_name(child)
         length = rotation.x**2 + rotation.y**2 + rotation.z**2 + rotation.w**2
-        if not abs(length - 1) < 0.1 or not np.isfinite(position.x + position.y + position.z):
+        if not abs(length - 1) < MAX_NORM_ERROR or not np.isfinite(position.x + position.y + position.z):
             return  # as a tracker that is lost sends
         if child not in self._links and parent and child not in self.ancestry(parent):
             self._links[child] = Link(parent)
@@ -130,4 +132,4 @@ class Transforms:
 
 
 def _same(first: np.ndarray, second: np.ndarray) -> bool:
-    return bool(np.abs(first - second).max() < 1e-4)
+    return bool(np.abs(first - second).max() < SAME_POSE)
