@@ -2,26 +2,25 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import cache, lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from atres_ros.config import Config, Device, ModelsConfig
+from atres_ros.config import Config
 from atres_ros.dialogue.errand import Errand
 from atres_ros.dialogue.lessons import checked_lesson
 from atres_ros.dialogue.memory import Memory
 from atres_ros.dialogue.policy import Policy
 from atres_ros.dialogue.result import Result
+from atres_ros.engine import Engine
 from atres_ros.errors import InputError
 from atres_ros.floorplan.plan import Plan
-from atres_ros.grounding.grounder import Grounder
 from atres_ros.grounding.relations import RELATIONS
 from atres_ros.language.reader import reading_of
 from atres_ros.readers.read import Bag, read, usable
 from atres_ros.room_qa.answer import Answer
-from atres_ros.room_qa.answerer import answer
 from atres_ros.scene.annotations import Annotations
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.files import naming
@@ -88,8 +87,7 @@ def start(
     scene: Scene, sentence: str, config: Config = DEFAULTS, policy: Policy | None = None, memory: Memory | None = None
 ) -> Errand:
     """Begin a dialogue that the caller drives."""
-    grounder = _grounder(scene, config, configured_network(config))
-    return Errand(grounder, sentence, config, policy or configured_policy(config), memory)
+    return engine(config).start(scene, sentence, policy, memory)
 
 
 class Session:
@@ -101,7 +99,8 @@ class Session:
 
     @property
     def scene(self) -> Scene:
-        """With all that has been taught. Save it to keep that."""
+        """With all that has been taught and found. Save it to keep that."""
+        self._scene = self._scene.latest
         if self._errand and (lesson := self._errand.result.lesson):
             self._scene, self._errand = Annotations.of(self._scene).taught(lesson).applied(self._scene), None
         return self._scene
@@ -137,13 +136,12 @@ class Session:
 
 def places(scene: Scene, config: Config = DEFAULTS) -> tuple[Place, ...]:
     """Those that users have named, or else the rooms that the walls and the furniture show."""
-    return _grounder(scene, config, configured_network(config)).layout.rooms.all
+    return engine(config).grounder(scene).layout.rooms.all
 
 
 def plan(scene: Scene, object_id: int, config: Config = DEFAULTS) -> Plan:
     """Where to stand for an object that is known by its id."""
-    space = _grounder(scene, config, configured_network(config)).layout.space
-    return Plan(space, config.robot, scene.object(object_id).id, viewpoint=scene.viewpoint)
+    return engine(config).plan(scene, object_id)
 
 
 def configured_places(config: Config) -> tuple[Place, ...]:
@@ -152,81 +150,37 @@ def configured_places(config: Config) -> tuple[Place, ...]:
 
 def segment(scene: Scene, sentence: str, config: Config) -> np.ndarray:
     """The mask that the checkpoint's 3D-ATRES decoder draws, as indices into the scene's cloud. It may be empty."""
-    if (network := configured_network(config)) is None or scene.cloud is None:
+    if configured_network(config) is None or scene.cloud is None:
         raise InputError("a decoded mask needs a scene with a cloud, and a checkpoint of the 3D-ATRES network")
-    grounder = cast("NetworkGrounder", _grounder(scene, config, network))
+    grounder = cast("NetworkGrounder", engine(config).grounder(scene))
     return grounder.segment(sentence, reading_of(sentence, set(grounder.layout.labels), RELATIONS, config.language))
 
 
 def ask(scene: Scene, question: str, config: Config = DEFAULTS) -> Answer:
     """Answer a question about the room. One that cannot be answered gets an `Answer` that says why."""
-    return answer(_grounder(scene, config, None), question, config.language)
+    return engine(config).ask(scene, question)
 
 
 def prepare(scene: Scene, config: Config = DEFAULTS) -> None:
     """Do now what the first sentence about a scene would otherwise wait for."""
-    perceiver(config).load_for(scene)
-    _grounder(scene, config, configured_network(config)).prepare()
+    engine(config).prepare(scene)
 
 
-def configured_policy(config: Config, reload: bool = False) -> Policy:
-    """The learned dialogue, or else the default. The checkpoints are loaded once, unless `reload` is set."""
-    if reload:
-        for loaded in (_learned_policy, _network, _shared_grounder):
-            loaded.cache_clear()
-    folder = config.dialogue.checkpoint
-    if config.checkpoint and configured_network(config) is None:
-        if folder:
-            raise InputError(f"{config.checkpoint}: with dialogue.checkpoint set, it must be of the 3D-ATRES network")
-        folder = config.checkpoint
-    return _learned_policy(folder, config.device) if folder else Policy()
+def configured_policy(config: Config) -> Policy:
+    """The learned dialogue, or else the default."""
+    return engine(config).policy
 
 
 def configured_network(config: Config) -> "Network | None":
     """The 3D-ATRES network, if that is what `checkpoint` holds."""
-    return _network(config.checkpoint, config.models, config.device) if config.checkpoint else None
+    return engine(config).network
 
 
 def perceiver(config: Config) -> "Perceiver":
-    """The models, loaded once for all configs that agree on perception."""
-    return _perceiver(Config(device=config.device, models=config.models, perception=config.perception))
+    return engine(config).perceiver
 
 
-@cache
-def _perceiver(config: Config) -> "Perceiver":
-    from atres_ros.perception.perceiver import Perceiver
-
-    return Perceiver(config)
-
-
-@cache
-def _learned_policy(folder: str, device: Device) -> Policy:
-    from atres_ros.learning.policy import load_policy
-
-    return load_policy(folder, device)
-
-
-@lru_cache(2)
-def _network(name: str, models: ModelsConfig, device: Device) -> "Network | None":
-    from atres_ros.models.checkpoint import read_config
-    from atres_ros.models.device import choose_device
-    from atres_ros.network.model import MODEL, load_network
-
-    folder = Path(name).expanduser()
-    return load_network(folder, models, choose_device(device))[1] if read_config(folder)[0].model == MODEL else None
-
-
-def _grounder(scene: Scene, config: Config, network: "Network | None") -> Grounder:
-    config = config.model_copy(update={"dialogue": DEFAULTS.dialogue})  # one grounder serves with and without a screen
-    grounder = _shared_grounder(scene.original, config, network)
-    return grounder if scene is scene.original else grounder.seen_from(scene)
-
-
-@lru_cache(2)
-def _shared_grounder(scene: Scene, config: Config, network: "Network | None") -> Grounder:
-    names = lru_cache(256)(partial(perceiver(config).names, scene)) if scene.is_perceived else None
-    if network is None:
-        return Grounder(scene, names)
-    from atres_ros.network.serving import NetworkGrounder
-
-    return NetworkGrounder(network, scene, names)
+@lru_cache(4)
+def engine(config: Config) -> Engine:
+    """The one that this module's functions share. Make an `Engine` of your own to read a checkpoint again."""
+    return Engine(config)

@@ -20,6 +20,7 @@ from atres_ros.dialogue.steps import likelier
 from atres_ros.errors import NotUnderstoodError
 from atres_ros.grounding.grounder import Grounder
 from atres_ros.grounding.pointing import POINTED_M
+from atres_ros.grounding.seeking import Seeker, unsearched
 from atres_ros.language.sentence import MAX_CHARACTERS, check_length
 from atres_ros.language.triples import Mention, Reading
 
@@ -35,11 +36,12 @@ class Dialogue:
         policy: Policy | None = None,
         read: Callable[[], tuple[Reading, bool]] | None = None,
         rounds: int = 0,
+        seek: Seeker = unsearched,
     ) -> None:
         """`read` gives the sentence's reading, and whether its object must be confirmed. `rounds` are already spent."""
         self.grounder, self._config, self._policy = grounder, config.dialogue, policy or Policy()
         self._asked: set[str] = set()
-        self._rounds = rounds
+        self._rounds, self._seek = rounds, seek
         self._must_confirm = self._config.confirm
         self._confirmed: list[int] = []
         self.question: Question | None = None  # the open one
@@ -52,6 +54,7 @@ class Dialogue:
         except NotUnderstoodError as error:
             self.result = Result("not_found", f"I did not understand: {error}.", rounds=rounds, understood=False)
         else:
+            self.grounder = grounder = seek(grounder, reading)
             self.state = State(grounder, text, likelier(grounder, reading, self._config.found_probability))
             self._conclude()
 
@@ -162,6 +165,7 @@ class Dialogue:
         old = self.state.reading
         if reading.verb is None:  # the command still stands
             reading = replace(reading, verb=old.verb, destination=old.destination)
+        self.grounder = self._seek(self.grounder, reading)
         self.state, self._confirmed = State(self.grounder, sentence, reading), []
         return True
 

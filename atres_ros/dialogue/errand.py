@@ -21,6 +21,7 @@ from atres_ros.floorplan.plan import Plan
 from atres_ros.grounding.grounder import Grounder
 from atres_ros.grounding.relations import RELATIONS
 from atres_ros.grounding.rooms import middle_of
+from atres_ros.grounding.seeking import Seeker, unsearched
 from atres_ros.language.relation_words import spoken
 from atres_ros.language.teaching import Teaching, teaching_in
 from atres_ros.language.triples import Constraint, Mention, Reading
@@ -40,9 +41,16 @@ class Errand:
     _relation: str  # to the destination, if a reply has changed it
 
     def __init__(
-        self, grounder: Grounder, text: str, config: Config, policy: Policy | None = None, memory: Memory | None = None
+        self,
+        grounder: Grounder,
+        text: str,
+        config: Config,
+        policy: Policy | None = None,
+        memory: Memory | None = None,
+        seek: Seeker = unsearched,
     ) -> None:
         self.grounder, self._config, self._policy, self._memory = grounder, config, policy, memory or Memory()
+        self._seek = seek
         self._begin(text, 0)
 
     @property
@@ -116,9 +124,10 @@ class Errand:
                 self._memory.last = replace(last or Recalled(Reading(Mention(None)), ()), has_gone=True)
 
     def _dialogue(self, text: str, read: Callable[[], tuple[Reading, bool]], rounds: int) -> Dialogue:
-        return Dialogue(self.grounder, text, self._config, self._policy, read, rounds)
+        return Dialogue(self.grounder, text, self._config, self._policy, read, rounds, self._seek)
 
     def _conclude(self) -> Result:
+        self.grounder = self._open.grounder  # a search may have added objects
         self.result, self._memory.last = self._target.result, None
         if self.result.status != "found":
             return self.result

@@ -19,7 +19,7 @@ from atres_ros.mapping.whole_clouds import LEAST_POINTS
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.geometry import make_pose, transform
 from atres_ros.scene.keyframes import StoredKeyframe
-from atres_ros.scene.scene import Scene
+from atres_ros.scene.scene import Scene, SceneObject
 
 SAME_SURFACE = 0.4  # of the sensor's noise: a reading this near a voxel is that voxel
 SAME_PLACE_M, SAME_PLACE_RAD = 0.25, 0.2  # within these of each other, two poses show the same place
@@ -109,9 +109,7 @@ class Grid:
             )
             for track in wholes:
                 if has_left(track, gone, seen) or (recolor and is_recolored(track, recolored, seen)):
-                    removed = removed | voxels.flags(
-                        self._slots(track)
-                    )  # its foot, and what is out of view, go with it
+                    removed = removed | voxels.flags(self.slots(track))  # its foot, and what is out of view, go with it
         self._remove(removed.nonzero()[:, 0])
         position = voxels.xyz.new_tensor(image.pose[:3, 3])
 
@@ -127,7 +125,7 @@ class Grid:
 
     def confirm(self, image: RangeImage, everything: bool) -> None:
         """Note that the people and pets in a frame are still there; or `everything`, while some may be unnamed."""
-        movers = [self._slots(t) for t in self.tracks.around(*image.bounds) if t.item.label in MOVERS]
+        movers = [self.slots(t) for t in self.tracks.around(*image.bounds) if t.item.label in MOVERS]
         for slots in [self.voxels.within(*image.bounds)] if everything else movers:
             self.voxels.last_s[slots[image.judge(self.voxels.points(slots)).seen]] = self._clock_s
 
@@ -135,9 +133,9 @@ class Grid:
         """Remove each person or pet that is out of the newest frame and was not seen to stay."""
         for track in [track for track in self.tracks.by_id.values() if track.item.label in MOVERS]:
             if track.item.id in self.tracks.by_id:
-                first_s, last_s = (times[self._slots(track)] for times in (self.voxels.first_s, self.voxels.last_s))
+                first_s, last_s = (times[self.slots(track)] for times in (self.voxels.first_s, self.voxels.last_s))
                 if (last_s - first_s).median() < SETTLED_S and last_s.median() < np.float32(self._clock_s):
-                    self._remove(self._slots(track))
+                    self._remove(self.slots(track))
 
     def search_around(self, image: RangeImage, everything: bool) -> Cloud | None:
         """The points around a sweep's new surfaces, which now count as searched; None when there are too few."""
@@ -173,7 +171,8 @@ class Grid:
     @property
     def keyframes(self) -> list[StoredKeyframe]:
         """The oldest first."""
-        return [*self.loaded_keyframes, *(view.keyframe for view in self.observations if view.keyframe)]
+        views = sorted(self.observations, key=lambda view: view.serial)
+        return [*self.loaded_keyframes, *(view.keyframe for view in views if view.keyframe)]
 
     def limit_keyframes(self, limit: int) -> None:
         """Drop those whose surfaces other keyframes show best. The objects that they showed stay."""
@@ -188,6 +187,22 @@ class Grid:
                 self.observations.remove(redundant)
             else:
                 break
+
+    def add_object(self, item: SceneObject, cloud: Cloud) -> None:
+        """One that a search found. Its mask indexes a cloud that the voxels may have changed from since."""
+        assert item.indices is not None and item.embedding is not None
+        slots = np.setdiff1d(self.slots_of(self.local(cloud.select(item.indices)).xyz), [-1]).astype(np.int32)
+        if 2 * len(slots) > len(item.indices):
+            track = Track(replace(item, indices=slots), item.embedding, is_cropped=True, full_size=len(slots))
+            self.tracks.by_id[item.id] = track
+
+    def forget(self, object_ids: set[int], points: np.ndarray) -> None:
+        """`points` are the objects' own, (N, 3) in the fixed frame."""
+        self.tracks.forget(object_ids)
+        points = transform(np.linalg.inv(self.pose), points)
+        self.loaded_keyframes = [keyframe.without(points) for keyframe in self.loaded_keyframes]
+        for view in self.observations:
+            view.keyframe = view.keyframe and view.keyframe.without(points)
 
     def move(self, shift: np.ndarray) -> None:
         """Move the whole map in the fixed frame."""
@@ -214,7 +229,7 @@ class Grid:
                 self.observe(view)
         return True
 
-    def _slots(self, track: Track) -> Tensor:
+    def slots(self, track: Track) -> Tensor:
         return self.voxels.born.new_tensor(track.slots).long()
 
     def _paint(self, seen: Tensor, image: RangeImage) -> None:

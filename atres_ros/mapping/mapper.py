@@ -2,6 +2,7 @@
 
 import logging
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -18,6 +19,7 @@ from atres_ros.mapping.observation import Observation
 from atres_ros.mapping.range_image import RangeImage, thinned
 from atres_ros.mapping.refinement import Refiner
 from atres_ros.mapping.scenes import SceneBuilder
+from atres_ros.mapping.search import Search
 from atres_ros.mapping.settings import MapConfig
 from atres_ros.mapping.virtual_views import virtual_views
 from atres_ros.mapping.whole_clouds import LEAST_POINTS, clouds_differ, kept_part
@@ -26,7 +28,7 @@ from atres_ros.perception.presets import PRESETS
 from atres_ros.perception.up import up_of_bare_cloud
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.frame import Frame
-from atres_ros.scene.scene import Scene
+from atres_ros.scene.scene import Scene, SceneObject
 
 log = logging.getLogger(__name__)
 UNBOUNDED = MapConfig()
@@ -56,6 +58,7 @@ class Mapper(ObjectMap):
         super().__init__(ids)
         self.config, self._effort = perceiver.config.perception, PRESETS[perceiver.config.perception.preset]
         self._perceiver, self._limits, self._accumulate, self._live = perceiver, limits, accumulate, live
+        self._search = Search(perceiver)
         self.serial = 0  # counts the frames that have been fused
         self._start(None)
 
@@ -97,8 +100,10 @@ class Mapper(ObjectMap):
         features = self._perceiver.read(frame, self._namer.embedder, self.timings)
         # Lift the masks and patch features onto the voxels that it sees.
         with self.timings.stage("lifting"):
-            grid.observe(Observation.of_keyframe(frame, keyframe.serial, keyframe.kind, features))
+            grid.observe(view := Observation.of_keyframe(frame, keyframe.serial, keyframe.kind, features))
             self.queue.remove(keyframe, grid.voxels)
+        # The grouping would miss what only a search found, so look for each such object in the picture.
+        self._check_hits(view, grid)
         self._refiner.note(keyframe, grid, len(self.queue))
         self.keyframes += keyframe.kind == "photo" or (keyframe.kind == "virtual" and not self.queue)
         # Group the voxels that new keyframes have seen into objects.
@@ -173,11 +178,21 @@ class Mapper(ObjectMap):
         self._whole: Cloud | None = None  # the fused cloud that the map was made from, thinned
         self._sweeps = 0 if loaded else sweeps.GATHERED  # since objects were last sought
 
-    def _forget(self, object_ids: set[int]) -> None:
+    def _forget(self, object_ids: set[int], points: np.ndarray) -> None:
         if self.grid:
-            self.grid.tracks.forget(object_ids)
+            self.grid.forget(object_ids, points)
         elif self._loaded:
             self._loaded = self.scene
+
+    @torch.inference_mode()
+    def _add(self, searched: Scene, found: Sequence[SceneObject]) -> None:
+        if self.grid is None:
+            super()._add(searched, found)
+            self._loaded = self.scene
+        elif self.grid.has_objects and searched.cloud:
+            for item in found:
+                self.grid.add_object(item, searched.cloud)
+            self.scene = self.scenes.current(self.grid)
 
     def _add_readings(self, data: Frame | Sweep, demanded: bool, leap: np.ndarray | None) -> bool:
         # A frame that repeats a recent one adds nothing, and has neither drifted nor jumped.
@@ -277,6 +292,17 @@ class Mapper(ObjectMap):
         ):
             view.is_urgent = urgent
             self.queue.waiting.append(view)
+
+    def _check_hits(self, view: Observation, grid: Grid) -> None:
+        assert view.keyframe
+        for track in grid.tracks.around(*view.bounds):
+            if track.item.hit and view.kind == "photo" and view.keyframe.frame.stamp_s >= track.item.last_seen_s:
+                points = grid.voxels.xyz[grid.slots(track)].cpu().numpy()
+                is_there = self._search.shows(view.keyframe, points, track.item.hit, self._namer)
+                if is_there:
+                    track.item = replace(track.item, last_seen_s=view.keyframe.frame.stamp_s)
+                elif is_there is not None:
+                    grid.tracks.lose(track)
 
     def _is_grouping_due(self, read: Keyframe, grid: Grid, awaited_serial: int) -> bool:
         waiting = self.queue.waiting

@@ -1,5 +1,6 @@
 """What every kind of map has: a scene, ids that are never reused, and the edits that a user can make."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from atres_ros.mapping.identity import Identities
 from atres_ros.mapping.jumps import Jump
-from atres_ros.scene.scene import Scene
+from atres_ros.scene.scene import NEW, Scene, SceneObject
 from atres_ros.timing import Timings
 
 
@@ -68,12 +69,26 @@ class ObjectMap:
         ids = {other.id for other in compress(scene.objects, inside) if other.label == item.label}
         ids |= {other.id for other in scene.objects if other.part_of in ids}
         left = (replace(o, support_id=None) if o.support_id in ids else o for o in scene.objects if o.id not in ids)
-        self.scene = replace(scene, objects=tuple(left))
-        self._forget(ids)
+        points = scene.mask(list(ids)).points  # or a search would find it again at once
+        self.scene = replace(scene, objects=tuple(left), keyframes=tuple(k.without(points) for k in scene.keyframes))
+        self._forget(ids, points)
+
+    def add(self, searched: Scene, found: Sequence[SceneObject]) -> list[SceneObject]:
+        """Take in what a search found in an earlier scene of this map. Returns the objects with their ids."""
+        assert self.scene
+        found = [replace(item, id=self.ids.new()) if item.id == NEW else item for item in found]
+        # One that has left the map since must not come back.
+        gone = {item.id for item in searched.objects} - {item.id for item in self.scene.objects}
+        self._add(searched, [item for item in found if item.id not in gone])
+        return found
+
+    def _add(self, searched: Scene, found: Sequence[SceneObject]) -> None:
+        if self.scene and self.scene.cloud is searched.cloud:
+            self.scene = self.scene.with_objects(found)
 
     def _start(self, scene: Scene | None) -> None:
         self.scene = scene
         self.ids.clear()
 
-    def _forget(self, object_ids: set[int]) -> None:
+    def _forget(self, object_ids: set[int], points: np.ndarray) -> None:
         """For a map that holds more of an object than the scene does."""

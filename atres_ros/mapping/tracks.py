@@ -110,7 +110,7 @@ class Tracks:
                 del self.by_id[track.item.id]
             elif is_plane(track.item) and grouped[track.slots].mean() < 0.5:  # too little of it was there to tell
                 self.discard([track], grouped, gone=False)
-            else:
+            elif not track.item.hit:
                 self.lose(track, gone=False)
         items = finish(new)
         ids = {items[a].id: old[b].item.id for a, b in pairs.items()}

@@ -10,7 +10,7 @@ from rcl_interfaces.msg import SetParametersResult
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from rclpy.parameter import Parameter
 
-from atres_ros import api
+from atres_ros.engine import Engine
 from atres_ros.errors import AtresError, InputError, one_line
 from atres_ros.nodes.goals.outcome import Code, GoalError
 from atres_ros.nodes.goals.parts import Parts
@@ -61,14 +61,15 @@ class GroundingNode(LifecycleNode):
         poses = mapper = None
         try:
             config: NodeConfig = read_settings(self)
-            api.configured_policy(config, reload=True)  # a bad checkpoint fails here, and not at the first goal
+            engine = Engine(config)
+            _ = engine.policy  # a bad checkpoint fails here, and not at the first goal
             self._sensor, poses = None, Poses(self, config.pose)
             if not config.scene:
                 self._sensor = Sensor(self, config.input, config.perception, poses)
                 self._sensor.main.on_stamp = self._time_jumps.note
-            mapper = MapWorker(config, self._sensor, poses, self._outputs.map)
+            mapper = MapWorker(config, engine, self._sensor, poses, self._outputs.map)
             self._map_file = MapFile(config, mapper) if config.map_file else None
-            self._parts = Parts(config, mapper, poses)
+            self._parts = Parts(config, engine, mapper, poses)
             self._map_services.parts = self._parts
         except Exception as error:  # rclpy would swallow it
             log.error("%s", error, exc_info=not isinstance(error, AtresError))

@@ -5,7 +5,7 @@ import os
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +15,7 @@ import numpy as np
 from std_msgs.msg import Header
 
 from atres_ros import api
+from atres_ros.engine import Engine
 from atres_ros.errors import AtresError, InputError, SetupError, is_out_of_memory
 from atres_ros.mapping.detections import DetectionMap
 from atres_ros.mapping.identity import Identities, random_first_id
@@ -35,7 +36,7 @@ from atres_ros.scene.annotations import Annotations
 from atres_ros.scene.archive import load_scene
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.frame import Frame
-from atres_ros.scene.scene import Scene
+from atres_ros.scene.scene import Scene, SceneObject
 from atres_ros.timing import Stage
 
 if TYPE_CHECKING:
@@ -57,10 +58,12 @@ class Arrival(NamedTuple):
 class MapWorker:
     """Keeps `snapshot` current: from the sensor, or once from the `scene` setting.
 
-    `load`, `clear`, `pause`, `forget` and `annotate` wait for the keyframe in progress, so call them outside callbacks.
+    The methods that edit the map wait for the keyframe in progress, so call them outside callbacks.
     """
 
-    def __init__(self, config: NodeConfig, sensor: Sensor | None, poses: Poses, outputs: MapOutputs) -> None:
+    def __init__(
+        self, config: NodeConfig, engine: Engine, sensor: Sensor | None, poses: Poses, outputs: MapOutputs
+    ) -> None:
         self._config, self._sensor, self._poses, self._outputs = config, sensor, poses, outputs
         self._stored = None if sensor else read(config.scene, config.perception)
         self._frame_id = config.pose.fixed_frame  # empty if nothing names it
@@ -70,7 +73,7 @@ class MapWorker:
         self._places = api.configured_places(config)
         self.annotations = Annotations(self._places)
         self._annotated: tuple[Scene | None, Annotations, Scene | None] = None, self.annotations, None
-        self._perceiver = api.perceiver(config)
+        self._engine, self._perceiver = engine, engine.perceiver
         self._map = self._new_map()
         self._lock, self._editors = threading.Lock(), 0  # over the map; the services that wait for it
         self._arrivals: deque[Arrival] = deque(maxlen=WAITING_FRAMES)
@@ -156,6 +159,7 @@ class MapWorker:
         if self._sensor and not self._config.input.detections_topic and not (scene.is_perceived and scene.cloud):
             raise InputError(f"{path}: holds boxes and no scan, so the sensor's frames cannot be added to it")
         self._perceiver.load_for(scene)
+        self._perceiver.load_search(scene)
         with self._editing():
             self._map.load(scene)
             self.annotations = Annotations.of(scene).with_places(self._places)
@@ -187,6 +191,13 @@ class MapWorker:
     def forget(self, object_id: int) -> None:
         with self._editing():
             self._map.forget(object_id)
+
+    def add(self, generation: int, searched: Scene, found: Sequence[SceneObject]) -> list[SceneObject]:
+        """Take in what a search found in a snapshot of this generation. Returns the objects with their ids."""
+        with self._editing():
+            if generation != self._generation or self._map.scene is None:
+                raise GoalError(Code.NOT_FOUND, "The map has been cleared or replaced.")
+            return self._map.add(searched, found)
 
     def annotate(self, change: Callable[[Annotations], Annotations]) -> None:
         with self._editing():
@@ -220,6 +231,7 @@ class MapWorker:
                         log.info("finding the objects in %s", self._config.scene)
                         scene = scan(scene or [], self._perceiver, self._map.timings, bar=False)
                     self._perceiver.load_for(scene)
+                    self._perceiver.load_search(scene)
                     self._map.load(scene)
                     self.annotations = Annotations.of(scene).with_places(self.annotations.places)
                     self._problem = None
@@ -367,7 +379,7 @@ class MapWorker:
 
     def _prepare_and_publish(self, observed: PosedObservation | None = None) -> None:
         if (scene := self._scene) and scene.is_perceived and not (self.latest and self.latest.scene is scene):
-            api.prepare(scene, self._config)
+            self._engine.prepare(scene)
         self._publish(observed)
 
     def _publish(self, observed: PosedObservation | None = None) -> None:

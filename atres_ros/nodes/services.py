@@ -4,7 +4,6 @@ import logging
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,6 @@ from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from std_srvs.srv import SetBool, Trigger
 
-from atres_ros import api
 from atres_ros.action import Ground
 from atres_ros.dialogue.lessons import checked_lesson
 from atres_ros.errors import AtresError, InputError, one_line
@@ -81,12 +79,12 @@ class Services:
 
     def _ask(self, parts: Parts, request: Ask.Request) -> Ask.Response:
         self._outputs.answer([], "")
-        answer = api.ask((snapshot := _current(parts)).scene, request.question, parts.config)
+        answer = parts.ask(snapshot := _current(parts), request.question)
         if (
             answer.needs_whole_map
             and (newer := _with_backlog_read(parts)).scene.original is not snapshot.scene.original
         ):
-            answer = api.ask((snapshot := newer).scene, request.question, parts.config)
+            answer = parts.ask(snapshot := newer, request.question)
         messages = SceneMessages(snapshot.scene, snapshot.header)
         objects = [messages.object(n) for n in answer.object_ids]
         self._outputs.answer(objects, answer.text, snapshot)
@@ -147,11 +145,11 @@ def _forget(parts: Parts, request: Forget.Request) -> Forget.Response:
 def _look_up(parts: Parts, request: LookUp.Request) -> LookUp.Response:
     if bool(request.sentence.strip()) == (is_by_id := request.object_id != Ground.Goal.NO_OBJECT):
         raise InputError("give a sentence or an object_id" + ", not both" * is_by_id)
-    ground, snapshot = partial(api.ground, sentence=request.sentence, config=parts.config), _current(parts)
-    result = parts.by_id(snapshot.scene, request.object_id) if is_by_id else ground(snapshot.scene)
+    snapshot = _current(parts)
+    result = parts.by_id(snapshot.scene, request.object_id) if is_by_id else parts.ground(snapshot, request.sentence)
     is_absent = result.status == "not_found" and result.understood
     if is_absent and (newer := _with_backlog_read(parts)).scene.original is not snapshot.scene.original:
-        result = ground((snapshot := newer).scene)
+        result = parts.ground(snapshot := newer, request.sentence)
     messages = parts.messages(snapshot, request.target_frame)
     if result.lesson:
         raise InputError("a look-up teaches nothing; send the sentence as a goal, or call name_object")

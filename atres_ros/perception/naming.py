@@ -83,7 +83,7 @@ class Namer:
         return self._score(scene, asked) if asked and asked not in everyday_names() else self._everyday(scene)
 
     def labelled(self, scene: Scene) -> Scene:
-        """With each object's likeliest everyday name."""
+        """With each object's likeliest everyday name. One that a search found keeps the name that it has."""
         if not scene.objects:
             return scene
         names, chances = self._score(scene)
@@ -91,7 +91,9 @@ class Namer:
         return replace(
             scene,
             objects=tuple(
-                replace(o, label=names[p.argmax()], confidence=1.0 if is_plane(o) else min(float(p.max()), SUREST))
+                o
+                if o.hit
+                else replace(o, label=names[p.argmax()], confidence=1.0 if is_plane(o) else min(float(p.max()), SUREST))
                 for o, p in pairs
             ),
         )

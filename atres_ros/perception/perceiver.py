@@ -70,6 +70,11 @@ class Perceiver:
         if scene.embedder:
             _ = self.namer(scene.embedder).vector("object"), self.namer(scene.embedder).everyday_vectors()
 
+    def load_search(self, scene: Scene) -> None:
+        """Load now what a search of this scene's keyframes will need."""
+        if scene.keyframes and scene.embedder:
+            _ = self.segmenter, self.embedder(scene.embedder).embed_patches(scene.keyframes[0].image())
+
 
 # Perceivers that differ only in their settings share one copy of each model.
 @cache

@@ -93,3 +93,10 @@ def log_context(chances: np.ndarray, weights: np.ndarray, names: list[str]) -> n
     lift = np.array([_row(name)["rooms"] for name in names])  # (names, kinds of room), as logs
     evidence = ROOM_EVIDENCE * weights @ np.log(chances @ np.exp(lift))
     return logsumexp(lift, 1, ANY_ROOM / lift.shape[1] + (1 - ANY_ROOM) * softmax(evidence))
+
+
+def log_size_odds(sizes: np.ndarray, name: str) -> np.ndarray:
+    """(K,): how much likelier each of (K, 3) upright sizes is for a name than for anything, as a log."""
+    values = np.full((len(sizes), len(TRAITS)), np.nan)
+    values[:, :3] = shape_traits(sizes, np.zeros(len(sizes)))[:, :3]
+    return -np.diff(log_fit(values, [name, "anything"]))[:, 0]

@@ -1,11 +1,14 @@
 """From a question to its `Answer`."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
+from functools import reduce
 
 from atres_ros.config import LanguageConfig
 from atres_ros.errors import NotUnderstoodError
 from atres_ros.grounding.grounder import Grounder
+from atres_ros.grounding.seeking import Seeker, unsearched
 from atres_ros.language.chat import ChatError
 from atres_ros.language.sentence import check_length
 from atres_ros.room_qa import counting, describing, listing
@@ -24,13 +27,13 @@ ANSWERERS: dict[str, Callable[[Room, Form], Answer]] = {
 EXHAUSTIVE = ("count", "parts", "exists", "has", "inventory", "what", "kind")
 
 
-def answer(grounder: Grounder, question: str, config: LanguageConfig) -> Answer:
+def answer(grounder: Grounder, question: str, config: LanguageConfig, seek: Seeker = unsearched) -> Answer:
     """From the scene if it can tell, and else from the LLM if one is set."""
-    room = Room(grounder)
     try:
         check_length(question)
     except NotUnderstoodError as error:
         return Answer(f"I did not understand: {error}.")
+    room = Room(_searched(grounder, question, seek))
     try:
         return with_places(room, question, _answer_in)
     except BeyondBoxesError as error:
@@ -51,6 +54,21 @@ def _answer_in(room: Room, question: str) -> Answer:
     found = _from_scene(room, form := form_of(question, room.labels))
     is_shown = form.kind in ("exists", "has") and found.short == "yes" and not form.bound
     return replace(found, needs_whole_map=form.kind in EXHAUSTIVE and not is_shown)
+
+
+def _searched(grounder: Grounder, question: str, seek: Seeker) -> Grounder:
+    """Seek each thing that the question names. Answering it once shows which those are."""
+    if not grounder.scene.keyframes:
+        return grounder
+    rooms = [Room(grounder)]
+
+    def answer_in(part: Room, words: str) -> Answer:
+        rooms.append(part)
+        return _answer_in(part, words)
+
+    with suppress(BeyondBoxesError, NoAnswerError, NotUnderstoodError):
+        with_places(rooms[0], question, answer_in)
+    return reduce(seek, dict.fromkeys(reading for room in rooms for reading in room.readings), grounder)
 
 
 def _from_scene(room: Room, form: Form) -> Answer:

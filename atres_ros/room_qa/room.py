@@ -47,6 +47,7 @@ class Room:
 
     def __init__(self, grounder: Grounder) -> None:
         self.grounder, self.layout, self.scene = grounder, grounder.layout, grounder.scene
+        self.readings: list[Reading] = []  # of the things that questions have named
         self.labels = set(self.layout.labels)
         self.is_perceived = self.scene.is_perceived
         self.confidence = np.array([item.confidence for item in self.scene.objects])
@@ -55,7 +56,8 @@ class Room:
         self.hedge = " I may have missed or misnamed some things." if self.is_unsure else ""
 
     def read(self, words: str, about: str | None = None) -> Reading:
-        return References(self.grounder).read(words, about=about)
+        self.readings.append(reading := References(self.grounder).read(words, about=about))
+        return reading
 
     def ids(self, *rows: np.ndarray) -> tuple[int, ...]:
         return tuple(dict.fromkeys(self.scene.objects[n].id for some in rows for n in some))

@@ -38,6 +38,7 @@ class _Header(BaseModel):
 
 def save_scene(scene: Scene, path: str | Path) -> None:
     """Write the whole scene, or leave the path as it was."""
+    scene = scene.latest
     header: dict[str, Any] = {"version": VERSION, "embedder": scene.embedder, "source": scene.source}
     header["list"] = object_list(replace(scene, objects=tuple(replace(item, listed=True) for item in scene.objects)))
     header["unlisted"] = [item.id for item in scene.objects if not item.listed]

@@ -34,6 +34,17 @@ class StoredKeyframe:
         indices, _, _ = self.frame.sees(points, tolerance_m)
         return indices, self.locate(points[indices])
 
+    def without(self, points: np.ndarray) -> "StoredKeyframe":
+        """With no depth on or between (N, 3) points that it shows, so that no search finds them again."""
+        seen, rows, columns = self.frame.sees(points, DEPTH_TOLERANCE_M)
+        if not len(seen):
+            return self
+        depth = self.frame.depth.copy()
+        window = depth[max(rows.min() - 1, 0) : rows.max() + 2, max(columns.min() - 1, 0) : columns.max() + 2]
+        near, far = np.percentile(depth[rows, columns], [0, 100]) + DEPTH_TOLERANCE_M * np.array([-1, 1])
+        window[(window > near) & (window < far)] = np.nan
+        return replace(self, frame=replace(self.frame, depth=depth))
+
     def locate(self, points: np.ndarray) -> np.ndarray:
         """Where (N, 3) points ahead of the camera fall: (N, 2) x and y, from 0 to 1 within the picture."""
         camera, pose = self.frame.camera, self.frame.pose

@@ -1,7 +1,8 @@
 """What perception keeps and grounding reads."""
 
+from collections.abc import Sequence
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -12,9 +13,11 @@ from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.geometry import AXES, CORNERS, UprightBox, level
 from atres_ros.scene.keyframes import StoredKeyframe
 from atres_ros.scene.places import Place
+from atres_ros.scene.query import Hit, Query
 
 # Where the objects came from: a list or a detector, a camera's pictures, or rendered views with or without colour.
 Source = Literal["boxes", "camera", "rendered", "shaded"]
+NEW = -1  # the id of an object that no map has yet
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +38,7 @@ class SceneObject:
     box: UprightBox | None = None  # of its mask, if that has been measured
     names: tuple[str, ...] = ()  # that users have given to this very object
     label_taught: bool = False  # a user has said what it is, which outweighs how it looks
+    hit: Hit | None = None  # if a search found or confirmed it; not saved
 
     @property
     def is_whole(self) -> bool:
@@ -49,7 +53,10 @@ class SceneObject:
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    """Objects in one frame, with the cloud that they were found in unless they came as a list."""
+    """Objects in one frame, with the cloud that they were found in unless they came as a list.
+
+    Its fields never change. What a search of its keyframes finds is in `latest`; `object` and `mask` know it too.
+    """
 
     objects: tuple[SceneObject, ...]
     cloud: Cloud | None = None
@@ -87,14 +94,41 @@ class Scene:
         return vars(self).get("_original", self)
 
     @property
+    def latest(self) -> "Scene":
+        """With the objects that searches have found since it was made."""
+        grown = self.original._searches.scene
+        return self if grown is None or grown is self.original else grown.seen_from(self.viewpoint)
+
+    @property
+    def sought(self) -> frozenset[Query]:
+        """What its keyframes have been searched for."""
+        return self.original._searches.queries
+
+    def add(self, found: Sequence[SceneObject], query: Query) -> None:
+        """Note a search's result in `latest`. An object takes the place of any that has its id."""
+        searches = self.original._searches
+        if found:
+            searches.scene = self.latest.with_objects(found)
+            vars(searches.scene)["_searches"] = searches
+        searches.queries |= {query}
+
+    def with_objects(self, objects: Sequence[SceneObject]) -> "Scene":
+        """Each takes the place of the one with its id, or else comes last."""
+        return replace(self, objects=tuple((self._by_id | {item.id: item for item in objects}).values()))
+
+    @cached_property
+    def _searches(self) -> "_Searches":
+        return _Searches()
+
+    @property
     def listed(self) -> tuple[SceneObject, ...]:
         """The whole things and their parts, without the doubtful pieces."""
         return tuple(item for item in self.objects if item.listed)
 
     def object(self, object_id: int) -> SceneObject:
-        if object_id not in self._by_id:
+        if (item := self._by_id.get(object_id) or self.latest._by_id.get(object_id)) is None:
             raise InputError(f"the scene has no object with id {object_id}")
-        return self._by_id[object_id]
+        return item
 
     @cached_property
     def _by_id(self) -> dict[int, SceneObject]:
@@ -168,3 +202,11 @@ class Scene:
         for n in np.argsort(-scores, kind="stable"):
             kept[n] = scores[n] > 0 and not (nested[n] & kept).any()
         return kept
+
+
+@dataclass
+class _Searches:
+    """Shared by a scene and those that searches have made from it."""
+
+    scene: Scene | None = None  # the latest
+    queries: frozenset[Query] = frozenset()

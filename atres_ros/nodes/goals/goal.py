@@ -10,7 +10,6 @@ import numpy as np
 from geometry_msgs.msg import PointStamped
 from sensor_msgs.msg import PointCloud2
 
-from atres_ros import api
 from atres_ros.action import Ground
 from atres_ros.dialogue.errand import Errand
 from atres_ros.dialogue.memory import Memory
@@ -163,10 +162,13 @@ class Goal:
         self._memory = Memory(self._parts.history.last(snapshot.generation))
         for point in self._points:
             self._memory.point_at(self._in_scene(snapshot, point))
-        config = self._config.with_screen() if self._outputs.has_screen else self._config
-        start = partial(api.start, snapshot.scene, self._request.sentence, config, memory=self._memory)
-        late = GoalError(Code.TIMEOUT, "the time-out passed before the LLM answered")
-        return self.deadline.wait_for(start, late) if self._config.language.llm_url else start()
+        hooks, has_llm = self._parts.hooks(snapshot, self._say_searching), bool(self._config.language.llm_url)
+        start = partial(self._parts.engine.start, memory=self._memory, hooks=hooks, has_screen=self._outputs.has_screen)
+        start = partial(start, snapshot.scene, self._request.sentence)
+        late = GoalError(
+            Code.TIMEOUT, f"the time-out passed before {'the LLM answered' if has_llm else 'the search ended'}"
+        )
+        return self.deadline.wait_for(start, late) if has_llm or snapshot.scene.keyframes else start()
 
     def _with_backlog_read(self) -> Snapshot:
         """The map once the keyframes that wait now have been read: they may hold the thing."""
@@ -183,6 +185,11 @@ class Goal:
     def _say_looking(self) -> None:
         self._handle.publish_feedback(Ground.Feedback(state=Ground.Feedback.LOOKING))
         self._outputs.say("Let me look first.")
+
+    def _say_searching(self) -> None:
+        self.deadline.check()  # a goal that has ended must not speak
+        self._handle.publish_feedback(Ground.Feedback(state=Ground.Feedback.LOOKING))
+        self._outputs.say("Let me look through what I have seen.")
 
     def _answer(self, errand: Errand, reply: Reply, snapshot: Snapshot) -> None:
         if not reply.point.header.frame_id:
@@ -203,7 +210,8 @@ class Goal:
     def _deliver(self, result: Result, snapshot: Snapshot) -> None:
         chances = {candidate.object.id: candidate.probability for candidate in result.candidates}
         self._observe_by_s = time.monotonic() + self._config.look_timeout_s
-        if result.rounds or not self._after_s:  # the map has gone on during the dialogue, or the LLM's reading
+        # The map has gone on during the dialogue, the LLM's reading or a search.
+        if result.rounds or not self._after_s or snapshot.scene.latest is not snapshot.scene:
             snapshot = self._newer(snapshot, result.selected, self._after_s)
         self._mapper.check()  # the sensor may have stopped during the dialogue
         observing = self._observing(snapshot, result.selected) if self._after_s else {}
@@ -214,7 +222,7 @@ class Goal:
             self._message.plan, self._mask = messages.plan(plan), encode_cloud(NOTHING, messages.header)
             return
         if plan and plan.object_id is not None:  # on the map as it is now
-            space, place = api.plan(snapshot.scene, plan.object_id, self._config).space, result.destination
+            space, place = self._parts.engine.plan(snapshot.scene, plan.object_id).space, result.destination
             self._message.plan = messages.plan(
                 replace(plan, space=space, destination_id=place.object_id if place else None)
             )

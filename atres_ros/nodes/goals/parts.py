@@ -1,13 +1,15 @@
 """What a configured node lends to its goals and services."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 from geometry_msgs.msg import Point, Point32
 from std_msgs.msg import Header
 
-from atres_ros import api
 from atres_ros.dialogue.result import Candidate, Result
+from atres_ros.engine import Engine, SearchHooks
 from atres_ros.nodes.goals.history import History
 from atres_ros.nodes.goals.outcome import Code, GoalError
 from atres_ros.nodes.inputs.poses import Poses
@@ -16,6 +18,7 @@ from atres_ros.nodes.outputs.object_messages import SceneMessages
 from atres_ros.nodes.sensor_messages import seconds
 from atres_ros.nodes.settings import NodeConfig
 from atres_ros.nodes.snapshot import Snapshot
+from atres_ros.room_qa.answer import Answer
 from atres_ros.scene.geometry import transform
 from atres_ros.scene.scene import Scene
 
@@ -23,6 +26,7 @@ from atres_ros.scene.scene import Scene
 @dataclass(frozen=True)
 class Parts:
     config: NodeConfig
+    engine: Engine
     mapper: MapWorker
     poses: Poses
     history: History = field(default_factory=History)
@@ -47,8 +51,19 @@ class Parts:
             raise GoalError(Code.INVALID_GOAL, "a point is not finite")
         return transform(self.poses.between(scene_frame, Header(frame_id=frame))[0], given) if frame else given
 
+    def hooks(self, snapshot: Snapshot, on_start: Callable[[], None] = lambda: None) -> SearchHooks:
+        """What a search of this snapshot finds goes into the map."""
+        return SearchHooks(on_start, partial(self.mapper.add, snapshot.generation))
+
+    def ask(self, snapshot: Snapshot, question: str) -> Answer:
+        return self.engine.ask(snapshot.scene, question, self.hooks(snapshot))
+
+    def ground(self, snapshot: Snapshot, sentence: str) -> Result:
+        """With no dialogue."""
+        return self.engine.start(snapshot.scene, sentence, hooks=self.hooks(snapshot)).result
+
     def by_id(self, scene: Scene, object_id: int) -> Result:
         if object_id not in [item.id for item in scene.objects]:
             raise GoalError(Code.NOT_FOUND, f"I see no object with id {object_id}.")
-        item, plan = scene.object(object_id), api.plan(scene, object_id, self.config)
+        item, plan = scene.object(object_id), self.engine.plan(scene, object_id)
         return Result("found", f"Found the {item.label}.", (item.id,), (Candidate(item, 1.0),), plan=plan)

@@ -30,6 +30,9 @@ class Segmenter(Protocol):
         `depth` is (H, W) in metres, with NaN where there is no reading. `prompts` is the effort to spend.
         """
 
+    def outline(self, window: np.ndarray, points: np.ndarray) -> "tuple[Tensor, Tensor]":
+        """Masks of what lies at (P, 2) points, whose x and y run from 0 to 1: bool, (K, H, W). And their quality."""
+
 
 class Embedder(Protocol):
     """Images and names in one space. Images are uint8 RGB, (H, W, 3)."""

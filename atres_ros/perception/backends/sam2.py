@@ -1,5 +1,6 @@
 """Class-free masks from SAM 2."""
 
+import math
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,8 @@ from atres_ros.perception.prompts import SIDE_PX, patches
 
 SIZE_PX = 4 * SIDE_PX  # half of what SAM was trained at: a quarter of the cost, for about the same recall
 MASK_PX = 2 * SIDE_PX  # the logits are smooth, so upsampling them before the threshold gives finer edges
+WINDOW_PX = 384  # for a window around one thing; at 256 the masks fray
+STRIDE_PX = 16  # of the coarsest feature map
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 MIN_QUALITY, MIN_STABILITY = 0.35, 0.6
 DUPLICATE_IOU = 0.8
@@ -26,7 +29,6 @@ class Sam2:
     def __init__(self, folder: Path, device: str) -> None:
         config = load(Sam2Config, folder)
         config.prompt_encoder_config.image_size = SIZE_PX
-        config.vision_config.backbone_feature_sizes = [[SIZE_PX // stride] * 2 for stride in (4, 8, 16)]
         self._model = load(Sam2Model, folder, config=config, use_safetensors=True).to(device).eval()
         self._device, self._dtype = device, precision(device)
 
@@ -39,7 +41,7 @@ class Sam2:
         logits, quality = worth.new_zeros((0, SIDE_PX, SIDE_PX)), worth.new_zeros(0)
         if not (count := min(prompts, int(np.count_nonzero(found.worth)))):
             return logits > 0, quality
-        features = self._encode(image)
+        features = self._encode(image, SIZE_PX)
         for done in range(0, count, PROMPTS_PER_ROUND):
             chosen = (worth * (1.01 - explained)).topk(min(PROMPTS_PER_ROUND, count - done)).indices
             worth[chosen] = 0
@@ -54,22 +56,33 @@ class Sam2:
             return logits[:0] > 0, quality[:0]
         return interpolate(logits[kept][None], (MASK_PX, MASK_PX), mode="bilinear")[0] > 0, quality[kept]
 
-    def _encode(self, image: np.ndarray) -> list[Tensor]:
+    @torch.inference_mode()
+    def outline(self, window: np.ndarray, points: np.ndarray) -> tuple[Tensor, Tensor]:
+        logits, quality = self._prompt(self._encode(window, WINDOW_PX), self._tensor(points))
+        if not len(logits):
+            return logits > 0, quality
+        return interpolate(logits[None], window.shape[:2], mode="bilinear")[0] > 0, quality
+
+    def _encode(self, image: np.ndarray, size_px: int) -> list[Tensor]:
         """The decoder's inputs, with channels last and a row for each of the coarsest map's N cells.
 
         They are the image tokens and their positions, (N, C), and the finer maps, (N, 4, C/4) and (N, 4, 4, C/8).
         """
         pixels = self._tensor(image).permute(2, 0, 1)[None] / 255
-        pixels = interpolate(pixels, (SIZE_PX, SIZE_PX), mode="bilinear", antialias=True)
+        pixels = interpolate(pixels, (size_px, size_px), mode="bilinear", antialias=True)
         pixels = (pixels - self._tensor(MEAN)[:, None, None]) / self._tensor(STD)[:, None, None]
         with self._autocast():
-            finest, fine, coarse = (level[0] for level in self._model.get_image_embeddings(pixels))
-        side, positions = coarse.shape[-1], self._model.get_image_wide_positional_embeddings()[0]
+            levels = self._model.get_image_features(pixels, return_dict=True).fpn_hidden_states
+        (finest, fine, coarse), side = (level[:, 0] for level in levels), size_px // STRIDE_PX
+        centers = (torch.arange(side, device=self._device) + 0.5) / side
+        positions = self._model.shared_image_embedding(torch.stack(torch.meshgrid(centers, centers, indexing="xy"), -1))
         return [
-            (coarse.flatten(1).T + self._model.prompt_encoder.no_mask_embed.weight).contiguous(),
-            positions.flatten(1).T.contiguous(),
-            fine.reshape(-1, side, 2, side, 2).permute(1, 3, 2, 4, 0).reshape(side**2, 4, -1),
-            finest.reshape(-1, side, 2, 2, side, 2, 2).permute(1, 4, 2, 5, 3, 6, 0).reshape(side**2, 4, 4, -1),
+            (
+                coarse + self._model.no_memory_embedding[0] + self._model.prompt_encoder.no_mask_embed.weight
+            ).contiguous(),
+            positions.flatten(0, 1),
+            fine.reshape(side, 2, side, 2, -1).permute(0, 2, 1, 3, 4).reshape(side**2, 4, -1),
+            finest.reshape(side, 2, 2, side, 2, 2, -1).permute(0, 3, 1, 4, 2, 5, 6).reshape(side**2, 4, 4, -1),
         ]
 
     def _prompt(self, features: list[Tensor], points: Tensor) -> tuple[Tensor, Tensor]:
@@ -83,10 +96,10 @@ class Sam2:
     def _decode(self, features: list[Tensor], points: Tensor) -> tuple[Tensor, Tensor]:
         """SAM's mask decoder, with channels last throughout: half the time of the library's forward pass on a CPU.
 
-        Returns three masks for each point, (P, 3, SIDE_PX, SIDE_PX), and their predicted IoU, (P, 3).
+        Returns three masks for each point, (P, 3, h, h) at a quarter of the input's size, and their IoU, (P, 3).
         """
-        decoder, count, side = self._model.mask_decoder, len(points), SIDE_PX // 4
         tokens, positions, fine, finest = features
+        decoder, count, side = self._model.mask_decoder, len(points), math.isqrt(len(tokens))
         labels = torch.ones((1, count, 1), dtype=torch.int, device=self._device)
         prompts = self._model.prompt_encoder(points[None, :, None] * SIZE_PX, labels, None, None)[0]
         outputs = torch.cat([decoder.obj_score_token.weight, decoder.iou_token.weight, decoder.mask_tokens.weight])
@@ -103,7 +116,7 @@ class Sam2:
         # Tokens 0 to 2 are the object score, the IoU and the single-mask output.
         kernels = torch.stack([decoder.output_hypernetworks_mlps[n](queries[0, :, 2 + n]) for n in (1, 2, 3)], 1)
         logits = (kernels @ upscaled.flatten(1, 3).mT).view(count, 3, side, side, 2, 2, 2, 2)
-        logits = logits.permute(0, 1, 2, 4, 6, 3, 5, 7).reshape(count, 3, SIDE_PX, SIDE_PX)
+        logits = logits.permute(0, 1, 2, 4, 6, 3, 5, 7).reshape(count, 3, 4 * side, 4 * side)
         return logits, decoder.iou_prediction_head(queries[0, :, 1])[:, 1:]
 
     def _autocast(self) -> torch.autocast:
