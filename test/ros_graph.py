@@ -29,6 +29,7 @@ from atres_ros.nodes.process import LATCHED
 
 PREFIX = Path(get_package_prefix("atres_ros"))
 WAIT_S = 120  # only a failing test waits this long
+LOG_SHOWN = 20_000  # characters
 
 
 def download_for(name, parameters):
@@ -124,12 +125,17 @@ class Graph:
                     for process in self._processes:  # each writes its threads' stacks to its log, and ends
                         process.send_signal(signal.SIGABRT)
                         process.wait(30)
-                    pytest.fail(f"waited {WAIT_S} s in vain")
-                assert not any(process.poll() for process in self._processes), "a node failed"
+                    self._fail(f"waited {WAIT_S} s in vain")
+                if any(process.poll() for process in self._processes):
+                    self._fail("a node failed")
                 self._executor.spin_once(0.02)
             return value
         finally:
             self._deadline = outer
+
+    def _fail(self, cause):
+        """With the logs, since a graph that a module shares prints them only when its last test ends."""
+        pytest.fail("\n".join([cause, *(process.log.read_text()[-LOG_SHOWN:] for process in self._processes)]))
 
     def listen(self, kind, topic, qos=LATCHED):
         """A list that grows with the topic's messages."""

@@ -102,7 +102,7 @@ def test_a_transform_ages_while_the_map_is_paused(robot):
     assert ros.call(SetBool, "atres/pause_map", data=False).success
 
 
-def test_time_jumps_back_and_no_look_from_before_passes_for_a_new_one(robot):
+def test_time_jumps_back_and_no_frame_from_before_passes_for_a_new_one(robot):
     robot.until(Code.NONE)
     goal = robot.ros.send(object_id=robot.blue, observed_after=to_stamp(10**6))
     robot.ros.until(lambda: goal.feedback)

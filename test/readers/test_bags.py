@@ -177,7 +177,7 @@ def test_lidar_sweeps_fuse_without_smearing(record):
 
 def test_a_long_bag_is_bounded(record, monkeypatch):
     monkeypatch.setattr(bag_frames, "MAX_POINTS", 1000)
-    monkeypatch.setattr(bag, "MAX_SHOTS", 2)
+    monkeypatch.setattr(bag, "MAX_MESSAGES", 2)
     folder = record(driving(np.arange(10, 11.5, 0.03)) + sweeps("/sweeps") + camera_clouds())
     assert 300 < len(read(Bag(folder, "/sweeps")).points) <= 1000
     assert_follows_the_robot(read(Bag(folder, "/points")), STAMPS[::2])
