@@ -94,6 +94,7 @@ class RobotConfig(Group):
 class Config(Group):
     device: Device = "auto"
     checkpoint: str = ""
+    network_alone: bool = False  # the checkpoint's network replaces the default's scores, and does not join them
     places: str = ""  # a YAML file
     models: ModelsConfig = ModelsConfig()
     perception: PerceptionConfig = PerceptionConfig()

@@ -22,6 +22,7 @@ from atres_ros.scene.scene import NEW, Scene, SceneObject
 if TYPE_CHECKING:
     from atres_ros.mapping.search import Search
     from atres_ros.network.model import Network
+    from atres_ros.network.serving import Served
     from atres_ros.perception.perceiver import Perceiver
 
 SCENES_HELD, NAMES_HELD = 2, 256
@@ -121,7 +122,15 @@ class Engine:
             return Grounder(scene, names)
         from atres_ros.network.serving import NetworkGrounder
 
-        return NetworkGrounder(self.network, scene, names)
+        return NetworkGrounder(self._served, scene, names)
+
+    @cached_property
+    def _served(self) -> "Served":
+        from atres_ros.network.serving import Served
+
+        assert self.network
+        embedder = self.network.config.embedder
+        return Served(self.network, lambda text: self.perceiver.namer(embedder).phrase(text), self.config.network_alone)
 
     def _seeker(self, hooks: SearchHooks) -> Seeker:
         def search(scene: Scene, query: Query) -> Grounder:

@@ -1,4 +1,4 @@
-"""Train the 3D-ATRES network on a few labelled clouds, and score it beside the default pipeline.
+"""Train the 3D-ATRES network and its ablations, and score them beside the default pipeline.
 
 DATA holds `scans/SCAN.ply`, `masks/SCAN.npy` (each point's object id), `rooms/SCAN.json` (object lists) and
 `queries/SOURCE_SPLIT.jsonl` (rows of `scene`, `text` and `targets`). OUT keeps every result, so a stopped run goes on.
@@ -7,9 +7,9 @@ DATA holds `scans/SCAN.ply`, `masks/SCAN.npy` (each point's object id), `rooms/S
 import argparse
 import json
 import logging
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import combinations
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
@@ -21,91 +21,110 @@ from atres_ros.config import Config, DialogueConfig
 from atres_ros.evaluation.referring import evaluate
 from atres_ros.readers.cloud_files import read_ply
 from atres_ros.scene.archive import save_scene
-from atres_ros.scene.scene import Scene
 from atres_ros.training.config import load_config
 from atres_ros.training.run import train
-from atres_ros.training.sentences import generated
 
 SMALL = Path(__file__).parents[1] / "config/train/small.yaml"
-TRAINING, ONE = "scene00[01][0-9]_0?", "scene0005_00"
+TRAINING = tuple(f"scene{number:04}_00" for number in (0, 1, 2, 3, 6, 9, 10))
 TEST = ("scene0011_00", "scene0025_00", "scene0046_02")
-SENTENCES = {"people": ("scanrefer", "nr3d", "locate3d"), "templates": ("sr3d",)}
-CORRUPT = {"data.corrupt": 0.2}
-# Each one's folder of scans, and how it differs from small.yaml.
-VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
-    "full": ("labelled", {}),
-    "no_tr2": ("labelled", {"network.prompt": "sentence"}),
-    "no_nasa": ("labelled", {"loss.nasa": 0}),
-    "no_aap": ("labelled", {"loss.aap": False}),
-    "corrupt": ("labelled", CORRUPT),
-    "corrupt_no_aap": ("labelled", CORRUPT | {"loss.aap": False}),
-    "longer": ("labelled", {"optimizer.steps": 4000}),
-    "unlabelled": ("unlabelled", {"data.sentences": []}),
-    "one_room": ("one", {"data.augment": False, "data.generate": 100}),
+PEOPLE, TEMPLATES = ("scanrefer", "nr3d", "locate3d"), ("sr3d",)
+TEMPLATE_STRIDE = 4  # Sr3D words each fact several ways, so training takes a part of it
+UNLABELLED = {"data.scans": "perceived", "data.perceived": "", "data.lists": "", "data.sentences": ""}
+CORRUPT = {"data.corrupt": 0.6}
+# How each differs from small.yaml. All of one seed start from that seed's pretrained encoder.
+VARIANTS: dict[str, dict[str, Any]] = {
+    "full": {},
+    "unlabelled": UNLABELLED,
+    "corrupt": CORRUPT,
+    "corrupt_no_aap": CORRUPT | {"loss.aap": False},
+    "no_nasa": {"loss.nasa": 0},
+    "no_aap": {"loss.aap": False},
+    "no_tr2": {"network.prompt": "sentence"},
 }
+PATHS = {
+    "data.scans": "labelled",
+    "data.perceived": "perceived",
+    "data.lists": "lists",
+    "data.sentences": "training.json",
+    "data.cache": "cache",
+}
+NO_QUESTIONS = Config(dialogue=DialogueConfig(max_rounds=0))
 
 
 def convert(data: Path, out: Path) -> None:
-    """Into the layouts that `atres train` and `atres eval` read."""
-    training = [path.stem for path in sorted((data / "masks").glob(f"{TRAINING}.npy")) if path.stem not in TEST]
-    for folder, scans in (("labelled", training), ("truth", TEST), ("one", [ONE])):
-        (out / folder).mkdir(parents=True, exist_ok=True)
+    """Into the layouts that `atres train` and `atres eval` read. Scans that are already perceived are kept."""
+    for true, perceived, scans in (("labelled", "perceived", TRAINING), ("truth", "test", TEST)):
+        for folder in (true, perceived):
+            (out / folder).mkdir(parents=True, exist_ok=True)
         for scan in scans:
             listed, ids = api.scan(data / f"rooms/{scan}.json"), np.load(data / f"masks/{scan}.npy")
             objects = tuple(replace(o, indices=np.flatnonzero(ids == o.id)) for o in listed.objects if o.id in ids)
-            scene = replace(listed, objects=objects, cloud=read_ply(data / f"scans/{scan}.ply"))
-            save_scene(scene, out / f"{folder}/{scan}.atres")
-    for folder, scans in (("perceived", TEST), ("unlabelled", [scan for scan in training if scan.endswith("_00")])):
-        (out / folder).mkdir(exist_ok=True)
-        for scan in scans:
-            if not (path := out / f"{folder}/{scan}.atres").exists():
+            cloud = read_ply(data / f"scans/{scan}.ply")
+            save_scene(replace(listed, objects=objects, cloud=cloud), out / f"{true}/{scan}.atres")
+            if not (path := out / f"{perceived}/{scan}.atres").exists():
                 save_scene(api.scan(data / f"scans/{scan}.ply"), path)
-    everyone = [source for sources in SENTENCES.values() for source in sources]
-    for name, sources in SENTENCES.items():
-        (out / f"{name}.json").write_text(json.dumps(list(_rows(data, sources, "check", out / "truth"))))
-    rows = [row for split in ("train", "tune") for row in _rows(data, everyone, split, out / "labelled")]
-    (out / "training.json").write_text(json.dumps(rows))
+    fitted = ("train", "tune")
+    (out / "lists").mkdir(exist_ok=True)
+    for scan in {row["scene"] for row in _queries(data, (*PEOPLE, *TEMPLATES, "names"), fitted)}:
+        (out / f"lists/{scan}.json").write_bytes((data / f"rooms/{scan}.json").read_bytes())
+    files = {
+        "people": _rows(_queries(data, PEOPLE, ["check"]), [out / "truth"]),
+        "templates": _rows(_queries(data, TEMPLATES, ["check"]), [out / "truth"]),
+        "site": _rows(_queries(data, PEOPLE + TEMPLATES, fitted), [out / "labelled"]),
+        "training": _rows(
+            [*_queries(data, PEOPLE, fitted), *list(_queries(data, TEMPLATES, fitted))[::TEMPLATE_STRIDE]],
+            [out / "lists", out / "labelled"],
+        ),
+    }
+    for name, rows in files.items():
+        (out / f"{name}.json").write_text(json.dumps(list(rows)))
 
 
-def _rows(data: Path, sources: Any, split: str, scans: Path) -> Iterator[dict[str, Any]]:
-    """As ScanRefer's."""
-    labels = {path.stem: {o.id: o.label for o in api.scan(path).objects} for path in scans.iterdir()}
-    for path in (path for source in sources for path in (data / "queries").glob(f"{source}_{split}.jsonl")):
-        for row in map(json.loads, path.read_text().splitlines()):
-            scan, target = row["scene"], row["targets"][0]
-            if name := labels.get(scan, {}).get(target):
-                yield {"scene_id": scan, "object_id": target, "object_name": name, "description": row["text"]}
+def _queries(data: Path, sources: Iterable[str], splits: Iterable[str]) -> Iterator[dict[str, Any]]:
+    for path in (data / f"queries/{source}_{split}.jsonl" for source in sources for split in splits):
+        yield from map(json.loads, path.read_text().splitlines() if path.exists() else ())
+
+
+def _rows(queries: Iterable[dict[str, Any]], folders: list[Path]) -> Iterator[dict[str, Any]]:
+    """As ScanRefer's, for the targets that the folders' scenes hold. A later folder's scene replaces an earlier's."""
+    labels = {path.stem: {o.id: o.label for o in api.scan(path).objects} for each in folders for path in each.iterdir()}
+    for row in queries:
+        scan, target = row["scene"], row["targets"][0]
+        if name := labels.get(scan, {}).get(target):
+            yield {"scene_id": scan, "object_id": target, "object_name": name, "description": row["text"]}
+
+
+def trained(name: str, seed: int, changes: dict[str, Any], out: Path) -> dict[str, float]:
+    """Its validation on held-out scenes, and its processor time."""
+    if not (path := out / f"{name}_{seed}_training.json").exists():
+        changes = {"seed": seed, "data.seed": 0, "run.validate_every": 10**6} | PATHS | changes
+        changes |= {key: changes[key] and str(out / changes[key]) for key in PATHS}
+        start, figures = time.process_time(), train(load_config(SMALL).changed(changes), out / f"{name}_{seed}")
+        figures = {f"held out {key}": value for key, value in figures.items()}
+        path.write_text(json.dumps(figures | {"training seconds": time.process_time() - start}))
+    return json.loads(path.read_text())
 
 
 def measure(variant: str, seed: int, out: Path) -> dict[str, float]:
-    figures, folder = {}, out / f"{variant}_{seed}"
+    def scored(name: str, config: Config, file: str, truth: str, scenes: str | None) -> dict[str, float]:
+        report = evaluate(out / f"{file}.json", out / truth, out / scenes if scenes else None, config)
+        return {f"{name} {key}": value for key, value in report.splits["overall"].items()}
+
+    figures, config = {}, NO_QUESTIONS
     if variant != "default":
-        scans, changes = VARIANTS[variant]
-        data = {"scans": str(out / scans), "sentences": str(out / "training.json"), "skip_missing_scans": True}
-        changes = {f"data.{name}": value for name, value in data.items()} | {"data.held_out": 0} | changes
-        figures = train(load_config(SMALL).changed({"seed": seed, "run.validate_every": 10**6} | changes), folder)
-    config = Config(checkpoint=str(folder) if figures else "", dialogue=DialogueConfig(max_rounds=0))
-    if variant == "one_room":
-        return figures | contrast(api.scan(out / f"one/{ONE}.atres"), config)
-    if variant in ("default", "unlabelled"):  # this network has seen these rooms, but not their sentences or labels
-        scores = evaluate(out / "training.json", out / "labelled", out / "unlabelled", config).splits["overall"]
-        figures |= {f"own site {key}": value for key, value in scores.items()}
-    for name in SENTENCES:
-        scores = evaluate(out / f"{name}.json", out / "truth", out / "perceived", config).splits["overall"]
-        among_true = evaluate(out / f"{name}.json", out / "truth", None, config).splits["overall"]
-        figures |= {f"{name} {key}": value for key, value in scores.items()}
-        figures[f"{name} among true"] = among_true["box_acc@0.5"]
+        encoder = trained("encoder", seed, UNLABELLED | {"relations.steps": 0, "optimizer.steps": 0}, out)
+        start = {"pretraining.steps": 0, "optimizer.start_from": str(out / f"encoder_{seed}")}
+        figures = trained(variant, seed, start | VARIANTS[variant], out)
+        figures["pretraining seconds"] = encoder["training seconds"]
+        config = config.changed({"checkpoint": str(out / f"{variant}_{seed}"), "network_alone": True})
+    if variant in ("default", "unlabelled"):  # that network has seen these rooms, but not their sentences or labels
+        figures |= scored("own site", config, "site", "labelled", "perceived")
+    figures |= scored("people", config, "people", "truth", "test")
+    if variant == "full":
+        figures |= scored("joined people", config.changed({"network_alone": False}), "people", "truth", "test")
+    if variant in ("default", "full"):
+        figures |= scored("templates", config, "templates", "truth", "test")
     return figures
-
-
-def contrast(scene: Scene, config: Config) -> dict[str, float]:
-    """With one sentence for each object: its mask's IoU with the truth, and with the other sentences' masks."""
-    said = {ids[0]: text for text, ids in generated(scene, 100, np.random.default_rng(1)).items() if len(ids) == 1}
-    masks = {n: set(api.segment(scene, text, config).tolist()) for n, text in said.items()}
-    true = {item.id: set(np.asarray(item.indices).tolist()) for item in scene.objects}
-    own = [len(mask & true[n]) / len(mask | true[n]) for n, mask in masks.items()]
-    between = [len(a & b) / max(len(a | b), 1) for a, b in combinations(masks.values(), 2)]
-    return {"objects": len(own), "iou_with_truth": fmean(own), "iou_between": fmean(between), "most": max(between)}
 
 
 def main() -> None:
@@ -126,7 +145,8 @@ def main() -> None:
             runs.append(json.loads(path.read_text()))
         for name in runs[0]:
             values = [run[name] for run in runs]
-            print(f"{variant:16}{name:36}{fmean(values):8.3f}" + (f" ± {stdev(values):.3f}" if runs[1:] else ""))
+            spread = f" ± {stdev(values):.3f}" if runs[1:] else ""
+            print(f"{variant:16}{name:40}{fmean(values):8.3f}{spread}", flush=True)
 
 
 if __name__ == "__main__":

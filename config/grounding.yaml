@@ -6,6 +6,7 @@
     autostart: true          # configure and activate at once; false leaves that to a lifecycle manager
     device: auto             # auto, cpu or cuda
     checkpoint: ""           # a folder that `atres train` wrote: the 3D-ATRES network, or the learned dialogue
+    network_alone: false     # true has that network's scores replace the default's, and not join them
     scene: ""                # serve this SCENE, such as a saved .atres or an object list, in place of a sensor
     map_file: ""             # an .atres file that the live map is loaded from at the start, and saved to as it changes
     places: ""               # a YAML file of named places, as polygons in the map's frame; empty infers the rooms

@@ -17,7 +17,7 @@ def run(args: Namespace, config: Config) -> int:
         raise InputError(f"--seed must be 0 or more (got {args.seed})")
     if rooms < (least := 0 if args.scenes else 1):
         raise InputError(f"--rooms must be {least} or more (got {rooms})")
-    rows = generate(args.out, args.scenes, rooms, args.seed, Reworder(config.language) if args.reword else None)
+    rows = generate(args.out, args.scenes, rooms, args.seed, Reworder(config.language) if args.reword else None, config)
     for name, value in statistics(rows).items():
         print(f"{name:<36}{value:>9{'.2f' if isinstance(value, float) else 'd'}}")
     return 0

@@ -4,7 +4,6 @@ import json
 from argparse import Namespace
 
 from atres_ros.config import Config
-from atres_ros.errors import InputError
 from atres_ros.learning.train_config import load_train_config
 from atres_ros.training.config import is_for_network, load_config
 
@@ -17,11 +16,12 @@ def run(args: Namespace, config: Config) -> int:
 
         figures = train_network(network, args.out, config)
     else:
-        dialogue = load_train_config(args.config).changed({"data.file": str(args.data[-1])} if args.data else {})
-        if len(args.data) > 1:
-            raise InputError("the dialogue trains on one file of rows; give --data once")
-        from atres_ros.learning.training import train
+        dialogue = load_train_config(args.config).with_data(args.data)
+        from atres_ros.learning.training import prepare, train
+        from atres_ros.models.checkpoint import check_destination
 
-        figures = train(dialogue, args.out, config.device)
-    print(json.dumps(figures))
+        check_destination(args.out.expanduser())
+        figures = train(dialogue, args.out, config.device, prepare(dialogue.data, config))
+    if figures:  # under a launcher, only the first process has them
+        print(json.dumps(figures))
     return 0

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from atres_ros.datasets.pictured import Words, pictured_attributes
 from atres_ros.dialogue.wording import is_group, one
 from atres_ros.grounding.colors import color_fit, color_name
 from atres_ros.grounding.grounder import Grounder
@@ -14,6 +15,7 @@ from atres_ros.grounding.viewer import Viewer
 from atres_ros.language.nouns import UNNAMED, is_name_of, kinship, singular
 
 NEXT_TO_M, TOUCHING_M, CORNER_M = 0.5, 0.1, 0.5
+SURE = 0.5  # the confidence from which an object is spoken of by its label
 CLEAR_LEAD_M = 0.3  # by which the closest or the farthest must beat the next
 CLEAR_RATIO = 1.3  # by which the large or the tall ones must beat the rest
 
@@ -33,15 +35,16 @@ class ObjectClass:
     relations: tuple[Fact, ...]
 
 
-def repeated_classes(grounder: Grounder) -> Iterator[ObjectClass]:
+def repeated_classes(grounder: Grounder, words: Words | None = None) -> Iterator[ObjectClass]:
     """The multi-object filter: only a class with several objects can be ambiguous."""
-    return object_classes(grounder, least=2)
+    return object_classes(grounder, 2, words)
 
 
-def object_classes(grounder: Grounder, least: int = 1) -> Iterator[ObjectClass]:
+def object_classes(grounder: Grounder, least: int = 1, words: Words | None = None) -> Iterator[ObjectClass]:
+    """With `words`, a perceived scene's objects also get the attributes that their pictures show."""
     layout, objects = grounder.layout, grounder.scene.objects
     ids, labels = np.array([item.id for item in objects], int), np.array(layout.labels, str)
-    known = np.array([item.confidence > 0.5 and item.label not in UNNAMED for item in objects], bool)
+    known = np.array([item.confidence > SURE and item.is_whole and item.label not in UNNAMED for item in objects], bool)
     known &= ~layout.is_structure
     nouns = sorted(set(labels[known].tolist()))
 
@@ -52,11 +55,15 @@ def object_classes(grounder: Grounder, least: int = 1) -> Iterator[ObjectClass]:
     for noun, rows in named.items():
         if len(rows) >= least and singular(noun) == noun:
             others = {other: named[other] for other in nouns if kinship(noun, other) == "none"}
+            attributes = facts(_attributes(layout, rows))
+            if words and grounder.scene.is_perceived:
+                shown = pictured_attributes(noun, np.array([objects[n].embedding for n in rows]), words)
+                attributes += facts((word, rows[holds]) for word, holds in shown)
             yield ObjectClass(
                 noun,
                 frozenset(ids[rows].tolist()),
                 tuple(ids[rows[labels[rows] == noun]].tolist()),
-                facts(_attributes(layout, rows)),
+                attributes,
                 facts(_relations(layout, rows, others)),
             )
 

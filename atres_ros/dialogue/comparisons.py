@@ -60,6 +60,12 @@ def comparisons(candidates: Candidates, kind: np.ndarray) -> Iterator[Trait]:
                 yield replace(trait, ease=0.7 * trait.ease) if doubtful else trait
 
 
+def comparison_groups(candidates: Candidates, kind: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Whom a person may count among: all of the kind, and then those of them that fit the sentence, if they differ."""
+    fitting = np.intersect1d(kind, candidates.plausible)
+    return (kind, fitting) if 1 < len(fitting) < len(kind) else (kind,)
+
+
 class _Comparer:
     def __init__(self, candidates: Candidates, kind: np.ndarray) -> None:
         self._candidates, self._layout, self._rows = candidates, candidates.grounder.layout, candidates.rows
@@ -136,13 +142,9 @@ class _Comparer:
         return sorted((view for view in views if is_clear(view[1])), key=lambda view: -view[2])
 
     def _order(self, measure: np.ndarray) -> Order:
-        """Least first, in units of a difference that a person just notices.
-
-        A person may count among all of the kind, or among those that fit the sentence. Where that matters, it is a
-        borderline.
-        """
-        chances, fitting = [], np.intersect1d(self._kind, self._candidates.plausible)
-        for group in (self._kind, fitting) if 1 < len(fitting) < len(self._kind) else (self._kind,):
+        """Least first, in units of a difference that a person just notices. Where the groups differ, it is a mean."""
+        chances = []
+        for group in comparison_groups(self._candidates, self._kind):
             other = np.arange(len(measure))[:, None] != group
             ahead = np.clip(sigmoid(measure[:, None] - measure[group]), 1e-4, 1 - 1e-4)
             before, after = ahead * other, (1 - ahead) * other

@@ -49,7 +49,12 @@ class Dialogue:
             check_length(text)
             if only_cancels(text):
                 raise NotUnderstoodError("the sentence names no object, and no question is open to cancel")
-            reading, is_doubted = read() if read else (References(grounder).read(text, config.language), False)
+            try:
+                reading, is_doubted = read() if read else (References(grounder).read(text, config.language), False)
+            except NotUnderstoodError:
+                if (guess := grounder.unparsed(text)) is None:
+                    raise
+                reading, is_doubted = guess, True
             self._must_confirm |= is_doubted
         except NotUnderstoodError as error:
             self.result = Result("not_found", f"I did not understand: {error}.", rounds=rounds, understood=False)

@@ -23,7 +23,7 @@ class Overlay:
 
     def __init__(self, scene: Scene, pose: np.ndarray, nearest: np.ndarray | None) -> None:
         """`nearest` is each vertex's point in the scene's cloud, or -1; None when there are no masks to compare."""
-        self.scene, self._pose, self._nearest = scene, pose, nearest
+        self.scene, self.pose, self._nearest = scene, pose, nearest
 
     @classmethod
     def of_truth(cls, truth: Truth) -> "Overlay":
@@ -53,7 +53,7 @@ class Overlay:
 
     def boxes(self, ids: Sequence[int]) -> np.ndarray:
         """(K, 2, 3) low and high corners."""
-        extents = [transform(self._pose, self.scene.extent(self.scene.object(n))) for n in ids]
+        extents = [transform(self.pose, self.scene.extent(self.scene.object(n))) for n in ids]
         return np.reshape([(extent.min(0), extent.max(0)) for extent in extents], (-1, 2, 3))
 
     def mask(self, ids: Sequence[int]) -> np.ndarray | None:

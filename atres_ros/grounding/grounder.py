@@ -48,6 +48,9 @@ class Scored:
     leeway: float = 0.0  # how far a doubtful name is overlooked when candidates are compared with each other
     elsewhere: np.ndarray | None = None  # the candidates that are not in the mention's room, where another is
     learned: bool = False  # a network scored the sentence as a whole, so there is no evidence by constraint
+    network: np.ndarray | None = (
+        None  # (N, 2) where a network joined in: its own chance, and the log odds that it added
+    )
 
     @property
     def rows(self) -> np.ndarray:
@@ -94,6 +97,10 @@ class Grounder:
         if reading.verb and (fits := passing(scored, self.layout)).any():
             scored.log_odds += UNTRUE * ~fits
         return scored
+
+    def unparsed(self, sentence: str) -> Reading | None:
+        """A reading for a sentence that the readers did not understand. Only a trained network gives one."""
+        return None
 
     def score(self, reading: Reading, among: Named | None = None, eye: np.ndarray | None = None) -> Scored:
         """When the reading answers a question, `among` gives the candidates, and `eye` the question's viewpoint."""

@@ -32,6 +32,9 @@ def reasons(grounder: Grounder, mention: Mention, scored: Scored, candidate: int
     own_id, by_name = objects[scored.rows[candidate]].id, float(scored.named.log_odds[candidate])
     slot, text = ("network", "the network's score") if scored.learned else ("name", mention.name)
     found = [Reason(own_id, "class", slot, mention.name, text, round(math.exp(by_name), 3), round(by_name, 3))]
+    if scored.network is not None:
+        chance, added = scored.network[candidate].round(3).tolist()
+        found.append(Reason(own_id, "class", "network", mention.name, "the network's score", chance, added))
     for evidence in scored.evidence:
         constraint, holds = evidence.constraint, float(evidence.holds(weights)[candidate])
         rows = evidence.referent_rows(candidate, weights)

@@ -1,1 +1,1 @@
-"""Generated data, the networks that learn from it, and their checkpoints."""
+"""The learned dialogue of the AmbiRefer3D paper: its generated data, its network and its training."""

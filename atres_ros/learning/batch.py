@@ -23,6 +23,7 @@ class Batch:
     constraints: Tensor  # (B, K, TOKENS)
     landmarks: Tensor  # (B, K, LANDMARK_WIDTH)
     objects: Tensor  # (M, OBJECT_WIDTH)
+    embeddings: Tensor  # (M, D): zeros for a candidate with none; D is 0 when none has one
     pairs: Tensor  # (M, K, PAIR_WIDTH)
     owner: Tensor  # (M,) each candidate's round
     shares: Tensor  # (B, M) the belief, within a round's current set; 0 outside it
@@ -52,17 +53,19 @@ def collate(
     pairs = np.zeros((starts[-1], most, PAIR_WIDTH), np.float32)
     shares, anchor = np.zeros((2, len(given), starts[-1]), np.float32)
     cues = np.zeros((len(given), CUES), np.float32)
+    embeddings = np.zeros((starts[-1], max(f.embeddings.shape[1] for f in given)), np.float32)
     for b, (one, f) in enumerate(zip(rounds, given, strict=True)):
         count, current = len(f.constraints), one.current
         words[b, : len(f.words)] = [vocabulary.get(word, 0) for word in f.words]
         constraints[b, :count].flat[:] = list(map(vocabulary.get, chain.from_iterable(f.constraints), repeat(0)))
         landmarks[b, :count], pairs[starts[b] : starts[b + 1], :count] = f.landmarks, f.pairs
+        embeddings[starts[b] : starts[b + 1], : f.embeddings.shape[1]] = f.embeddings
         shares[b, starts[b] + current] = share = one.shares
         chosen = current if choice == "mean" else current[:1] if choice == "highest" else rng.choice(current, 1)
         anchor[b, starts[b] + chosen] = 1 / len(chosen)
         cues[b] = share[0], share[1:2].sum(), entr(share).sum(), np.log(len(current))
     objects, owner = np.concatenate([f.objects for f in given]), np.repeat(np.arange(len(given)), np.diff(starts))
-    arrays = words, constraints, landmarks, objects, pairs, owner, shares, anchor, cues
+    arrays = words, constraints, landmarks, objects, embeddings, pairs, owner, shares, anchor, cues
     return Batch(*(torch.as_tensor(array, device=device) for array in arrays))
 
 

@@ -24,7 +24,7 @@ def _mlp(inputs: int, width: int, outputs: int) -> nn.Sequential:
 
 
 class DialogueNetwork(nn.Module):
-    def __init__(self, words: int, width: int) -> None:
+    def __init__(self, words: int, width: int, embedding_width: int = 0) -> None:
         super().__init__()
         self.text = nn.EmbeddingBag(words + 1, width, padding_idx=0)
         self.tokens = nn.EmbeddingBag(words + 1, width, mode="sum", padding_idx=0)
@@ -43,9 +43,13 @@ class DialogueNetwork(nn.Module):
         self.stop_head = _mlp(width + CUES, width, 1)
         nn.init.normal_(self.text.weight, std=0.05)
         nn.init.normal_(self.tokens.weight, std=0.4)
+        if embedding_width:
+            self.appearance = nn.Linear(embedding_width, width, bias=False)
 
     def encode(self, batch: Batch) -> Encoded:
         text, objects = self.text(batch.words), self.object(batch.objects)
+        if batch.embeddings.numel():
+            objects = objects + self.appearance(batch.embeddings)
         return Encoded(batch, text, self.state(torch.cat([batch.shares @ objects, text, batch.cues], -1)), objects)
 
     def select(self, encoded: Encoded, inventory: Tensor) -> Tensor:

@@ -1,11 +1,11 @@
-"""What the dialogue network sees: words, colours and geometry. Whether a trait holds is left for it to learn."""
+"""What the dialogue network sees: words, appearance and geometry. Whether a trait holds is left for it to learn."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from atres_ros.dialogue.comparisons import bearings
+from atres_ros.dialogue.comparisons import bearings, comparison_groups
 from atres_ros.dialogue.policy import State
 from atres_ros.dialogue.traits import Trait
 from atres_ros.grounding.colors import lightness_chroma_hue
@@ -23,6 +23,7 @@ class Features:
 
     words: list[str]
     objects: np.ndarray  # (N, OBJECT_WIDTH)
+    embeddings: np.ndarray  # (N, D): each one's appearance, less the mean of its namesakes'; D is 0 when it has none
     constraints: list[tuple[str, ...]]  # K times TOKENS words
     landmarks: np.ndarray  # (K, LANDMARK_WIDTH); zeros for a constraint with none
     pairs: np.ndarray  # (N, K, PAIR_WIDTH): each candidate against each constraint's landmark and value
@@ -35,10 +36,10 @@ def tokens(trait: Trait) -> tuple[str, ...]:
     return f"type={constraint.type}", f"slot={constraint.slot}", f"value={value}", f"rank={constraint.rank}"
 
 
-def features(state: State, traits: Sequence[Trait]) -> Features:
-    plausible = state.candidates.plausible
-    # A person compares among all that bear the name, or among those that fit the whole sentence.
-    groups = np.union1d(state.namesakes, plausible), plausible
+def features(state: State, traits: Sequence[Trait], embedder: str = "") -> Features:
+    """The objects' embeddings are taken if `embedder` made them."""
+    counted = comparison_groups(state.candidates, state.namesakes)
+    groups = counted[0], counted[-1]
     marks = {mark: _against(state, mark, groups) for mark in {trait.landmark for trait in traits}}
     pairs = np.zeros((len(state.prior.rows), len(traits), PAIR_WIDTH), np.float32)
     landmarks = np.zeros((len(traits), LANDMARK_WIDTH), np.float32)
@@ -52,7 +53,17 @@ def features(state: State, traits: Sequence[Trait]) -> Features:
             height, confidence = layout.low[n, 2] - layout.room_low[2], layout.scene.objects[n].confidence
             landmarks[k] = [1, confidence, np.tanh(height), *np.tanh(np.sort(layout.size[n]))]
     objects = _objects(state, groups).astype(np.float32)
-    return Features(words_of(state.sentence), objects, [tokens(trait) for trait in traits], landmarks, pairs)
+    embeddings, constraints = _embeddings(state, embedder), [tokens(trait) for trait in traits]
+    return Features(words_of(state.sentence), objects, embeddings, constraints, landmarks, pairs)
+
+
+def _embeddings(state: State, embedder: str) -> np.ndarray:
+    """What like objects share says nothing about which is meant, so it is taken out."""
+    scene, rows = state.grounder.scene, state.prior.rows
+    if not embedder or scene.embedder != embedder:
+        return np.zeros((len(rows), 0), np.float32)
+    embeddings = np.array([scene.objects[n].embedding for n in rows], np.float32)
+    return embeddings - embeddings[state.namesakes].mean(0)
 
 
 def _objects(state: State, groups: Sequence[np.ndarray]) -> np.ndarray:
@@ -97,10 +108,9 @@ def _against(state: State, mark: int | None, groups: Sequence[np.ndarray]) -> np
 
 def _margins(measure: np.ndarray, group: np.ndarray) -> np.ndarray:
     """(N, 4): each one's lead over the two least and the two greatest of the group's others, from -1 to 1."""
-    leads = measure[:, None] - measure[group]
-    itself = np.arange(len(measure))[:, None] == group
-    ends = [
-        sign * np.sort(np.pad(np.where(itself, np.inf, sign * leads), ((0, 0), (0, 1)), constant_values=np.inf))[:, :2]
-        for sign in (-1, 1)
-    ]
+    ends = []
+    for sign in (1, -1):
+        three = group[np.argsort(sign * measure[group], kind="stable")[:3]]  # one of them may be the object itself
+        others = np.where(np.arange(len(measure))[:, None] == three, np.inf, sign * (measure[three] - measure[:, None]))
+        ends.append(-sign * np.sort(np.pad(others, ((0, 0), (0, 1)), constant_values=np.inf))[:, :2])
     return np.tanh(np.hstack(ends))

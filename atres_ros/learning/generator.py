@@ -8,13 +8,14 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
+from atres_ros.config import Config
 from atres_ros.datasets.rooms import make_room
 from atres_ros.datasets.scene_graph import repeated_classes
 from atres_ros.errors import InputError, one_line
 from atres_ros.learning.ablation import Description, describe
 from atres_ros.learning.clarifications import clarify
 from atres_ros.learning.dialogue_data import Clarification, DialogueRow, write_dialogues
-from atres_ros.learning.listener import SUFFIXES, Listener, positions
+from atres_ros.learning.listener import SUFFIXES, Listener, listeners, positions
 from atres_ros.learning.rewording import Reworder
 from atres_ros.scene.files import writing
 from atres_ros.scene.object_list import object_list
@@ -23,7 +24,12 @@ FILE = "dialogues.jsonl"
 
 
 def generate(
-    out: Path, scenes: Sequence[Path] = (), rooms: int = 0, seed: int = 0, reworder: Reworder | None = None
+    out: Path,
+    scenes: Sequence[Path] = (),
+    rooms: int = 0,
+    seed: int = 0,
+    reworder: Reworder | None = None,
+    config: Config | None = None,
 ) -> list[DialogueRow]:
     """Write `out/dialogues.jsonl` for `scenes`, which are files or folders of them, and for `rooms` made-up ones."""
     paths = [path.resolve() for scene in scenes for path in _scene_files(scene.expanduser())]
@@ -33,7 +39,8 @@ def generate(
         raise InputError(f"{out}: cannot make the folder: {one_line(error)}") from error
     paths += [_write_room(out.resolve() / "rooms", seed, number) for number in range(rooms)]
     progress = tqdm(dict.fromkeys(paths), "generating", unit="room", delay=2, disable=None)
-    rows = [row for path in progress for row in dialogues_in(path, seed, reworder)]
+    listener = listeners(config or Config())
+    rows = [row for path in progress for row in dialogues_in(path, listener(path), seed, reworder)]
     if not rows:
         raise InputError(f"{paths[0] if len(paths) == 1 else 'the scenes'}: no two like objects that can be told apart")
     for number, row in enumerate(rows):
@@ -42,14 +49,14 @@ def generate(
     return rows
 
 
-def dialogues_in(path: Path, seed: int, reworder: Reworder | None = None) -> Iterator[DialogueRow]:
+def dialogues_in(path: Path, listener: Listener, seed: int, reworder: Reworder | None = None) -> Iterator[DialogueRow]:
     """They depend on the seed and on this scene, and not on which others are generated with it."""
-    listener, rng = Listener(path), np.random.default_rng([seed, zlib.crc32(path.stem.encode())])
+    rng = np.random.default_rng([seed, zlib.crc32(path.stem.encode())])
 
     def worded(description: Description) -> str:
         return reworder.reword(description.text, listener) if reworder else description.text
 
-    for of in repeated_classes(listener.grounder):
+    for of in repeated_classes(listener.grounder, listener.words):
         for target in of.targets:
             if (full := describe(of, target, rng)) is None:
                 continue

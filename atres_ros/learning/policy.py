@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from atres_ros.config import Device
 from atres_ros.dialogue.policy import Policy, State
@@ -28,10 +28,12 @@ class DialogueModel(BaseModel):
     network: NetworkConfig
     loss: LossConfig  # a head whose weight was 0 has learned nothing, and is never used
     vocabulary: list[str]
+    embedder: str = ""  # whose embeddings it was trained on, if any
+    embedding_width: int = Field(default=0, ge=0, le=2**14)
     validation: dict[str, float] = {}
 
     def build(self) -> DialogueNetwork:
-        return DialogueNetwork(len(self.vocabulary), self.network.width)
+        return DialogueNetwork(len(self.vocabulary), self.network.width, self.embedding_width)
 
     def indices(self) -> dict[str, int]:
         return {word: n for n, word in enumerate(self.vocabulary, 1)}
@@ -100,7 +102,7 @@ class LearnedPolicy(Policy):
         """A kind of constraint that the training data lacked is never asked."""
         if state not in self._inventories:
             traits = [trait for trait in state.traits if all(word in self._vocabulary for word in tokens(trait))]
-            self._inventories[state] = _Inventory(traits, features(state, traits))
+            self._inventories[state] = _Inventory(traits, features(state, traits, self.model.embedder))
         return self._inventories[state]
 
     def _encode(self, state: State) -> Encoded:

@@ -12,12 +12,13 @@ import numpy as np
 from scipy.special import softmax
 from tqdm import tqdm
 
+from atres_ros.config import Config
 from atres_ros.dialogue.policy import State
 from atres_ros.grounding.belief import Belief
 from atres_ros.learning.clarifications import FITS, agreement, clarify, find_trait
 from atres_ros.learning.dialogue_data import DialogueRow
 from atres_ros.learning.features import Features, features
-from atres_ros.learning.listener import Listener, positions
+from atres_ros.learning.listener import listeners, positions
 
 PRUNED = 0.02  # the likelihood of a filtered candidate: out of the set, yet later replies can bring it back
 
@@ -54,20 +55,23 @@ def filtered(compatibility: np.ndarray, alpha: float) -> np.ndarray:
     return np.log(np.r_[np.where(compatibility >= alpha, compatibility, min(PRUNED, alpha)), 0.5])
 
 
-def rounds_by_room(rows: Sequence[DialogueRow]) -> dict[str, list[LabelledRound]]:
+def rounds_by_room(rows: Sequence[DialogueRow], config: Config, embedder: str = "") -> dict[str, list[LabelledRound]]:
     """ScanNet's scans of one room, `scene0011_00` and `scene0011_01`, count as one."""
     by_scene: dict[Path, list[DialogueRow]] = defaultdict(list)
     for row in rows:
         by_scene[row.scene].append(row)
     rooms: dict[str, list[LabelledRound]] = defaultdict(list)
-    used = 0
+    used, listener_in = 0, listeners(config)
     for path, group in tqdm(by_scene.items(), "grounding", unit="room", delay=2, disable=None):
-        listener, seen = Listener(path), dict[State, tuple[Features, np.ndarray]]()
+        listener, seen = listener_in(path), dict[State, tuple[Features, np.ndarray]]()
         for row in group:
             if (state := listener.hear(row.text)) is None or not state.traits:
                 continue
             if state not in seen:
-                seen[state] = features(state, state.traits), np.array([t.holds for t in state.traits], np.float32).T
+                seen[state] = (
+                    features(state, state.traits, embedder),
+                    np.array([t.holds for t in state.traits], np.float32).T,
+                )
             if rounds := list(_rounds(row, state, *seen[state])):
                 rooms[re.sub(r"(scene\d{4})_\d\d\.\w+$", r"\1", str(path))] += rounds
                 used += 1

@@ -1,12 +1,13 @@
 """The settings of `atres train`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import Field, model_validator
 
 from atres_ros.config import Group
+from atres_ros.errors import InputError
 from atres_ros.scene.files import read_yaml, reading
 
 TargetChoice = Literal["highest", "random", "mean"]
@@ -14,9 +15,18 @@ TargetChoice = Literal["highest", "random", "mean"]
 
 class DataConfig(Group):
     file: str = ""  # a dialogues.jsonl; empty generates `rooms` rooms from `seed`
-    rooms: int = Field(default=100, ge=2)
+    scenes: str = ""  # a folder of saved scenes and object lists, to generate dialogues for beside the rooms
+    rooms: int = Field(default=100, ge=0)
     seed: int = Field(default=1000, ge=0)
     held_out: float = Field(default=0.1, gt=0, lt=1)  # the share of rooms
+
+    @model_validator(mode="after")
+    def _one_source(self) -> "DataConfig":
+        if self.file and self.scenes:
+            raise ValueError("give file or scenes, not both; `atres generate` writes one file for any scenes")
+        if not (self.file or self.scenes) and self.rooms < 2:
+            raise ValueError("rooms must be 2 or more, since one is held out")
+        return self
 
 
 class NetworkConfig(Group):
@@ -57,7 +67,17 @@ class TrainConfig(Group):
     optimizer: OptimizerConfig = OptimizerConfig()
 
     def placed(self, folder: Path) -> "TrainConfig":
-        return self.changed({"data.file": self.data.file and str(folder / Path(self.data.file).expanduser())})
+        given = {"data.file": self.data.file, "data.scenes": self.data.scenes}
+        return self.changed({name: path and str(folder / Path(path).expanduser()) for name, path in given.items()})
+
+    def with_data(self, paths: Sequence[Path]) -> "TrainConfig":
+        """A folder takes the place of its scenes, and a file that of its rows."""
+        if len(paths) > 1:
+            raise InputError("the dialogue trains on one file of rows, or one folder of scenes; give --data once")
+        if not paths:
+            return self
+        is_folder = paths[0].expanduser().is_dir()
+        return self.changed({"data.scenes": str(paths[0]) * is_folder, "data.file": str(paths[0]) * (not is_folder)})
 
 
 def load_train_config(path: str | Path) -> TrainConfig:

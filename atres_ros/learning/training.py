@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
-from atres_ros.config import Device
+from atres_ros.config import Config, Device
 from atres_ros.errors import InputError
 from atres_ros.learning.batch import Batch, Labels, collate, label
 from atres_ros.learning.dialogue_data import read_dialogues
@@ -27,6 +27,7 @@ from atres_ros.models.device import choose_device
 
 LEAST_USES = 5  # of a word, for it to be in the vocabulary
 WARM_UP = 0.05  # of the steps
+MAX_GRADIENT = 2.0
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +36,7 @@ log = logging.getLogger(__name__)
 class Split:
     training: list[LabelledRound]
     held_out: list[LabelledRound]
+    embedder: str = ""  # of the rounds that have embeddings
 
 
 def train(config: TrainConfig, out: str | Path, device: Device = "auto", data: Split | None = None) -> dict[str, float]:
@@ -48,15 +50,23 @@ def train(config: TrainConfig, out: str | Path, device: Device = "auto", data: S
     return model.validation
 
 
-def prepare(config: DataConfig) -> Split:
+def prepare(config: DataConfig, core: Config | None = None) -> Split:
+    """`core` gives the models that perceived scenes are read with."""
+    core, scenes = core or Config(), [Path(config.scenes)] if config.scenes else []
     with tempfile.TemporaryDirectory(prefix="atres-") as folder:
-        rows = read_dialogues(config.file) if config.file else generate(Path(folder), (), config.rooms, config.seed)
-        rooms = list(rounds_by_room(rows).values())
+        rows = (
+            read_dialogues(config.file)
+            if config.file
+            else generate(Path(folder), scenes, config.rooms, config.seed, config=core)
+        )
+        rooms = list(rounds_by_room(rows, core, core.models.embedder).values())
     if len(rooms) < 2:
-        raise InputError(f"{config.file or 'data.rooms'}: has usable rows in {len(rooms)} rooms; 2 are the least")
+        source = config.file or config.scenes or "data.rooms"
+        raise InputError(f"{source}: has usable rows in {len(rooms)} rooms; 2 are the least")
     order = np.random.default_rng(config.seed).permutation(len(rooms))
     held = min(math.ceil(config.held_out * len(rooms)), len(rooms) - 1)
-    data = Split(*([one for n in part for one in rooms[n]] for part in (order[held:], order[:held])))
+    training, held_out = ([one for n in part for one in rooms[n]] for part in (order[held:], order[:held]))
+    data = Split(training, held_out, core.models.embedder)
     log.info("training on %d rounds in %d rooms, with %d rooms held out", len(data.training), len(rooms) - held, held)
     return data
 
@@ -68,7 +78,14 @@ class _Trainer:
         words = Counter(word for f in sentences for word in f.words)
         vocabulary = {word for word in words if words[word] >= LEAST_USES}
         vocabulary |= {word for f in sentences for parts in f.constraints for word in parts}
-        self._model = DialogueModel(network=config.network, loss=config.loss, vocabulary=sorted(vocabulary))
+        width = max(one.features.embeddings.shape[1] for one in (*self._data.training, *self._data.held_out))
+        self._model = DialogueModel(
+            network=config.network,
+            loss=config.loss,
+            vocabulary=sorted(vocabulary),
+            embedder=self._data.embedder if width else "",
+            embedding_width=width,
+        )
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(config.seed)
             self._network = self._model.build().to(device)
@@ -90,7 +107,7 @@ class _Trainer:
             for batch, labels in tqdm(batches, name, steps, leave=False, disable=None):
                 optimizer.zero_grad()
                 total_loss(predict(network, batch, labels), batch.shares > 0, labels, self._config.loss).backward()
-                torch.nn.utils.clip_grad_norm_(network.parameters(), 2.0, foreach=True)
+                torch.nn.utils.clip_grad_norm_(network.parameters(), MAX_GRADIENT, foreach=True)
                 optimizer.step()
                 schedule.step()
             figures = self._validate()

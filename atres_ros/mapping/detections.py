@@ -14,13 +14,14 @@ from atres_ros.mapping.identity import Identities, in_place, moved_pairs
 from atres_ros.mapping.inputs import Detection, Detections
 from atres_ros.mapping.object_map import Change, ObjectMap
 from atres_ros.mapping.settings import MapConfig
+from atres_ros.scene.boxes import face_areas, face_points
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.geometry import AXES, CORNERS, transform
 from atres_ros.scene.object_list import parse_object_list
 from atres_ros.scene.scene import Scene, SceneObject
 from atres_ros.scene.supports import with_supports
 
-SPACING_M, MAX_STEPS = 0.03, 60  # of the points that stand for a box
+SPACING_M, MAX_POINTS = 0.03, 20_000  # of the points that stand for a box
 TRACK_GAP_S = 5.0  # after a longer absence, an object is known by its place alone
 _IN_PLACE = partial(in_place, renamed=False)  # a label is all that a detection says of its appearance
 
@@ -136,9 +137,8 @@ def _objects(boxes: Sequence[Detection], stamp_s: float) -> tuple[SceneObject, .
 
 def _faces(box: Detection) -> np.ndarray:
     """Points on a box's faces, which keep the way that it is turned."""
-    steps = [np.linspace(-side / 2, side / 2, int(np.clip(side / SPACING_M, 2, MAX_STEPS))) for side in box.size]
-    faces = [np.meshgrid(*(s[[0, -1]] if n == axis else s for n, s in enumerate(steps))) for axis in range(3)]
-    return transform(box.pose, np.concatenate([np.stack(face, -1).reshape(-1, 3) for face in faces]))
+    density = min(SPACING_M**-2, MAX_POINTS / (2 * face_areas(box.size).sum()))
+    return transform(box.pose, np.r_[CORNERS * box.size, face_points(box.size, density, np.random.default_rng(0))])
 
 
 def _scene(shapes: Sequence[tuple[SceneObject, np.ndarray]], up: np.ndarray) -> Scene:

@@ -1,1 +1,1 @@
-"""The 3D-ATRES network, and what serves it. `training` trains it."""
+"""The network of the 3D-ATRES paper, and what serves it."""

@@ -10,28 +10,13 @@ from torch import Tensor, nn
 
 from atres_ros.config import ModelsConfig
 from atres_ros.errors import SetupError
-from atres_ros.language.triples import Reading
 from atres_ros.models.hub import WEIGHTS, load, locate
 from atres_ros.models.libraries import library
 from atres_ros.network.encoder import mlp
-from atres_ros.network.settings import NetworkConfig, Prompt
+from atres_ros.network.settings import NetworkConfig
 
 MAX_PROMPT_TOKENS = 192
 SAMPLED_BYTES = 2**16
-
-
-def prompt(sentence: str, reading: Reading | None, form: Prompt) -> str:
-    """The sentence, its TR² triples and then their target, or both. One that was not understood has no triples."""
-    sentence = " ".join(sentence.lower().split()).rstrip(". ")
-    if reading is None or form == "sentence":
-        return sentence
-    triples = [
-        f"({' '.join([*t.attributes, t.target])}, {(t.relation or 'none').replace('_', ' ')}, {t.referent or 'none'})"
-        for t in reading.triples()
-    ]
-    if view := reading.viewpoint:
-        triples.append(f"(viewer, {view.stance}, {view.anchor.name})")
-    return " ".join([*[sentence] * (form == "both"), *triples, reading.target.name])
 
 
 def find(name: str, models: ModelsConfig) -> tuple[Path, str]:

@@ -21,6 +21,7 @@ class Rules:
     reads: Tensor
     read_by: Tensor
     indices: Tensor  # of the inputs
+    spatial_shape: list[int]  # of the inputs
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +84,7 @@ class SubMConv3d(_Convolution):
             wanted = keys[:, None] + _keys(keys.new_tensor(list(product((-1, 0, 1), repeat=3))))
             at = torch.searchsorted(ranked, wanted).clamp(max=len(keys) - 1)
             reads = order[at].where(ranked[at] == wanted, len(keys))
-            x.rules[self.key] = Rules(reads, reads.flip(1), x.indices)
+            x.rules[self.key] = Rules(reads, reads.flip(1), x.indices, x.spatial_shape)
         rules = x.rules[self.key]
         return x.replace_feature(_Convolve.apply(x.features, self.weight, rules.reads, rules.read_by))
 
@@ -92,14 +93,15 @@ class SparseConv3d(_Convolution):
     SHAPE = (2, 2)
 
     def forward(self, x: SparseConvTensor) -> SparseConvTensor:
-        cells = x.indices[:, 1:].long()
-        keys, parent = _keys(cells // 2).unique(return_inverse=True)
-        child, place = torch.arange(len(cells), device=cells.device), (cells % 2 * cells.new_tensor([4, 2, 1])).sum(1)
+        cells, shape = x.indices[:, 1:].long(), [size // 2 for size in x.spatial_shape]
+        child = (cells // 2 < cells.new_tensor(shape)).all(1).nonzero()[:, 0]  # an odd size's last cells are dropped
+        keys, parent = _keys(cells[child] // 2).unique(return_inverse=True)
+        place = (cells[child] % 2 * cells.new_tensor([4, 2, 1])).sum(1)
         reads, read_by = cells.new_full((len(keys), 8), len(cells)), cells.new_full((len(cells), 8), len(keys))
         reads[parent, place], read_by[child, place] = child, parent
-        x.rules[self.key] = Rules(reads, read_by, x.indices)
+        x.rules[self.key] = Rules(reads, read_by, x.indices, x.spatial_shape)
         features = _Convolve.apply(x.features, self.weight, reads, read_by)
-        return replace(x, features=features, indices=x.indices[reads.amin(1)] // 2)
+        return replace(x, features=features, indices=x.indices[reads.amin(1)] // 2, spatial_shape=shape)
 
 
 class SparseInverseConv3d(_Convolution):
@@ -108,7 +110,7 @@ class SparseInverseConv3d(_Convolution):
     def forward(self, x: SparseConvTensor) -> SparseConvTensor:
         rules = x.rules[self.key]
         features = _Convolve.apply(x.features, self.weight, rules.read_by, rules.reads)
-        return replace(x, features=features, indices=rules.indices)
+        return replace(x, features=features, indices=rules.indices, spatial_shape=rules.spatial_shape)
 
 
 def _keys(cells: Tensor) -> Tensor:

@@ -1,6 +1,6 @@
 """A scene as the network takes it: thinned points, their superpoints, and its objects' masks."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -8,12 +8,16 @@ from scipy import sparse
 
 from atres_ros.grounding.layout import Layout
 from atres_ros.network.superpoints import patches
-from atres_ros.network.surface import MAX_VOXELS, Surface
-from atres_ros.scene.cloud import UNCOLORED, Cloud
+from atres_ros.network.surface import Surface
+from atres_ros.scene.boxes import with_boxes_drawn
+from atres_ros.scene.geometry import unit
 from atres_ros.scene.graph import summing
+from atres_ros.scene.keyframes import lifted_features
 from atres_ros.scene.scene import Scene
 
 REACH_M = 100  # strays beyond it are drawn in to it
+EYE_M = 1.5  # normals face a point at this height in the middle of the room
+LIFTED_AT_ONCE = 2**15  # points
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,12 +30,18 @@ class Room:
     superpoint: np.ndarray  # (N,)
     members: np.ndarray  # (M, 2): an object, and a point of it
     is_thing: np.ndarray  # (K,) false for a wall, a floor or a ceiling
+    features: np.ndarray  # (S, D) float16 lifted features, zero where no keyframe sees; empty when it has none
 
     @cached_property
     def masks(self) -> sparse.csr_array:
-        """(K, N)"""
+        """Which points each object holds: (objects, points)."""
         ones = np.ones(len(self.members), np.float32)
         return sparse.csr_array((ones, tuple(self.members.T)), (len(self.is_thing), len(self.points)))
+
+    @cached_property
+    def held_by_each(self) -> np.ndarray:
+        """(K, S): how many of each superpoint's points lie in each object."""
+        return (self.masks @ summing(self.superpoint).T).toarray().astype(np.float32)
 
     def held(self, groups: list[list[int]]) -> np.ndarray:
         """(G, S): how many of each superpoint's points lie in any object of each group."""
@@ -41,38 +51,40 @@ class Room:
         return ((sparse.csr_array(chosen) @ self.masks > 0) @ summing(self.superpoint).T).toarray()
 
 
-def room_of(scene: Scene, point_m: float) -> tuple[Room, Surface]:
-    """The surface leads from the room's points back to the cloud's."""
+def room_of(scene: Scene, point_m: float, embedder: str = "") -> tuple[Room, Surface]:
+    """The surface leads from the room's points back to the cloud's.
+
+    For a network with an `embedder`, superpoints end where perceived objects do, and get that model's lifted features.
+    """
     scene = scene if scene.cloud else with_boxes_drawn(scene, point_m)
     assert scene.cloud
     surface = Surface(scene.cloud, scene.up, voxel_m=point_m)
     points, normals = surface.points @ surface.turn.T, surface.normals @ surface.turn.T
     low, high = np.percentile(points, [1, 99], axis=0)
     points = np.clip(points - [*(low + high)[:2] / 2, low[2]], -REACH_M, REACH_M)
-    inward = ((np.array([0, 0, 1.5]) - points) * normals).sum(1, keepdims=True)
+    inward = ((np.array([0, 0, EYE_M]) - points) * normals).sum(1, keepdims=True)
     labels = patches(surface, surface.normals * np.where(inward < 0, -1, 1))
-
-    point_of = np.full(len(scene.cloud.points), -1)
-    point_of[scene.cloud.valid] = surface.voxel_of
-    sizes, members = np.bincount(surface.voxel_of), [np.empty((0, 2), int)]
-    for n, item in enumerate(scene.objects):
-        held, counts = np.unique(point_of[item.indices], return_counts=True)
-        share = counts / sizes[held] * (held >= 0)
-        own = held[share >= min(0.5, share.max(initial=0))]
-        members.append(np.column_stack([np.full(len(own), n), own]))
+    members = surface.members([item.indices for item in scene.objects])
+    features = np.zeros((0, 0), np.float16)
+    if embedder and scene.is_perceived:
+        labels = _cut_by_wholes(labels, members, np.array([item.is_whole for item in scene.objects], bool))
+    if embedder and scene.embedder == embedder and scene.keyframes:
+        features = _lifted(scene, surface, labels)
     points, colors, normals = (values.astype(np.float32) for values in (points, surface.colors, normals))
-    return Room(points, colors, normals, labels, np.concatenate(members), ~Layout(scene).is_structure), surface
+    return Room(points, colors, normals, labels, members, ~Layout(scene).is_structure, features), surface
 
 
-def with_boxes_drawn(scene: Scene, point_m: float) -> Scene:
-    """An object list has no cloud, so points are spread over the faces of its boxes."""
-    rng, clouds, objects, start = np.random.default_rng(0), [], [], 0
-    faces = [np.prod(size := item.size + 1e-3) / size for item in scene.objects]  # the area across each axis
-    density = min(1.5 / point_m**2, MAX_VOXELS / (2 * np.sum(faces)))
-    for item, areas in zip(scene.objects, faces, strict=True):
-        count = max(int(2 * areas.sum() * density), 12)
-        places = rng.uniform(-0.5, 0.5, (count, 3))
-        places[np.arange(count), rng.choice(3, count, p=areas / areas.sum())] = rng.choice((-0.5, 0.5), count)
-        clouds.append(Cloud(item.center + places * item.size, np.full((count, 3), item.color or UNCOLORED, np.uint8)))
-        objects.append(replace(item, indices=np.arange(start, start := start + count)))
-    return replace(scene, objects=tuple(objects), cloud=Cloud.joined(clouds))
+def _cut_by_wholes(labels: np.ndarray, members: np.ndarray, is_whole: np.ndarray) -> np.ndarray:
+    owner, own = np.zeros(len(labels), int), members[is_whole[members[:, 0]]]
+    owner[own[:, 1]] = own[:, 0] + 1
+    return np.unique(labels * (len(is_whole) + 1) + owner, return_inverse=True)[1]
+
+
+def _lifted(scene: Scene, surface: Surface, labels: np.ndarray) -> np.ndarray:
+    """(S, D). The points go a block at a time, since each one's feature is large."""
+    total, points = np.zeros((labels.max() + 1, scene.keyframes[0].patches.shape[-1]), np.float32), surface.samples
+    groups = summing(labels).tocsc()
+    for start in range(0, len(points), LIFTED_AT_ONCE):
+        block = slice(start, start + LIFTED_AT_ONCE)
+        total += groups[:, block] @ lifted_features(scene.keyframes, points[block])
+    return unit(total).astype(np.float16)

@@ -2,15 +2,17 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
-from atres_ros.config import Group
+from atres_ros.config import HUB_NAME, Group
 
 MODEL = "3d-atres"
 Prompt = Literal["triples", "sentence", "both"]
 
 
 class NetworkConfig(Group):
+    encoder: Literal["unet", "3d-llava"] = "unet"
+    embedder: str = Field(default="", pattern=f"^$|{HUB_NAME}")  # the image-text model whose space it works in
     point_m: float = Field(default=0.02, ge=0.002)  # the cloud is thinned to this
     voxel_m: float = Field(default=0.02, ge=0.002)  # of the U-Net's first level
     widths: tuple[Annotated[int, Field(ge=4, le=1024)], ...] = Field((32, 64, 96, 128, 160), min_length=1, max_length=8)
@@ -23,9 +25,22 @@ class NetworkConfig(Group):
     prompt: Prompt = "both"
     threshold: float = Field(default=0.1, gt=0, lt=1)  # AmbiRefer3D's τ
 
+    @model_validator(mode="after")
+    def _one_space(self) -> "NetworkConfig":
+        if self.embedder and self.encoder == "3d-llava":
+            raise ValueError("3D-LLaVA's encoder has a feature space of its own, so leave embedder empty")
+        return self
+
+
+class Space(BaseModel):
+    """The sizes that follow from `embedder`."""
+
+    width: int = Field(ge=1, le=2**14)
+    words: int = Field(ge=1, le=2**16)  # the everyday names, whose vectors are among the weights
+
 
 class Mixture(BaseModel):
-    """AAP's two Gaussians over the points' losses: the clean one, then the noisy one."""
+    """AAP's two Gaussians over the roots of the sentences' losses: the clean one, then the noisy one."""
 
     shares: tuple[float, float]
     means: tuple[float, float]
@@ -35,6 +50,9 @@ class Mixture(BaseModel):
 class NetworkModel(BaseModel):
     network: NetworkConfig
     language_model_sha256: str  # its own weights are not stored
-    mixtures: list[Mixture] = []  # for the points labelled 0, and 1
+    space: Space | None = None
+    # Of its scores in the default's belief, for "listed" and "perceived" scenes, where held-out rooms measured it.
+    weights: dict[str, Annotated[float, Field(ge=0, le=100)]] = {}
+    mixtures: list[Mixture | None] = []  # for listed and for perceived scenes; only reported
     validation: dict[str, float] = {}
     training: dict[str, object] = {}  # the settings that it was trained with

@@ -8,6 +8,8 @@ from atres_ros.scene.graph import contracted, grouped, summing
 
 LEAST_VOXELS, MOST_VOXELS = 10, 200
 EVEN = 0.12  # a cost below which patches join whatever their size
+LEAST_BY_ROUND = (2, 2, 4, 4, 7, *[LEAST_VOXELS] * 5)  # a smaller patch must join another
+COLOR_COST, SHORT_BORDER_COST = 1.2, 0.1  # against a right angle between the normals, which costs 1
 
 
 def patches(surface: Surface, oriented: np.ndarray) -> np.ndarray:
@@ -19,13 +21,13 @@ def patches(surface: Surface, oriented: np.ndarray) -> np.ndarray:
     crease = 1 - np.abs((surface.normals[a] * surface.normals[b]).sum(1))
     costs = np.column_stack([np.ones(len(a)), crease])
     edges, totals = surface.edges, np.column_stack([np.ones(len(labels)), oriented, np.sqrt(surface.colors)])
-    for least in (2, 2, 4, 4, 7, *[LEAST_VOXELS] * 5):
+    for least in LEAST_BY_ROUND:
         if not len(edges):
             break
         (a, b), size = edges.T, totals[:, 0]
         normals, colors = unit(totals[:, 1:4]), totals[:, 4:] / size[:, None]
         cost = costs[:, 1] / costs[:, 0] + 1 - np.abs((normals[a] * normals[b]).sum(1))
-        cost += 1.2 * np.linalg.norm(colors[a] - colors[b], axis=1) + 0.1 / costs[:, 0]
+        cost += COLOR_COST * np.linalg.norm(colors[a] - colors[b], axis=1) + SHORT_BORDER_COST / costs[:, 0]
         best = np.full(len(size), np.inf)
         np.minimum.at(best, edges.ravel(), cost.repeat(2))
         is_best = best[edges] == cost[:, None]

@@ -20,14 +20,15 @@ from atres_ros.nodes.sensor_messages import encode_camera, encode_cloud, encode_
 from atres_ros.nodes.settings import declare_settings, read_settings
 from atres_ros.perception.up import up_from_cameras
 from atres_ros.readers.read import read
-from atres_ros.scene.cloud import UNCOLORED, Cloud
+from atres_ros.scene.boxes import with_boxes_drawn
+from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.frame import Frame
 from atres_ros.scene.geometry import level, make_pose
 from atres_ros.scene.render import sensor_frame
 from atres_ros.scene.scene import Scene
 
 log = logging.getLogger(__name__)
-POINTS_A_BOX = 6000
+BOX_SPACING_M = 0.02  # of the points that stand for an object list's boxes
 
 
 class PlayerConfig(Group):
@@ -96,21 +97,14 @@ class Player(Node):
 
 def _playable(content: Scene | Cloud | Sequence[Frame]) -> Cloud | Sequence[Frame]:
     if isinstance(content, Scene):
-        content = content.cloud or _boxes_as_cloud(content)
+        cloud = content.cloud or with_boxes_drawn(content, BOX_SPACING_M).cloud
+        assert cloud
+        content = cloud
     if not isinstance(content, Cloud) or (frame := sensor_frame(content)) is None:
         return content
     # A lone picture has no world around it, so stand it upright.
     up = up_from_cameras(content.points[content.valid], [frame])
     return [replace(frame, pose=make_pose(level(up), np.zeros(3)) @ frame.pose)]
-
-
-def _boxes_as_cloud(scene: Scene) -> Cloud:
-    """What a sensor would see of an object list: the faces of its boxes."""
-    faces = np.random.default_rng(0).uniform(-0.5, 0.5, (POINTS_A_BOX, 3))
-    faces[np.arange(POINTS_A_BOX), np.arange(POINTS_A_BOX) % 3] = np.resize([-0.5, 0.5], POINTS_A_BOX)
-    points = np.reshape([item.center + faces * item.size for item in scene.objects], (-1, 3))
-    colors = np.array([item.color or UNCOLORED for item in scene.objects], np.uint8).reshape(-1, 3)
-    return Cloud(points, np.repeat(colors, POINTS_A_BOX, 0))
 
 
 def _broadcaster(node: Node) -> Any:

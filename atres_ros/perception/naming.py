@@ -82,6 +82,11 @@ class Namer:
         """The names, and each object's (K, names) chance of each. What a row lacks of 1 is for none of them."""
         return self._score(scene, asked) if asked and asked not in everyday_names() else self._everyday(scene)
 
+    def phrase(self, text: str) -> np.ndarray:
+        """Any phrase's (D,) unit vector."""
+        names = everyday_names()
+        return self.everyday_vectors()[names.index(text)] if text in names else self.vector(text)[0]
+
     def labelled(self, scene: Scene) -> Scene:
         """With each object's likeliest everyday name. One that a search found keeps the name that it has."""
         if not scene.objects:

@@ -1,1 +1,1 @@
-"""Training the 3D-ATRES network: its data, its losses and its runs."""
+"""Training for the network of the 3D-ATRES paper: its data, its losses and its runs."""

@@ -1,4 +1,9 @@
-"""The Annotation Ambiguity Penalty: the paper's Eq. 9 to 12, and its Appendix A.1."""
+"""The Annotation Ambiguity Penalty: the paper's Eq. 10 and 11, and its Appendix A.1.
+
+A label is right or wrong for a whole sentence, so the mixture is over sentences. Two free Gaussians would part any
+losses into easy and hard, even with no wrong label. So the noisy one is measured, from the losses that the other
+objects would have as the label, and EM fits only its share and the clean one.
+"""
 
 import numpy as np
 from pydantic import BaseModel
@@ -6,86 +11,75 @@ from scipy.special import expit
 
 from atres_ros.network.settings import Mixture
 
-BIN, BINS = 0.01, 2000  # the losses are counted in a histogram, which processes can add up
-LOSSES = (np.arange(BINS) + 0.5) * BIN
-WINDOW = 20  # the steps before an update whose losses it fits
-ROUNDS = 30  # of k-means, and of EM in one update
-LEAST_VARIANCE = 0.25  # most points' losses are near 0, and a Gaussian fitted to them would call all others noise
+# The roots of the losses, which are nearer to Gaussian, are counted in a histogram that processes can add up.
+BIN, BINS = 0.05, 120
+ROOTS = (np.arange(BINS) + 0.5) * BIN
+KINDS = 2  # listed and perceived scenes, whose losses differ
+ROUNDS = 30  # of EM in one update
+LEAST_VARIANCE = 0.5  # most losses are near 0, and a Gaussian fitted to those would call all others noise
+LEAST_SENTENCES = 16  # for an update
+LEAST_SHARE = 1e-3
 
 
 class Penalty(BaseModel):
-    """A mixture for each label. Targets are rare, so under one mixture they would all look like noise."""
+    mixtures: list[Mixture | None] = [None] * KINDS
+    counts: list[list[list[float]]] = []  # (KINDS, 2, BINS) since the last update: of the labels, and of other objects
 
-    mixtures: list[Mixture] = []
-    counts: list[list[float]] = []  # (2, BINS), since the window opened
-
-    def weights(self, losses: np.ndarray) -> np.ndarray:
-        """Of (2, ...) losses: those of points labelled 0, then 1. All are trusted until the first update."""
-        if not self.mixtures:
-            return np.ones_like(losses)
-        return np.array([trust(*pair) for pair in zip(self.mixtures, losses, strict=True)], losses.dtype)
+    def weights(self, losses: np.ndarray, is_perceived: bool) -> np.ndarray:
+        """Eq. 11 for each sentence's loss. All are trusted until the first update."""
+        mixture = self.mixtures[is_perceived]
+        return trust(mixture, np.sqrt(losses)) if mixture else np.ones_like(losses)
 
     def observe(self, counts: np.ndarray) -> None:
         self.counts = (counts + (self.counts or 0)).tolist()
 
     def update(self) -> None:
-        counts, self.counts = np.array(self.counts), []
-        if counts.any(1).all():
-            # EM cannot part two Gaussians that have merged, so those start again.
-            before = {label: mixture for label, mixture in enumerate(self.mixtures) if is_parted(mixture)}
-            self.mixtures = [
-                fitted(before.get(n) or started(LOSSES, each), LOSSES, each) for n, each in enumerate(counts)
-            ]
+        counts = np.array(self.counts)
+        for kind, (given, others) in enumerate(counts):
+            if given.sum() >= LEAST_SENTENCES and others.any():
+                self.mixtures[kind], counts[kind] = fitted(started(given, others), given), 0
+        self.counts = counts.tolist()
 
 
-def histogram(losses: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """(2, BINS), from (2, ...) losses and how many points have each."""
-    bins = np.minimum(np.nan_to_num(losses) / BIN, BINS - 1).astype(int)
-    return np.array([np.bincount(at.ravel(), count.ravel(), BINS) for at, count in zip(bins, points, strict=True)])
+def histogram(losses: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """(BINS,)"""
+    bins = np.minimum(np.sqrt(np.nan_to_num(losses)) / BIN, BINS - 1).astype(int)
+    return np.bincount(bins.ravel(), None if weights is None else weights.ravel(), BINS).astype(float)
 
 
-def started(losses: np.ndarray, counts: np.ndarray) -> Mixture:
-    """A.1.1: k-means with two clusters."""
-    border = np.average(losses, weights=counts)
-    for _ in range(ROUNDS):
-        mixture = maximized(1.0 * (losses <= border), losses, counts)
-        border = sum(mixture.means) / 2
-    return mixture
+def started(given: np.ndarray, others: np.ndarray) -> Mixture:
+    """From two histograms. The clean Gaussian starts on the labels with the least losses."""
+    clean, noisy = _gaussian(given * (np.cumsum(given) - given <= given.sum() / 4)), _gaussian(others)
+    return Mixture(shares=(0.5, 0.5), means=(clean[0], noisy[0]), variances=(clean[1], noisy[1]))
 
 
-def fitted(mixture: Mixture, losses: np.ndarray, counts: np.ndarray, rounds: int = ROUNDS) -> Mixture:
+def fitted(mixture: Mixture, counts: np.ndarray, rounds: int = ROUNDS) -> Mixture:
+    """Eq. 15 to 19, with the noisy Gaussian held."""
     for _ in range(rounds):
-        mixture = maximized(posterior(mixture, losses), losses, counts)
+        clean = counts * posterior(mixture, ROOTS)
+        share, (mean, variance) = np.clip(clean.sum() / counts.sum(), LEAST_SHARE, 1 - LEAST_SHARE), _gaussian(clean)
+        means, variances = (mean, mixture.means[1]), (variance, mixture.variances[1])
+        mixture = Mixture(shares=(share, 1 - share), means=means, variances=variances)
     return mixture
 
 
-def posterior(mixture: Mixture, losses: np.ndarray) -> np.ndarray:
-    """Eq. 11 and 15: the chance that a point with this loss is labelled rightly."""
+def posterior(mixture: Mixture, roots: np.ndarray) -> np.ndarray:
+    """Eq. 11: the chance that a label with this root of its loss is right."""
     clean, noisy = (
-        np.log(share) - np.log(variance) / 2 - (losses - mean) ** 2 / (2 * variance)
+        np.log(share) - np.log(variance) / 2 - (roots - mean) ** 2 / (2 * variance)
         for share, mean, variance in zip(mixture.shares, mixture.means, mixture.variances, strict=True)
     )
     return expit(clean - noisy)
 
 
-def maximized(clean: np.ndarray, losses: np.ndarray, counts: np.ndarray) -> Mixture:
-    """Eq. 16 to 19. The clean Gaussian is the one with the lower mean."""
-    parts = []
-    for weights in (counts * (clean + 1e-9), counts * (1 - clean + 1e-9)):
-        mean = np.average(losses, weights=weights)
-        variance = max(np.average((losses - mean) ** 2, weights=weights), LEAST_VARIANCE)
-        parts.append((mean, variance, weights.sum() / counts.sum()))
-    means, variances, shares = zip(*sorted(parts), strict=True)
-    return Mixture(shares=shares, means=means, variances=variances)
-
-
-def is_parted(mixture: Mixture) -> bool:
-    return mixture.means[1] - mixture.means[0] > LEAST_VARIANCE**0.5
-
-
-def trust(mixture: Mixture, losses: np.ndarray) -> np.ndarray:
-    """The posterior, held level outside the means. Out there the wider Gaussian wins, whichever it is."""
-    if not is_parted(mixture):
-        return np.ones_like(losses)
+def trust(mixture: Mixture, roots: np.ndarray) -> np.ndarray:
+    """The posterior, made to fall with the loss. Far out the wider Gaussian wins, whichever it is."""
     (low, high), (clean, noisy) = mixture.means, mixture.variances
-    return posterior(mixture, np.clip(losses, low, high if clean > noisy else None))
+    if high - low < LEAST_VARIANCE**0.5:  # the network cannot yet tell a right label from any other
+        return np.ones_like(roots)
+    return posterior(mixture, np.clip(roots, low, high if clean > noisy else None))
+
+
+def _gaussian(counts: np.ndarray) -> tuple[float, float]:
+    mean = np.average(ROOTS, weights=counts + 1e-12)
+    return mean, max(np.average((ROOTS - mean) ** 2, weights=counts + 1e-12), LEAST_VARIANCE)

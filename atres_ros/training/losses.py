@@ -1,104 +1,85 @@
-"""A batch's losses."""
+"""The losses of one scene's sentences."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from atres_ros.network.model import Network, Output
 from atres_ros.network.room import Room
-from atres_ros.training.aap import Penalty, histogram
-from atres_ros.training.config import LossConfig
-from atres_ros.training.examples import Example
-from atres_ros.training.nasa import nasa_loss
+from atres_ros.training import aap
+from atres_ros.training.examples import Example, Sample
 
 CONTRAST_TEMPERATURE = 0.1
-Batch = list[tuple[Room, list[Example]]]
+LEAST_MATCH = 0.2  # the overlap from which a perceived object stands for a true one
+LEAST_CHANCE = 1e-12
 binary = nn.functional.binary_cross_entropy_with_logits
 
 
 @dataclass(frozen=True, eq=False)
-class Labelled:
-    """Points of one superpoint and one label have one loss, so these (2, Q, S) arrays stand for every point."""
+class Labels:
+    """Of Q sentences and K objects."""
 
-    losses: Tensor  # Eq. 9, for the label 0 and for 1
-    points: Tensor  # how many have it
-    weights: Tensor  # Eq. 11
+    targets: Tensor  # (Q, K): 1 for the object that best stands for a target, and less for other outlines of it
+    nearest: Tensor  # (Q, K) bool: the object that overlaps each target most, however little
+    is_single: Tensor  # (Q,)
+    is_usable: Tensor  # (Q,) false where perception has missed the target
+    trust: Tensor  # (Q,) Eq. 11
+    counts: np.ndarray  # (KINDS, 2, BINS) for AAP's next update
 
     @classmethod
-    def of(cls, logits: Tensor, room: Room, examples: list[Example], penalty: Penalty) -> "Labelled":
-        inside = room.held([example.targets for example in examples])
-        points = logits.new_tensor(np.array([np.bincount(room.superpoint) - inside, inside]))
-        losses = nn.functional.softplus(torch.stack([logits, -logits]))
-        return cls(losses, points, logits.new_tensor(penalty.weights(losses.detach().cpu().numpy())))
+    def of(cls, logits: Tensor, sample: Sample, penalty: aap.Penalty) -> "Labels":
+        matches, is_perceived = sample.matches, sample.objects.is_perceived
+        meant = np.zeros((len(sample.examples), len(matches)), np.float32)
+        for row, example in zip(meant, sample.examples, strict=True):
+            row[example.targets] = 1
+        standing = standing_for(matches)
+        targets = (meant[:, :, None] * standing).max(1)
+        nearest = meant @ ((matches == matches.max(1, keepdims=True)) & (matches > 0)) > 0
 
-    @property
-    def loss(self) -> Tensor:
-        """Eq. 12"""
-        return (self.weights * self.points * self.losses).sum() / self.points.sum()
-
-    @property
-    def trust(self) -> Tensor:
-        """(Q,): the mean weight of each sentence's target points; 1 where it has none."""
-        return ((self.weights[1] * self.points[1]).sum(1) + 1e-6) / (self.points[1].sum(1) + 1e-6)
-
-
-class Objective(nn.Module):
-    """The network with its losses, as one module for accelerate to wrap."""
-
-    def __init__(self, network: Network, config: LossConfig, penalty: Penalty) -> None:
-        super().__init__()
-        self.network, self._config, self._penalty = network, config, penalty
-
-    def forward(self, batch: Batch, rng: np.random.Generator) -> tuple[Tensor, dict[str, float], np.ndarray]:
-        """The weighted sum, each term, and the histogram of the points' losses."""
-        terms, pairs, counts = defaultdict(list), [], []
-        for room, examples in batch:
-            output = self.network(room, [example.prompt for example in examples])
-            labelled = Labelled.of(output.decoded.masks, room, examples, self._penalty)
-            targets = torch.zeros_like(output.decoded.objects)
-            for row, example in zip(targets, examples, strict=True):
-                row[example.targets] = 1
-            for name, value in self._terms(output, room, labelled, targets, rng).items():
-                terms[name].append(value)
-            pairs.append((output.decoded.sentences, output.room.objects, targets))
-            counts.append(histogram(labelled.losses.detach().cpu().numpy(), labelled.points.cpu().numpy()))
-        means = {name: torch.stack(values).mean() for name, values in terms.items()}
-        sentences, objects, each = zip(*pairs, strict=True)
-        means["contrastive"] = contrastive_loss(torch.cat(sentences), torch.cat(objects), torch.block_diag(*each))
-        total = torch.stack([getattr(self._config, name) * value for name, value in means.items()]).sum()
-        return total, {name: value.item() for name, value in ({"loss": total} | means).items()}, np.sum(counts, 0)
-
-    def _terms(
-        self, output: Output, room: Room, labelled: Labelled, targets: Tensor, rng: np.random.Generator
-    ) -> dict[str, Tensor]:
-        chances, inside, sizes = output.decoded.masks.sigmoid(), labelled.points[1], output.room.sizes
-        dice = -((2 * (chances * inside).sum(1) + 1) / ((chances * sizes + inside).sum(1) + 1)).log()
-        things = chances.new_tensor(room.held([np.flatnonzero(room.is_thing).tolist()])[0]) / sizes
-        return {
-            "mask": labelled.loss,
-            "dice": (dice * labelled.trust * inside.any(1)).mean(),
-            "reference": (reference_loss(output.decoded.objects, targets) * labelled.trust).mean(),
-            "objectness": binary(output.room.objectness, things),
-            "text": output.text_loss,
-        } | ({"nasa": self._nasa(output.room.points, room, rng)} if self._config.nasa else {})
-
-    def _nasa(self, features: Tensor, room: Room, rng: np.random.Generator) -> Tensor:
-        owner = np.full(len(room.points), -1)
-        owner[room.members[:, 1]] = room.members[:, 0]
-        some = rng.permutation(np.flatnonzero(owner >= 0))[: self._config.nasa_points]
-        rows, normals, owners = (
-            torch.as_tensor(a, device=features.device) for a in (some, room.normals[some], owner[some])
+        # The loss of each sentence's label, and the loss that each other true object would have in its place.
+        chances, is_matched = logits.detach().softmax(1).cpu().numpy(), targets.any(1)
+        given, others = (
+            -np.log(np.clip(each, LEAST_CHANCE, 1)) for each in ((chances * targets).sum(1), chances @ standing.T)
         )
-        return nasa_loss(features.index_select(0, rows), normals, owners)
+        rivals = (1 - meant) * (sample.is_thing & standing.any(1)) * is_matched[:, None]
+        counts = np.zeros((aap.KINDS, 2, aap.BINS))
+        counts[int(is_perceived)] = (
+            aap.histogram(given[is_matched]),
+            aap.histogram(others, rivals / np.maximum(rivals.sum(1, keepdims=True), 1)),
+        )
+        trust = np.where(is_matched, penalty.weights(given, is_perceived), 1).astype(np.float32)
+        arrays = targets, nearest, meant.sum(1) == 1, is_matched | ~meant.any(1), trust
+        return cls(*(torch.as_tensor(array, device=logits.device) for array in arrays), counts)  # type: ignore[call-arg, arg-type]
+
+    def reference_loss(self, logits: Tensor) -> Tensor:
+        return (reference_loss(logits, self.targets, self.is_single) * self.trust * self.is_usable).mean()
 
 
-def reference_loss(logits: Tensor, targets: Tensor) -> Tensor:
-    """(Q,) AmbiRefer3D's B.1: binary over the objects, and a softmax too where there is one target."""
-    single = -(logits.log_softmax(1) * targets).sum(1) * (targets.sum(1) == 1)
-    return binary(logits, targets, reduction="none").sum(1) / targets.sum(1).clamp(min=1) + single
+def standing_for(matches: np.ndarray) -> np.ndarray:
+    """(G, K): how well each object stands for each true one, from 0 to 1 for the best."""
+    best = np.maximum(matches.max(1, keepdims=True), LEAST_MATCH)
+    return (matches / best) ** 2 * (matches >= LEAST_MATCH)
+
+
+def mask_losses(logits: Tensor, truth: Room, examples: list[Example], trust: Tensor) -> dict[str, Tensor]:
+    """Eq. 9 and 12, and minus the log of the Dice score. A superpoint's points share its (Q, S) logit."""
+    inside = logits.new_tensor(truth.held([example.targets for example in examples]))
+    sizes, chances = logits.new_tensor(np.bincount(truth.superpoint)), logits.sigmoid()
+    entropy = (binary(logits, inside / sizes, reduction="none") * sizes).sum(1) / sizes.sum()
+    dice = -((2 * (chances * inside).sum(1) + 1) / ((chances * sizes + inside).sum(1) + 1)).log()
+    return {"mask": (entropy * trust).mean(), "dice": (dice * trust * inside.any(1)).mean()}
+
+
+def reference_loss(logits: Tensor, targets: Tensor, is_single: Tensor) -> Tensor:
+    """(Q,) AmbiRefer3D's B.1: binary over the objects, and a softmax too where there is one target.
+
+    An object whose target value is between 0 and 1 is a lesser outline, which the binary term leaves out.
+    """
+    is_best, is_clear = targets == 1, (targets == 1) | (targets == 0)
+    single = -(logits.log_softmax(1) + targets.clamp(min=LEAST_CHANCE).log()).logsumexp(1) * is_single
+    each = binary(logits, is_best.float(), reduction="none") * is_clear
+    return each.sum(1) / is_best.sum(1).clamp(min=1) + single
 
 
 def contrastive_loss(sentences: Tensor, objects: Tensor, targets: Tensor) -> Tensor:
@@ -110,3 +91,9 @@ def contrastive_loss(sentences: Tensor, objects: Tensor, targets: Tensor) -> Ten
         for way in (0, 1)
     ]
     return torch.stack(each_way).mean()
+
+
+def feature_loss(predicted: Tensor, lifted: np.ndarray) -> Tensor:
+    """OpenScene's: one less the cosine, over the superpoints that a keyframe has seen. Both are (S, D) unit vectors."""
+    wanted = predicted.new_tensor(lifted)
+    return (1 - (predicted * wanted).sum(1))[wanted.any(1)].mean()

@@ -1,95 +1,74 @@
 """From the sources to examples on disk. Every file is read before the first step of training."""
 
-import hashlib
 import logging
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import torch
 from tqdm import tqdm
 
 from atres_ros import api
 from atres_ros.config import Config
-from atres_ros.datasets.rooms import make_room
-from atres_ros.datasets.scannet import read_scan
 from atres_ros.errors import InputError
-from atres_ros.evaluation.folders import is_scannet
-from atres_ros.grounding.relations import RELATIONS
-from atres_ros.language.reader import reading_of
-from atres_ros.network.language_model import prompt
-from atres_ros.network.room import Room, room_of
-from atres_ros.scene.archive import save_scene
-from atres_ros.scene.scene import Scene
+from atres_ros.models.libraries import library
+from atres_ros.network.words import WordStore
+from atres_ros.perception.naming import everyday_names
 from atres_ros.training.config import TrainingConfig
-from atres_ros.training.examples import Example, Index, save_index, save_room
-from atres_ros.training.sentences import generated
-from atres_ros.training.sources import Said, Source
+from atres_ros.training.examples import INDEX, Entry, Index, cache_folder, read_summary, summary_path, write_bytes
+from atres_ros.training.group import ALONE, Group
+from atres_ros.training.scenes import key_of, prepare_scene
+from atres_ros.training.sources import Source
+from atres_ros.training.stages import stages
+
+MOST_WORKERS = 4  # by default, since each may hold its own copy of perception's models
+LEAST_FOR_WORKERS = 32  # labelled scenes; fewer are prepared sooner than a worker starts
 
 log = logging.getLogger(__name__)
 
 
-def prepare(sources: list[Source], settings: TrainingConfig, config: Config, folder: Path) -> None:
-    index = Index()
-    ordered = sorted(sources, key=lambda source: not source.is_labelled)  # a fault shows before the slow perception
-    for number, source in enumerate(tqdm(ordered, "preparing", unit="scan", delay=2, disable=None)):
-        scene, rng = _scene(source, settings.seed, config, folder), np.random.default_rng([settings.seed, number])
-        if not (examples := _examples(source, scene, settings, config, rng)):
-            log.warning("%s: left out: it has no object that is named surely enough to describe", source.path)
-            continue
-        room = room_of(scene, settings.network.point_m)[0]
-        save_room(folder, number, room)
-        if source.validates:
-            index.validation[number] = examples
-        else:
-            index.training[number] = [_corrupted(one, room, settings.data.corrupt, rng) for one in examples]
-    if not index.training:
-        raise InputError("no scan to train on has a sentence")
-    counts = [n for part in (index.training, index.validation) for n in (sum(map(len, part.values())), len(part))]
-    log.info("training on %d sentences in %d scans, and validating on %d in %d", *counts)
-    save_index(folder, index)
+def prepare(sources: list[Source], settings: TrainingConfig, config: Config, out: Path, group: Group = ALONE) -> None:
+    """Each process of the group takes its share of the scenes, and then of the words."""
+    folder, embedder = cache_folder(settings, out), settings.network.embedder
+    config = config.changed({"models.embedder": embedder}) if embedder else config
+    ordered = sorted(sources, key=lambda source: source.needs_perception)  # a fault shows before the slow ones
+    with group.together():
+        keys = [key_of(source, settings, config) for source in ordered]
+        _prepare_scenes(group.share(list(zip(ordered, keys, strict=True))), settings, config, folder)
+
+    with group.together():
+        index, phrases = Index(training=[], validation=[]), set[str]()
+        for source, key in zip(ordered, keys, strict=True):
+            if summary_path(folder, key).exists():
+                summary = read_summary(folder, key)
+                (index.validation if source.validates else index.training).append(Entry(**summary.model_dump()))
+                phrases.update(summary.phrases)
+        for stage in stages(settings):
+            if not stage.chances(index.training).any():
+                raise InputError(stage.lacks)
+        if embedder:
+            _embed(group.share(sorted(phrases | set(everyday_names()))), WordStore(folder, embedder), config)
+        if group.is_first:
+            write_bytes(out / INDEX, index.model_dump_json().encode())
+    parts = index.training, index.validation
+    counts = [n for part in parts for n in (sum(entry.sentences for entry in part), len(part))]
+    log.info("training on %d sentences in %d scenes, and validating on %d in %d", *counts)
 
 
-def _scene(source: Source, seed: int, config: Config, folder: Path) -> Scene:
-    path = source.path
-    if isinstance(path, int):
-        return make_room(seed, path)
-    if source.is_labelled:
-        return read_scan(path).scene if is_scannet(path) else api.scan(path, config)
-    # Perception takes minutes, so a training that is started again keeps what it found.
-    key = f"{path} {path.stat().st_mtime_ns} {config.perception} {config.models}"
-    if not (saved := folder / f"{hashlib.sha256(ascii(key).encode()).hexdigest()[:16]}.atres").exists():
-        log.info("%s has no labels, so its objects are found first", path)
-        save_scene(api.scan(path, config), saved)
-    return api.scan(saved)
+def _prepare_scenes(share: list[tuple[Source, str]], settings: TrainingConfig, config: Config, folder: Path) -> None:
+    pending = [(source, key) for source, key in share if not summary_path(folder, key).exists()]
+    workers = settings.run.workers
+    if not workers:
+        is_long = len(pending) >= LEAST_FOR_WORKERS or sum(source.needs_perception for source, _ in pending) > 1
+        workers = min(torch.get_num_threads(), MOST_WORKERS) if is_long else 1
+    joblib = library("joblib", "train")
+    jobs = (joblib.delayed(prepare_scene)(*pair, settings, config, folder) for pair in pending)
+    done = joblib.Parallel(workers, return_as="generator")(jobs)
+    for _ in tqdm(done, "preparing", len(pending), unit="scene", delay=2, disable=None):
+        pass
 
 
-def _examples(
-    source: Source, scene: Scene, settings: TrainingConfig, config: Config, rng: np.random.Generator
-) -> list[Example]:
-    said, position = list(source.said), {item.id: n for n, item in enumerate(scene.objects)}
-    for one in said:
-        if unknown := set(one.targets) - set(position):
-            raise InputError(f"{one.place}: {source.path} has no object with id {min(unknown)}")
-    if not scene.objects:
-        return []
-    if settings.data.generate and not (source.validates and said):
-        # Of a perceived thing and its parts, only the likeliest whole is spoken of.
-        kept = scene.distinct(np.array([item.objectness for item in scene.objects]))
-        wholes = replace(scene, objects=tuple(item for item, keep in zip(scene.objects, kept, strict=True) if keep))
-        said += [Said(*pair) for pair in generated(wholes, settings.data.generate, rng).items()]
-    labels, form = {item.label for item in scene.objects}, settings.network.prompt
-    readings = (
-        None if form == "sentence" else reading_of(one.text, labels, RELATIONS, config.language) for one in said
-    )
-    return [
-        Example(prompt=prompt(one.text, reading, form), targets=[position[n] for n in one.targets])
-        for one, reading in zip(said, readings, strict=True)
-    ]
-
-
-def _corrupted(example: Example, room: Room, share: float, rng: np.random.Generator) -> Example:
-    """With this chance, another object is labelled as the target."""
-    others = np.setdiff1d(np.flatnonzero(room.is_thing), example.targets)
-    if not (example.targets and len(others) and rng.random() < share):
-        return example
-    return Example(prompt=example.prompt, targets=[int(rng.choice(others))], corrupted=True)
+def _embed(phrases: list[str], store: WordStore, config: Config) -> None:
+    """Perception has the everyday names' vectors already."""
+    name, perceiver, everyday = config.models.embedder, api.perceiver(config), set(everyday_names())
+    store.fill(everyday.intersection(phrases), lambda batch: np.array([*map(perceiver.namer(name).phrase, batch)]))
+    store.fill(phrases, lambda batch: perceiver.embedder(name).embed_names(batch))

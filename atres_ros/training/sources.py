@@ -4,16 +4,16 @@ import logging
 import math
 import re
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from atres_ros.datasets.referring import read_dataset
 from atres_ros.errors import InputError
-from atres_ros.evaluation.folders import SCANS, by_scan, entries, has_frames, is_scannet, kind_of
+from atres_ros.evaluation.folders import SCANS, by_scan, entries, has_frames, is_scannet, kind_of, scene_paths
 from atres_ros.learning.dialogue_data import numbered_dialogues
-from atres_ros.training.config import DataConfig
+from atres_ros.training.config import DataConfig, TrainingConfig
 
 LABELLED = ("scannet", ".atres", ".json")
 KINDS = (*LABELLED, *SCANS, "recording")
@@ -34,6 +34,14 @@ class Source:
     is_labelled: bool = True  # otherwise perception finds its objects
     said: list[Said] = field(default_factory=list)
     validates: bool = False
+    has_points: bool = True  # false for one of `data.lists`
+    perceived: Path | None = None  # the same scan, as perception sees it
+
+    @property
+    def needs_perception(self) -> bool:
+        return not self.is_labelled or (
+            self.perceived is not None and kind_of(self.perceived) not in (".atres", ".json")
+        )
 
     @property
     def room(self) -> str:
@@ -42,28 +50,59 @@ class Source:
         return match[1] if (match := re.match(r"(scene\d{4})_\d\d", name)) else str(self.path)
 
 
-def sources(config: DataConfig, seed: int) -> list[Source]:
-    scans = _scans(config) if config.scans else {}
+Scans = dict[str, list[Source]]  # by name: a scan, a list, or one of each
+Sources = dict[Path | int, Source]
+
+
+def sources(settings: TrainingConfig) -> list[Source]:
+    config, scans = settings.data, _named(settings.data)
     training, validation = (_read(files, scans, config) for files in (config.sentences, config.validation))
-    if config.generate:
-        training |= {scan.path: training.get(scan.path, scan) for scan in scans.values()}
-        training |= {number: Source(number) for number in range(config.rooms)}
-    elif config.rooms:
+    for source in (source for forms in scans.values() for source in forms):
+        if (config.generate or settings.pretraining.steps) if source.has_points else config.generate_in_lists:
+            training.setdefault(source.path, source)
+    if config.rooms and not config.generate:
         raise InputError("data.rooms needs data.generate, which gives their sentences")
+    training |= {number: Source(number) for number in range(config.rooms)}
     if not training:
         needed = "data.sentences or data.generate" if scans else "data.scans, data.sentences or --data"
         raise InputError(f"there is nothing to train on; give {needed}")
-    if validation:
-        held = {source.room for source in validation.values()}
-        kept = [source for source in training.values() if source.room not in held]
-        if not kept:
-            raise InputError(f"{config.validation[0]}: names every room, so none is left to train on")
-        if lost := sum(len(source.said) for source in training.values() if source.room in held):
-            log.warning("%d training sentences are left out: data.validation has their rooms", lost)
-        return [*kept, *(Source(s.path, s.is_labelled, s.said, validates=True) for s in validation.values())]
-    rooms = np.random.default_rng(seed).permutation(sorted({source.room for source in training.values()}))
-    held = set(rooms[: min(math.ceil(config.held_out * len(rooms)), len(rooms) - 1)])
-    return [Source(s.path, s.is_labelled, s.said, s.room in held) for s in training.values()]
+    if not validation:
+        held = _held_out(list(training.values()), config.held_out, settings.data_seed)
+        return [replace(source, validates=source.room in held) for source in training.values()]
+    held = {source.room for source in validation.values()}
+    kept = [source for source in training.values() if source.room not in held]
+    if not kept:
+        raise InputError(f"{config.validation[0]}: names every room, so none is left to train on")
+    if lost := sum(len(source.said) for source in training.values() if source.room in held):
+        log.warning("%d training sentences are left out: data.validation has their rooms", lost)
+    return [*kept, *(replace(source, validates=True) for source in validation.values())]
+
+
+def _held_out(every: list[Source], share: float, seed: int) -> set[str]:
+    """That share of the rooms with points, and of the others. One of each is always left."""
+    scanned, held = {source.room for source in every if source.has_points}, set[str]()
+    for names in (scanned, {source.room for source in every} - scanned):
+        rooms = np.random.default_rng(seed).permutation(sorted(names))
+        held.update(rooms[: min(math.ceil(share * len(rooms)), len(rooms) - 1)].tolist())
+    return held
+
+
+def _named(config: DataConfig) -> Scans:
+    scans = _scans(config) if config.scans else {}
+    if config.perceived:
+        twins = scene_paths(Path(config.perceived))
+        if not (paired := [name for name in scans if name in twins and scans[name].is_labelled]):
+            raise InputError(f"{config.perceived}: has no scan with the name of a labelled one in data.scans")
+        scans |= {name: replace(scans[name], perceived=twins[name]) for name in paired}
+    named = {name: [source] for name, source in scans.items()}
+    if config.lists:
+        taken = {*config.sentences, *config.validation, *(str(source.path) for source in scans.values())}
+        paths = [path for path in entries(Path(config.lists)) if str(path) not in taken]
+        if not (lists := by_scan(paths, (".json", ".atres"))):
+            raise InputError(f"{config.lists}: holds no object list (.json) and no saved scene (.atres)")
+        for name, (path, *_) in lists.items():
+            named.setdefault(name, []).append(Source(path, has_points=False))
+    return named
 
 
 def _scans(config: DataConfig) -> dict[str, Source]:
@@ -82,32 +121,34 @@ def _scans(config: DataConfig) -> dict[str, Source]:
     return scans
 
 
-def _read(files: tuple[str, ...], scans: dict[str, Source], config: DataConfig) -> dict[Path | int, Source]:
-    said: dict[Path | int, list[Said]] = defaultdict(list)
+def _read(files: tuple[str, ...], scans: Scans, config: DataConfig) -> Sources:
+    known, said = {source.path: source for forms in scans.values() for source in forms}, defaultdict(list)
     for file in map(Path, files):
         if not file.exists():
             raise InputError(f"{file}: No such file or directory")
         for path, one in _generated_rows(file) if file.suffix.lower() == ".jsonl" else _rows(file, scans, config):
             said[path].append(one)
-    return {path: Source(path, said=rows) for path, rows in said.items()}
+    return {path: replace(known.get(path, Source(path)), said=rows) for path, rows in said.items()}
 
 
-def _rows(file: Path, scans: dict[str, Source], config: DataConfig) -> list[tuple[Path | int, Said]]:
+def _rows(file: Path, scans: Scans, config: DataConfig) -> list[tuple[Path | int, Said]]:
     dataset = read_dataset(file, list)
     if dataset.name == "ScanQA":
         raise InputError(f"{file}: has questions and answers, and no targets to train on")
     if not scans:
         raise InputError(f"{file}: needs data.scans, the folder of the scans that it describes")
-    missing = [query for query in dataset.queries if query.scan not in scans or not scans[query.scan].is_labelled]
+    labelled = {name: [source.path for source in forms if source.is_labelled] for name, forms in scans.items()}
+    missing = [query for query in dataset.queries if not labelled.get(query.scan)]
     if missing and (not config.skip_missing_scans or len(missing) == len(dataset.queries)):
         hint = "" if config.skip_missing_scans else "; data.skip_missing_scans leaves such rows out"
-        raise InputError(f"{file}: {missing[0].place}: {config.scans} has no labelled scan {missing[0].scan}{hint}")
+        raise InputError(
+            f"{file}: {missing[0].place}: {config.scans or config.lists} has no labelled scan {missing[0].scan}{hint}"
+        )
     for reason, count in {**dataset.left_out, "scan missing": len(missing)}.items():
         if count:
             log.warning("%s: rows left out, %s: %d", file, reason, count)
-    absent = {query.scan for query in missing}
-    queries = [query for query in dataset.queries if query.scan not in absent]
-    return [(scans[q.scan].path, Said(q.text, q.targets, f"{file}: {q.place}")) for q in queries]
+    said = [(query.scan, Said(query.text, query.targets, f"{file}: {query.place}")) for query in dataset.queries]
+    return [(path, one) for scan, one in said for path in labelled.get(scan, ())]
 
 
 def _generated_rows(file: Path) -> list[tuple[Path | int, Said]]:

@@ -1,33 +1,37 @@
 """What a stopped training resumes from. `state.json` is written last, and names the step whose files are whole."""
 
-from functools import partial
+import json
 from pathlib import Path
-from typing import Annotated, Any
 
 import torch
-from pydantic import AfterValidator, BaseModel
+from pydantic import BaseModel
 from safetensors.torch import load_file, save
 
 from atres_ros.config import flatten
 from atres_ros.errors import InputError
 from atres_ros.models.checkpoint import own_weights
 from atres_ros.network.model import Network
-from atres_ros.scene.files import known_version, reading, writing
+from atres_ros.network.settings import Space
+from atres_ros.scene.files import reading
 from atres_ros.training.aap import Penalty
 from atres_ros.training.config import TrainingConfig
+from atres_ros.training.examples import write_bytes
+from atres_ros.training.group import Group
 
-VERSION = 1
+VERSION = 2
 STATE = "state.json"
-MAY_CHANGE = ("run.save_every", "run.validate_every", "optimizer.learning_rate", "optimizer.lora_learning_rate")
+MAY_CHANGE = ("run.save_every", "run.validate_every", "run.workers", "learning_rate")  # endings of names
 
 
 class State(BaseModel):
     """No random state is kept: each step draws from the seed and its own number."""
 
-    version: Annotated[int, AfterValidator(partial(known_version, VERSION))] = VERSION
+    version: int = VERSION
     settings: TrainingConfig
     language_model_sha256: str = ""
+    space: Space | None = None
     step: int = 0
+    weights: dict[str, float] = {}  # beside the default, as the last validation found
     penalty: Penalty = Penalty()
     curves: list[dict[str, int | float]] = []
 
@@ -37,9 +41,12 @@ def read_state(folder: Path, settings: TrainingConfig) -> State:
     if not (folder / STATE).exists():
         return State(settings=settings)
     with reading(folder / STATE, "state of a training"):
-        state = State.model_validate_json((folder / STATE).read_bytes())
+        values = json.loads((folder / STATE).read_bytes())
+        if values["version"] != VERSION:
+            raise InputError(f"another release began this training; finish it with that one, or delete {folder}")
+        state = State.model_validate(values)
     then, now = flatten(state.settings.model_dump()), flatten(settings.model_dump())
-    if name := next((name for name in now if now[name] != then[name] and name not in MAY_CHANGE), None):
+    if name := next((name for name in now if now[name] != then[name] and not name.endswith(MAY_CHANGE)), None):
         raise InputError(
             f"{folder.parent}: holds an unfinished training whose {name} is {then[name]}, not {now[name]}; "
             f"give another folder, or delete {folder} to start again"
@@ -47,20 +54,18 @@ def read_state(folder: Path, settings: TrainingConfig) -> State:
     return state
 
 
-def save_state(
-    folder: Path, state: State, network: Network, optimizer: torch.optim.Optimizer, accelerator: Any
-) -> None:
+def save_state(folder: Path, state: State, network: Network, optimizer: torch.optim.Optimizer, group: Group) -> None:
     """Each process saves its own optimizer, since ZeRO gives each a part."""
     moments = optimizer.state_dict()["state"]
     tensors = {f"{n}.{name}": value.cpu() for n, each in moments.items() for name, value in each.items()}
-    _write(folder / f"step_{state.step}_optimizer_{accelerator.process_index}.safetensors", save(tensors))
-    accelerator.wait_for_everyone()
-    if accelerator.is_main_process:
-        _write(folder / f"step_{state.step}_weights.safetensors", save(own_weights(network)))
-        _write(folder / STATE, state.model_dump_json().encode())
-        for path in set(folder.glob("step_*")) - set(folder.glob(f"step_{state.step}_*")):
-            path.unlink()
-    accelerator.wait_for_everyone()
+    with group.together():
+        write_bytes(folder / f"step_{state.step}_optimizer_{group.rank}.safetensors", save(tensors))
+    with group.together():
+        if group.is_first:
+            write_bytes(folder / f"step_{state.step}_weights.safetensors", save(own_weights(network)))
+            write_bytes(folder / STATE, state.model_dump_json().encode())
+            for path in set(folder.glob("step_*")) - set(folder.glob(f"step_{state.step}_*")):
+                path.unlink()
 
 
 def restore_weights(folder: Path, state: State, network: Network) -> None:
@@ -75,8 +80,3 @@ def restore_optimizer(folder: Path, state: State, optimizer: torch.optim.Optimiz
             number, name = key.split(".")
             moments.setdefault(int(number), {})[name] = value
         optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
-
-
-def _write(path: Path, content: bytes) -> None:
-    with writing(path) as scratch:
-        scratch.write_bytes(content)

@@ -1,21 +1,28 @@
-"""How well the network does on whole rooms of examples, and how well AAP tells corrupted labels from clean ones."""
+"""How well the network does on whole scenes, what it adds to the default, and how well AAP finds corrupted labels."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import torch
+from scipy.special import log_softmax, logsumexp
 from scipy.stats import rankdata
+from torch import Tensor
 
-from atres_ros.network.decoder import Decoded
+from atres_ros.network.joining import evidence
 from atres_ros.network.model import Network
-from atres_ros.network.room import Room
 from atres_ros.training.aap import Penalty
-from atres_ros.training.examples import Example, Examples
-from atres_ros.training.losses import Labelled
+from atres_ros.training.examples import Entry, Examples, Sample
+from atres_ros.training.losses import LEAST_CHANCE, Labels, feature_loss, standing_for
 
 AT_ONCE = 16  # sentences
-FIGURES = ("mask_miou", "mask_acc@0.25", "mask_acc@0.5", "object_accuracy", "target_survival")
+FIGURES = ("mask_miou", "mask_acc@0.25", "mask_acc@0.5", "object_accuracy", "target_survival", "feature_cosine")
+KINDS = ("listed", "perceived")
+WEIGHTS = (0, 0.1, 0.2, 0.35, 0.5, 0.7, 1, 1.4, 2)  # that are tried for the network, against 1 for the default
+SCALES = (0.2, 0.3, 0.4, 0.55, 0.7, 0.85, 1, 1.2)  # of their sum, so that no weight wins by only flattening it
+LEAST_COMPARED = 40  # sentences, for a weight to be fitted
+MOST_DETECTED = 100  # training scenes that AAP's figures are taken on
 
 
 def summed(values: np.ndarray, accelerator: Any) -> np.ndarray:
@@ -23,52 +30,90 @@ def summed(values: np.ndarray, accelerator: Any) -> np.ndarray:
     return accelerator.reduce(torch.tensor(values, device=accelerator.device), "sum").cpu().numpy()
 
 
-def validate(network: Network, data: Examples, accelerator: Any) -> dict[str, float]:
-    """On the held-out rooms, or the training rooms when there is none. The processes share the rooms out."""
-    rooms = list((data.index.validation or data.index.training).items())
-    sums = np.zeros(len(FIGURES) + 1)
-    share = rooms[accelerator.process_index :: accelerator.num_processes]
-    for room, examples, decoded in _decoded(network, data, share):
-        inside, sizes = room.held([example.targets for example in examples]), np.bincount(room.superpoint)
-        masks, chances = decoded.masks.cpu().numpy() > 0, decoded.objects.sigmoid().cpu().numpy()
-        common = (masks * inside).sum(1)
-        ious = (common + 1e-9) / (masks @ sizes + inside.sum(1) - common + 1e-9)  # 1 when both are empty
-        for example, iou, chance in zip(examples, ious, chances, strict=True):
-            over = chance >= network.config.threshold
-            right = chance.argmax() in example.targets if example.targets else not over.any()
-            sums += (iou, iou >= 0.25, iou >= 0.5, right, over[example.targets].all(), 1)
-    sums = summed(sums, accelerator)
-    return dict(zip(FIGURES, (sums[:-1] / sums[-1]).round(4).tolist(), strict=True))
+@torch.no_grad()
+def validate(network: Network, data: Examples, accelerator: Any) -> tuple[dict[str, float], dict[str, float]]:
+    """The figures, and the network's weight beside the default for each kind of scene that can tell it.
 
-
-def detection(network: Network, data: Examples, penalty: Penalty) -> dict[str, float]:
-    """The mean weight of clean and of corrupted training sentences, and the chance that a clean one's is higher."""
-    rows = [
-        (weight, example.corrupted)
-        for room, examples, decoded in _decoded(network, data, list(data.index.training.items()))
-        for example, weight in zip(
-            examples, Labelled.of(decoded.masks, room, examples, penalty).trust.tolist(), strict=True
-        )
-        if example.targets
-    ]
-    weights, corrupted = np.array([row[0] for row in rows]), np.array([row[1] for row in rows], bool)
-    if corrupted.all() or not corrupted.any():
-        return {}
-    auroc = (rankdata(weights)[~corrupted].mean() - ((~corrupted).sum() + 1) / 2) / corrupted.sum()
+    They are of the held-out scenes, or the training scenes when there is none. The processes share those out.
+    """
+    sums, compared = np.zeros((len(FIGURES), 2)), np.zeros((len(KINDS), len(WEIGHTS), len(SCALES) + 2))
+    for entry in (data.index.validation or data.index.training)[accelerator.process_index :: accelerator.num_processes]:
+        for name, value in _figures(network, data, entry, compared[int(entry.is_perceived)]):
+            sums[FIGURES.index(name)] += value, 1
+    sums, compared = summed(sums, accelerator), summed(compared, accelerator)
     figures = {
-        "auroc": auroc,
-        "weight_clean": weights[~corrupted].mean(),
-        "weight_corrupted": weights[corrupted].mean(),
+        name: round(float(total / count), 4) for name, (total, count) in zip(FIGURES, sums, strict=True) if count
     }
-    return {f"aap_{name}": round(float(value), 4) for name, value in figures.items()}
+    return figures, {
+        kind: _weight(each) for kind, each in zip(KINDS, compared, strict=True) if each[0, -1] >= LEAST_COMPARED
+    }
 
 
 @torch.no_grad()
-def _decoded(
-    network: Network, data: Examples, rooms: list[tuple[int, list[Example]]]
-) -> Iterator[tuple[Room, list[Example], Decoded]]:
-    for number, examples in rooms:
-        encoded = network.encode(room := data.room(number))
-        for start in range(0, len(examples), AT_ONCE):
-            some = examples[start : start + AT_ONCE]
-            yield room, some, network.decode(encoded, [example.prompt for example in some])
+def detection(network: Network, data: Examples, penalty: Penalty) -> dict[str, float]:
+    """The mean weight of clean and of corrupted training sentences, and the chance that a clean one's is higher."""
+    entries = data.index.training
+    rows = [
+        (weight, example.corrupted)
+        for entry in entries[:: len(entries) // MOST_DETECTED + 1]
+        for sample, logits, _ in _answers(network, data, entry)
+        for example, weight in zip(sample.examples, Labels.of(logits, sample, penalty).trust.tolist(), strict=True)
+        if example.targets
+    ]
+    weights, corrupted = np.array([row[0] for row in rows]), np.array([row[1] for row in rows], bool)
+    figures = {} if corrupted.all() else {"weight_clean": weights[~corrupted].mean()}
+    if figures and corrupted.any():
+        figures["auroc"] = (rankdata(weights)[~corrupted].mean() - ((~corrupted).sum() + 1) / 2) / corrupted.sum()
+        figures["weight_corrupted"] = weights[corrupted].mean()
+    return {f"aap_{name}": round(float(value), 4) for name, value in figures.items()}
+
+
+def _figures(network: Network, data: Examples, entry: Entry, compared: np.ndarray) -> Iterator[tuple[str, Any]]:
+    """Each sentence's figures. Its comparison with the default is added to `compared`."""
+    if entry.has_features:
+        predicted = network.backbone(room := data.points(entry.key).room).superpoints
+        assert predicted is not None
+        yield "feature_cosine", 1 - feature_loss(predicted, room.features).item()
+    for sample, logits, masks in _answers(network, data, entry):
+        standing = standing_for(sample.matches)
+        for example, row in zip(sample.examples, logits.double().cpu(), strict=True):
+            over, wanted = row.sigmoid().numpy() >= network.config.threshold, standing[example.targets]
+            yield "object_accuracy", wanted[:, row.argmax()].any() if example.targets else not over.any()
+            yield "target_survival", wanted[:, over].any(1).all()
+            if (rows := list(example.default)) and wanted[:, rows].any():
+                compared += _comparison(np.array([*example.default.values()]), row.numpy()[rows], wanted[0, rows])
+        if masks is not None:
+            truth, drawn = data.points(entry.key).truth, masks.cpu().numpy() > 0
+            inside = truth.held([example.targets for example in sample.examples])
+            common, sizes = (drawn * inside).sum(1), np.bincount(truth.superpoint)
+            for iou in (common + 1e-9) / (drawn @ sizes + inside.sum(1) - common + 1e-9):  # 1 when both are empty
+                yield from (("mask_miou", iou), ("mask_acc@0.25", iou >= 0.25), ("mask_acc@0.5", iou >= 0.5))
+
+
+def _comparison(default: np.ndarray, logits: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """For each weight: the target's log probability at each scale, whether the best candidate is right, and 1."""
+    joined = default + np.array(WEIGHTS)[:, None] * evidence(logits)
+    shares = log_softmax(joined[:, None] * np.array(SCALES)[:, None], -1)
+    likelihoods = logsumexp(shares + np.log(wanted + LEAST_CHANCE), -1)
+    return np.column_stack([likelihoods, wanted[joined.argmax(1)] > 0, np.ones(len(WEIGHTS))])
+
+
+def _weight(compared: np.ndarray) -> float:
+    """The likeliest, of those that are right at least as often as the default alone."""
+    likelihoods, right = compared[:, :-2].max(1), compared[:, -2]
+    return WEIGHTS[np.where(right >= right[0], likelihoods, -np.inf).argmax()]
+
+
+def _answers(network: Network, data: Examples, entry: Entry) -> Iterator[tuple[Sample, Tensor, Tensor | None]]:
+    """A few sentences at a time, with their (Q, K) object logits and, in a scene with points, their (Q, S) masks."""
+    whole, words = data.sample(entry.key), data.words
+    encoded = network.encode(data.points(entry.key).room) if entry.has_points and whole.examples else None
+    for start in range(0, len(whole.examples), AT_ONCE):
+        sample = replace(whole, examples=whole.examples[start : start + AT_ONCE])
+        queries = [example.query for example in sample.examples]
+        if encoded is None:
+            yield sample, network.relations(sample.objects, queries, words), None
+        else:
+            scores = network.score(encoded, sample.objects, queries, words)
+            chosen = network.chosen(scores, sample.objects)
+            yield sample, scores.objects, network.masks(encoded, scores, queries, words, chosen)

@@ -5,6 +5,7 @@ seed: 0                    # of the weights and of the order of the rounds
 
 data:
   file: ""                 # a dialogues.jsonl, relative to this file; empty generates rooms
+  scenes: ""               # or a folder of saved scenes, beside those rooms; perceived ones teach it appearance
   rooms: 100
   seed: 1000               # of those rooms and of the split; evaluate on rooms of another seed
   held_out: 0.1            # the share of rooms kept for validation

@@ -5,33 +5,44 @@ model: 3d-atres
 
 data:
   generate: 200
+  generate_in_lists: 8
 
 network:
+  embedder: google/siglip2-base-patch16-224
   point_m: 0.06
-  voxel_m: 0.14
-  widths: [16, 32, 48, 64]
+  voxel_m: 0.12
+  widths: [24, 32, 48, 64]
   blocks: 1
-  width: 96
+  width: 32
   layers: 1
-  tokens: 8
+  tokens: 4
   language_model: EleutherAI/pythia-14m
-  lora_rank: 16
-  prompt: triples
+  lora_rank: 8
+  prompt: both
 
 loss:
   mask: 3
-  nasa: 0.03
+  aap_every: 50
+  nasa: 0.1
   nasa_points: 512
   text: 0.01
   reference: 0.5
-  contrastive: 0.5
+  contrastive: 0.1
+  objectness: 0.1
+
+pretraining:
+  steps: 600
+
+relations:
+  steps: 1200
 
 optimizer:
-  learning_rate: 0.0015
-  steps: 1000
+  trains: [pooling, language, decoder]
+  learning_rate: 0.005
+  steps: 150
   batch_size: 1
-  sentences: 24
+  sentences: 8
 
 run:
-  save_every: 100
-  validate_every: 500
+  save_every: 500
+  validate_every: 1000

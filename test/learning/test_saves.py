@@ -5,7 +5,6 @@ import resource
 import signal
 import sys
 from itertools import count
-from types import SimpleNamespace
 
 import pytest
 import torch
@@ -16,6 +15,7 @@ from atres_ros.learning.generator import generate
 from atres_ros.models.checkpoint import exchanged, load_checkpoint, save_checkpoint
 from atres_ros.network.settings import Mixture
 from atres_ros.training.config import load_config
+from atres_ros.training.group import ALONE
 from atres_ros.training.state import State, read_state, restore_optimizer, restore_weights, save_state
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
@@ -74,14 +74,13 @@ def checkpoint(folder, shipped):
 
 def training_state(folder, shipped):
     settings, optimizer = load_config(shipped / "smoke.yaml"), torch.optim.AdamW(layer(0).parameters())
-    alone = SimpleNamespace(process_index=0, is_main_process=True, wait_for_everyone=lambda: None)
 
     def read():
         restore_weights(folder, state := read_state(folder, settings), network := layer(0))
         restore_optimizer(folder, state, optimizer, 0)
         return state.step, network.bias.tolist()
 
-    return lambda step: save_state(folder, State(settings=settings, step=step), layer(step), optimizer, alone), read
+    return lambda step: save_state(folder, State(settings=settings, step=step), layer(step), optimizer, ALONE), read
 
 
 def data_set(folder, shipped):

@@ -6,12 +6,13 @@ import pytest
 import torch
 
 from atres_ros.cli.main import main
+from atres_ros.config import Config
 from atres_ros.errors import InputError
 from atres_ros.learning.batch import collate
 from atres_ros.learning.dialogue_data import read_dialogues
 from atres_ros.learning.dialogue_network import DialogueNetwork
 from atres_ros.learning.features import features
-from atres_ros.learning.listener import Listener
+from atres_ros.learning.listener import listeners
 from atres_ros.learning.policy import load_policy
 from atres_ros.learning.rounds import rounds_by_room
 from atres_ros.learning.train_config import TrainConfig, load_train_config
@@ -40,7 +41,8 @@ def test_scans_of_one_room_stay_together(generated, tmp_path):
     row, names = read_dialogues(generated)[0], ("scene0001_00", "scene0001_01", "scene0002_00")
     for name in names:
         (tmp_path / f"{name}.json").write_bytes(row.scene.read_bytes())
-    assert len(rounds_by_room([row.model_copy(update={"scene": tmp_path / f"{name}.json"}) for name in names])) == 2
+    rows = [row.model_copy(update={"scene": tmp_path / f"{name}.json"}) for name in names]
+    assert len(rounds_by_room(rows, Config())) == 2
 
 
 def test_the_seed_decides_the_weights(config, data, tmp_path):
@@ -52,7 +54,7 @@ def test_the_seed_decides_the_weights(config, data, tmp_path):
 
 
 def test_the_network_is_not_told_whether_a_trait_holds(office_file):
-    state = Listener(office_file).hear("the chair")
+    state = listeners(Config())(office_file).hear("the chair")
     blanked = [replace(trait, holds=None, ease=None) for trait in state.traits]
     np.testing.assert_equal(vars(features(state, blanked)), vars(features(state, state.traits)))
 

@@ -12,11 +12,14 @@ from scipy.spatial.transform import Rotation
 from atres_ros.config import ModelsConfig
 from atres_ros.datasets.scannet import read_scan
 from atres_ros.errors import SetupError
+from atres_ros.grounding.layout import Layout
 from atres_ros.grounding.relations import RELATIONS
 from atres_ros.language.sentence import parse
 from atres_ros.models.checkpoint import own_weights
-from atres_ros.network.language_model import find, prompt
+from atres_ros.network.language_model import find
 from atres_ros.network.model import Network
+from atres_ros.network.objects import objects_of
+from atres_ros.network.query import Clause, Query, prompt, query_of
 from atres_ros.network.room import room_of
 from atres_ros.network.settings import NetworkConfig
 from atres_ros.scene.cloud import Cloud
@@ -29,6 +32,28 @@ def build(name):
     return Network(config, find(name, ModelsConfig())[0], "cpu")
 
 
+def scored(network, scene, *prompts):
+    encoded, queries = network.encode(room_of(scene, 0.1)[0]), [Query(prompt=text) for text in prompts]
+    return network.score(encoded, objects_of(Layout(scene), ""), queries, None, with_text_loss=True)
+
+
+def test_a_query_has_the_triples_as_clauses_or_else_the_words_between_the_names():
+    text = "facing the window, the red chair between the desks and the door"
+    query = query_of(text, parse(text, (), RELATIONS), "triples")
+    assert query.target == "chair"
+    assert {(one.referent, one.anchor, one.attribute) for one in query.clauses} == {
+        ("", "window", "red object"),
+        ("desk", "door", ""),
+        ("window", "", ""),
+    }
+    words = query_of("the red chair by a desk", None, "both")
+    assert words.target == "chair"
+    assert words.clauses == (
+        Clause(tokens=("own words", "word the", "word red")),
+        Clause(tokens=("named", "word by", "word a"), referent="desk"),
+    )
+
+
 def test_the_prompt_has_the_triples_the_sentence_or_both():
     text = "The RED chair  next to the desk."
     reading = parse(text, {"chair", "desk"}, RELATIONS)
@@ -39,13 +64,13 @@ def test_the_prompt_has_the_triples_the_sentence_or_both():
 
 @pytest.mark.parametrize("name", [PYTHIA, SMOL])
 def test_a_causal_model_learns_through_lora_alone_and_ignores_padding(name, office):
-    network, seen = build(name), room_of(office, 0.1)[0]
-    output = network(seen, ["the desk", "the chair that is by the window <|endoftext|> [SEG]"])
-    alone = network.decode(output.room, ["the desk"])
-    torch.testing.assert_close(alone.masks[0], output.decoded.masks[0], atol=2e-3, rtol=0)
-    assert not torch.allclose(*output.decoded.masks, atol=2e-3)
+    network = build(name)
+    output = scored(network, office, "the desk", "the chair that is by the window <|endoftext|> [SEG]")
+    alone = scored(network, office, "the desk")
+    torch.testing.assert_close(alone.masks[0], output.masks[0], atol=2e-3, rtol=0)
+    assert not torch.allclose(*output.masks, atol=2e-3)
     assert network.unet.stem.training  # spconv on CUDA needs it to pass gradients back
-    (output.decoded.masks.sum() + output.text_loss).backward()
+    (output.masks.sum() + output.text_loss).backward()
     moved = {name for name, p in network.named_parameters() if p.grad is not None and p.grad.any()}
     assert {"unet.stem.weight", "language.projector.0.weight", "language.seg_in", "language.seg_out"} <= moved
     for names in (moved, own_weights(network)):
@@ -62,7 +87,7 @@ def test_llavas_language_model_loads_without_its_vision_tower(office, tmp_path):
     transformers.LlavaForConditionalGeneration(config).save_pretrained(tmp_path)
     tokenizer.save_pretrained(tmp_path)
     network = build(str(tmp_path))
-    assert network(room_of(office, 0.1)[0], ["the desk"]).decoded.objects.shape == (1, len(office.objects))
+    assert scored(network, office, "the desk").objects.shape == (1, len(office.objects))
     assert not any("vision" in name for name in network.state_dict())
 
 

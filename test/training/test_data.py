@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from atres_ros.learning.generator import generate
 from atres_ros.readers.cloud_files import write_ply
 from atres_ros.scene.archive import save_scene
 from atres_ros.training.config import load_config
-from atres_ros.training.examples import Examples
+from atres_ros.training.examples import ROOMS_HELD, Examples
 from atres_ros.training.prepare import prepare
 from atres_ros.training.sentences import generated
 from atres_ros.training.sources import sources
@@ -35,8 +36,12 @@ def described(tmp_path):
 
 
 def prepared(config, folder):
-    prepare(sources(config.data, config.seed), config, api.DEFAULTS, folder)
-    return Examples(folder).index
+    prepare(sources(config), config, api.DEFAULTS, folder)
+    return Examples(config, folder)
+
+
+def sentences(data, part="training"):
+    return [one for entry in getattr(data.index, part) for one in data.sample(entry.key).examples]
 
 
 def test_the_shipped_configs_load_and_the_papers_has_its_settings(shipped):
@@ -58,8 +63,8 @@ def test_each_data_set_is_read_in_its_own_layout(given, scans, described, tmp_pa
     (tmp_path / "nr3d.csv").write_text(f"{head}\r\n{row},Big desk\r\n", encoding="utf-8-sig")
     (tmp_path / "sr3d.csv").write_text(f"{head},reference_type\n{row},the near desk,closest\n")
     files = [described({}), *(tmp_path / name for name in ("multi.json", "nr3d.csv", "sr3d.csv"))]
-    (examples,) = prepared(given.with_data([scans.parent, *files]), tmp_path).training.values()
-    assert {one.prompt: [IDS[n] for n in one.targets] for one in examples} == {
+    examples = sentences(prepared(given.with_data([scans.parent, *files]), tmp_path))
+    assert {one.query.prompt: [IDS[n] for n in one.targets] for one in examples} == {
         "a brown desk": [DESK],
         "blue": [WINDOW_CHAIR, DOOR_CHAIR],
         "a bed": [],
@@ -70,16 +75,16 @@ def test_each_data_set_is_read_in_its_own_layout(given, scans, described, tmp_pa
 
 def test_an_ambiguous_generated_row_means_all_its_candidates(given, office_file, tmp_path):
     rows = generate(tmp_path, [office_file])
-    (examples,) = prepared(given.with_data([tmp_path / "dialogues.jsonl"]), tmp_path).training.values()
-    meant = {one.prompt: [IDS[n] for n in one.targets] for one in examples}
+    examples = sentences(prepared(given.with_data([tmp_path / "dialogues.jsonl"]), tmp_path))
+    meant = {one.query.prompt: [IDS[n] for n in one.targets] for one in examples}
     assert all(meant[row.text] == row.candidates and meant[row.full_text] == row.targets for row in rows)
 
 
 def test_generated_sentences_have_no_target_one_or_several():
     scene = make_room(0, 0)
-    sentences = generated(scene, 80, np.random.default_rng(0))
-    assert len(sentences) == 80 and {min(len(ids), 2) for ids in sentences.values()} == {0, 1, 2}
-    unique = {text: ids for text, ids in sentences.items() if len(ids) == 1}
+    said = generated(scene, 80, np.random.default_rng(0))
+    assert len(said) == 80 and {min(len(ids), 2) for ids in said.values()} == {0, 1, 2}
+    unique = {text: ids for text, ids in said.items() if len(ids) == 1}
     assert np.mean([api.ground(scene, text).selected == ids for text, ids in unique.items()]) > 0.85
 
 
@@ -88,9 +93,9 @@ def test_an_unlabelled_cloud_gets_masks_from_perception_and_generated_sentences(
     (site := tmp_path / "site").mkdir()
     write_ply(site / "garage.ply", example.cloud.select(example.cloud.valid))
     config = tiny.changed({"data.rooms": 0, "network.point_m": 0.04}).with_data([site])
-    (examples,) = prepared(config, tmp_path).training.values()
-    assert any("box" in one.prompt and one.targets for one in examples)
-    assert Examples(tmp_path).room(0).masks.sum(1).min() > 0
+    examples = sentences(data := prepared(config, tmp_path))
+    assert any("box" in one.query.prompt and one.targets for one in examples)
+    assert data.points(data.index.training[0].key).room.masks.sum(1).min() > 0
 
 
 def test_what_a_folder_of_scans_holds(tiny, scans):
@@ -99,16 +104,16 @@ def test_what_a_folder_of_scans_holds(tiny, scans):
         (scans / name).parent.mkdir(parents=True, exist_ok=True)
         (scans / name).write_text(json.dumps([SCANREFER]))
     config = tiny.changed({"data.rooms": 0})
-    found = {one.path.name: one.is_labelled for one in sources(config.with_data([scans, scans / "said.json"]).data, 0)}
+    found = {one.path.name: one.is_labelled for one in sources(config.with_data([scans, scans / "said.json"]))}
     assert found == {"office": True, "a.atres": True} | dict.fromkeys(["b.PCD", "c.mcap", "run", "kitchen"], False)
-    assert [one.path.name for one in sources(config.with_data([scans / "office"]).data, 0)] == ["office"]
+    assert [one.path.name for one in sources(config.with_data([scans / "office"]))] == ["office"]
 
 
 def test_two_scans_of_a_room_are_on_one_side_of_the_split(tiny, office, tmp_path):
     for room in range(4):
         for scan in range(2):
             save_scene(office, tmp_path / f"scene000{room}_0{scan}.atres")
-    found = sources(tiny.changed({"data.rooms": 0, "data.held_out": 0.25}).with_data([tmp_path]).data, 0)
+    found = sources(tiny.changed({"data.rooms": 0, "data.held_out": 0.25}).with_data([tmp_path]))
     first, second = (source.path.stem for source in found if source.validates)
     assert first[:-1] == second[:-1]
 
@@ -117,12 +122,38 @@ def test_corruption_spares_the_validation(tiny, tmp_path):
     clean, spoilt = (
         prepared(tiny.changed({"data.corrupt": share, "data.generate": 60}), tmp_path) for share in (0, 0.2)
     )
-    pairs = [pair for n in clean.training for pair in zip(clean.training[n], spoilt.training[n], strict=True)]
+    pairs = list(zip(sentences(clean), sentences(spoilt), strict=True))
     assert all(
         after.corrupted == set(before.targets).isdisjoint(after.targets) for before, after in pairs if before.targets
     )
     assert 0.1 < np.mean([after.corrupted for _, after in pairs]) < 0.3
-    assert clean.validation and clean.validation == spoilt.validation
+    assert clean.index.validation and sentences(clean, "validation") == sentences(spoilt, "validation")
+
+
+def test_a_cached_scene_is_prepared_again_only_when_its_file_changes(tiny, office, tmp_path):
+    for folder in ("scans", "cache"):
+        (tmp_path / folder).mkdir()
+    config = tiny.changed({"data.rooms": 0, "data.held_out": 0, "data.cache": str(tmp_path / "cache")})
+    config, stamps = config.with_data([tmp_path / "scans"]), []
+    for scene in (office, None, replace(office, objects=office.objects[1:])):
+        if scene:
+            save_scene(scene, tmp_path / "scans/office.atres")
+        data = prepared(config, tmp_path)
+        stamps.append({path: path.stat().st_mtime_ns for path in (tmp_path / "cache").iterdir()})
+    assert stamps[0] == stamps[1] != stamps[2]
+    assert len(data.sample(data.index.training[0].key).is_thing) == len(office.objects) - 1
+
+
+@pytest.mark.slow
+def test_workers_prepare_what_one_process_does_and_few_rooms_are_held(tiny, tmp_path):
+    config, found = tiny.changed({"data.rooms": ROOMS_HELD + 4, "data.held_out": 0}), []
+    for workers in (1, 2):
+        (folder := tmp_path / str(workers)).mkdir()
+        found.append(prepared(config.changed({"run.workers": workers}), folder))
+    assert sentences(found[0]) == sentences(found[1])
+    for entry in found[0].index.training:
+        np.testing.assert_array_equal(*(data.points(entry.key).room.points for data in found))
+    assert found[0].points.cache_info().currsize == ROOMS_HELD
 
 
 def test_faults_are_named_before_training(given, saved, scans, described, refusal, tmp_path):
@@ -152,6 +183,9 @@ def test_faults_are_named_before_training(given, saved, scans, described, refusa
         ("tokens:", "token:", "network.token"),
         ("optimizer:", "optimizer:\n  trains: [decoder]", "needs optimizer.start_from"),
         ("version: 1", "version: 2", "version"),
+        ("optimizer:", "pretraining: {steps: 5}\noptimizer:", "pretraining.steps needs network.embedder"),
+        ("network:", "network:\n  encoder: 3d-llava", "needs optimizer.encoder_weights"),
+        ("steps: 400", "steps: 0", "no other stage"),
     ],
 )
 def test_a_bad_config_is_refused(shipped, refusal, tmp_path, old, new, cause):

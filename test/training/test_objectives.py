@@ -7,15 +7,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import norm
 
+from atres_ros.network.query import Query
 from atres_ros.network.room import room_of
 from atres_ros.network.settings import Mixture
 from atres_ros.training import aap
 from atres_ros.training.examples import Example
-from atres_ros.training.losses import Labelled, contrastive_loss, reference_loss
+from atres_ros.training.losses import contrastive_loss, mask_losses, reference_loss
 from atres_ros.training.nasa import nasa_loss
 
 SEEDS = st.integers(0, 10**6)
-MIXTURE = Mixture(shares=(0.7, 0.3), means=(0.5, 4), variances=(0.4, 1.5))
+MIXTURE = Mixture(shares=(0.7, 0.3), means=(1.5, 4), variances=(0.9, 1.5))
 
 
 def points(seed, count, dtype=torch.float64):
@@ -60,73 +61,75 @@ def test_nasa_keeps_nothing_of_the_size_of_all_pairs():
     assert 0 < sum(kept) < 3000**2 / 50
 
 
-def equation_11(mixture, losses):
+def equation_11(mixture, roots):
     clean, noisy = np.array(mixture.shares)[:, None] * norm.pdf(
-        losses, np.c_[[*mixture.means]], np.sqrt(np.c_[[*mixture.variances]])
+        roots, np.c_[[*mixture.means]], np.sqrt(np.c_[[*mixture.variances]])
     )
     return clean / (clean + noisy)
 
 
-def test_the_start_is_k_means():
-    low, high = np.array([0.0, 0.5, 2, 2]), np.array([5.0, 8])
-    start = aap.started(np.array([0, 0.5, 2, 5, 8]), np.array([1, 1, 2, 1, 1]))
-    assert start.shares == pytest.approx((4 / 6, 2 / 6))
-    assert start.means == pytest.approx((low.mean(), high.mean()))
-    assert start.variances == pytest.approx((low.var(), high.var()))
+def test_a_round_of_em_is_equations_15_to_19_with_the_noisy_gaussian_held():
+    counts = np.random.default_rng(0).integers(0, 5, aap.BINS)
+    roots = aap.ROOTS.repeat(counts)
+    gamma, after = equation_11(MIXTURE, roots), aap.fitted(MIXTURE, counts, rounds=1)
+    mean = np.average(roots, weights=gamma)
+    expected = gamma.mean(), mean, np.average((roots - mean) ** 2, weights=gamma)
+    assert (after.shares[0], after.means[0], after.variances[0]) == pytest.approx(expected)
+    assert (after.means[1], after.variances[1]) == (MIXTURE.means[1], MIXTURE.variances[1])
 
 
-def test_a_round_of_em_is_equations_15_to_19():
-    distinct, counts = np.array([0, 0.4, 1.7, 2.5, 4, 6.5]), np.array([3, 5, 4, 1, 2, 1])
-    losses = distinct.repeat(counts)
-    clean = equation_11(MIXTURE, losses)
-    after = aap.fitted(MIXTURE, distinct, counts, rounds=1)
-    for n, gamma in enumerate((clean, 1 - clean)):
-        mean = (gamma * losses).sum() / gamma.sum()
-        expected = gamma.mean(), mean, (gamma * (losses - mean) ** 2).sum() / gamma.sum()
-        assert (after.shares[n], after.means[n], after.variances[n]) == pytest.approx(expected)
-
-
-def test_the_mask_loss_is_equations_9_to_12_over_every_point(office):
-    room, targets = room_of(office, 0.1)[0], [[3], [0, 6], []]
+def test_the_mask_loss_is_equations_9_and_12_over_every_point(office):
+    room, targets, trust = room_of(office, 0.1)[0], [[3], [0, 6], []], torch.tensor([0.2, 1, 0.7])
     logits = torch.randn(3, room.superpoint.max() + 1, generator=torch.Generator().manual_seed(0)) * 3
-    examples = [Example(prompt="", targets=each) for each in targets]
+    examples = [Example(query=Query(prompt=""), targets=each) for each in targets]
     y = np.array([room.masks.toarray()[each].any(0) for each in targets])
     predicted = logits.double().sigmoid().numpy()[:, room.superpoint]
-    losses = -(y * np.log(predicted) + ~y * np.log(1 - predicted)).ravel()
-    weights = equation_11(MIXTURE, np.maximum(losses, MIXTURE.means[0]))
-    assert Labelled.of(logits, room, examples, aap.Penalty()).loss == pytest.approx(losses.mean(), 1e-4)
-    penalty = aap.Penalty(mixtures=[MIXTURE] * 2)
-    assert Labelled.of(logits, room, examples, penalty).loss == pytest.approx((weights * losses).mean(), 1e-4)
+    losses = -(y * np.log(predicted) + ~y * np.log(1 - predicted))
+    expected = (trust.numpy()[:, None] * losses).mean()
+    assert mask_losses(logits, room, examples, trust)["mask"] == pytest.approx(expected, 1e-4)
 
 
-def test_rare_targets_are_not_noise_and_wrong_labels_are():
-    rng, penalty = np.random.default_rng(0), aap.Penalty()
-    wrong = np.arange(1000) < 200
-    losses = np.array([rng.exponential(0.02, 1000), rng.normal(3, 0.5, 1000)]) + 5 * wrong
-    penalty.observe(aap.histogram(np.full((2, 1), 0.3), np.ones((2, 1))))
+def penalty_for(given, others):
+    counts = np.zeros((aap.KINDS, 2, aap.BINS))
+    counts[0] = aap.histogram(given), aap.histogram(others)
+    (penalty := aap.Penalty()).observe(counts)
     penalty.update()
-    assert (penalty.weights(losses) == 1).all()  # one heap of losses shows no noise
-    penalty.observe(aap.histogram(losses, np.array([np.where(wrong, 1, 500), np.ones(1000)])))
-    penalty.update()
-    weights = penalty.weights(losses)
-    assert weights[:, ~wrong].min() > 0.9 and weights[:, wrong].max() < 0.1
+    return penalty
 
 
-@given(SEEDS, st.integers(1, 50))
+@pytest.mark.parametrize("share", [0, 0.2, 0.6])
+def test_hard_sentences_keep_their_weight_and_wrong_labels_lose_it(share):
+    rng, wrong = np.random.default_rng(0), np.arange(2000) < 2000 * share
+    right = np.where(rng.random(2000) < 0.5, rng.exponential(0.05, 2000), rng.gamma(3, 0.5, 2000))  # easy or hard
+    others = rng.normal(3.3, 0.5, (2, 2000)) ** 2
+    penalty = penalty_for(losses := np.where(wrong, others[0], right), others[1])
+    weights = penalty.weights(losses, False)
+    assert penalty.mixtures[0].shares[1] == pytest.approx(share, abs=0.03)
+    assert weights[~wrong].mean() > 0.95 and weights[wrong].sum() <= 0.05 * wrong.sum()
+    assert (penalty.weights(losses, True) == 1).all()  # perceived scenes have shown nothing yet
+
+
+def test_nothing_is_weighed_down_while_the_network_cannot_tell_labels_apart():
+    losses = np.random.default_rng(0).normal(3.4, 0.2, (2, 500))
+    assert (penalty_for(*losses).weights(losses[0], False) == 1).all()
+
+
+@given(SEEDS, st.integers(aap.LEAST_SENTENCES, 90))
 def test_a_higher_loss_never_gets_a_higher_weight(seed, count):
-    rng, penalty = np.random.default_rng(seed), aap.Penalty()
-    for _ in range(2):
-        penalty.observe(aap.histogram(rng.exponential(rng.uniform(0, 9), (2, count)), np.ones((2, count))))
-        penalty.update()
-    weights = penalty.weights(np.tile(np.linspace(0, 200, 2000), (2, 1)))
+    rng = np.random.default_rng(seed)
+    penalty = penalty_for(*(rng.exponential(rng.uniform(0, 30), count) for _ in range(2)))
+    weights = penalty.weights(np.linspace(0, 200, 2000), False)
     assert np.isfinite(weights).all() and (np.diff(weights) < 1e-9).all()
 
 
-def test_the_reference_loss_for_no_target_one_and_several():
+def test_the_reference_loss_for_no_target_one_several_and_a_lesser_outline():
     chances = torch.tensor([0.8, 0.5, 0.1])
-    losses = reference_loss(chances.logit().expand(3, 3), torch.tensor([[0.0, 0, 0], [1, 0, 0], [1, 1, 0]]))
-    binary, softmax = -math.log(0.8 * 0.5 * 0.9), -math.log(4 / (4 + 1 + 1 / 9))
-    assert losses.tolist() == pytest.approx([-math.log(0.2 * 0.5 * 0.9), binary + softmax, binary / 2])
+    targets = torch.tensor([[0.0, 0, 0], [1, 0, 0], [1, 1, 0], [1, 0.5, 0]])
+    losses = reference_loss(chances.logit().expand(4, 3), targets, torch.tensor([False, True, False, True]))
+    binary, odds = -math.log(0.8 * 0.5 * 0.9), 4 + 1 + 1 / 9
+    assert losses.tolist() == pytest.approx(
+        [-math.log(0.2 * 0.5 * 0.9), binary - math.log(4 / odds), binary / 2, -math.log(0.8 * 0.9 * 4.5 / odds)]
+    )
 
 
 def test_the_contrastive_loss_is_the_cross_entropy_both_ways():

@@ -19,9 +19,10 @@ from atres_ros.evaluation.referring import evaluate
 from atres_ros.evaluation.transcript import play
 from atres_ros.learning.train_config import load_train_config
 from atres_ros.learning.training import train as train_dialogue
-from atres_ros.network.room import with_boxes_drawn
 from atres_ros.scene.archive import save_scene
+from atres_ros.scene.boxes import with_boxes_drawn
 from atres_ros.training.run import train
+from atres_ros.training.sentences import generated
 
 CHAIRS = [WINDOW_CHAIR, DESK_CHAIR, DOOR_CHAIR]
 SAID = {"the desk": [DESK], "the window": [WINDOW], "the chair by the door": [DOOR_CHAIR], "the bed": []}
@@ -30,7 +31,7 @@ SAID |= {"the chair": CHAIRS, "the chairs": CHAIRS}
 
 @pytest.fixture(scope="module")
 def config(smoke):
-    return Config(checkpoint=str(smoke), device="cpu")
+    return Config(checkpoint=str(smoke), network_alone=True, device="cpu")
 
 
 @pytest.fixture(scope="module")
@@ -43,12 +44,17 @@ def unseen():
 def test_smoke_learns_to_find_things_in_other_rooms_and_to_doubt_wrong_labels(shipped, tiny, unseen, tmp_path):
     """Chance is under a tenth."""
     assert main(["train", str(shipped / "smoke.yaml"), "--out", str(tmp_path / "smoke"), "--device", "cpu"]) == 0
-    right, config = [], Config(checkpoint=str(tmp_path / "smoke"), device="cpu")
+    right, config = [], Config(checkpoint=str(tmp_path / "smoke"), network_alone=True, device="cpu")
     for scene in unseen:
         for label in ("door", "window", "trash can"):
             right.append(api.ground(scene, f"the {label}", config=config).candidates[0].object.label == label)
     assert np.mean(right) > 0.3
-    more = {"optimizer.start_from": config.checkpoint, "optimizer.steps": 2, "data.corrupt": 0.3}
+    more = {
+        "optimizer.start_from": config.checkpoint,
+        "optimizer.steps": 20,
+        "data.corrupt": 0.3,
+        "optimizer.sentences": 16,
+    }
     more["optimizer.trains"] = ["pooling", "language"]
     more |= {"data.rooms": 8, "data.generate": 60}  # an AUROC over a few sentences is mostly luck
     figures = train(tiny.changed(more), tmp_path / "more", Config(device="cpu"))
@@ -73,7 +79,7 @@ def fitted(tiny, tmp_path_factory):
     data = {"data.rooms": 0, "data.generate": 0, "data.augment": False, "network.point_m": 0.1, "loss.aap": False}
     steps = {"optimizer.steps": 120, "optimizer.sentences": 8, "run.save_every": 200}
     train(tiny.changed(data | steps).with_data([folder, folder / "said.json"]), folder / "model", Config(device="cpu"))
-    return scene, Config(checkpoint=str(folder / "model"), device="cpu")
+    return scene, Config(checkpoint=str(folder / "model"), network_alone=True, device="cpu")
 
 
 def test_it_fits_one_room_with_a_different_mask_for_each_sentence(fitted):
@@ -101,6 +107,14 @@ def test_its_choice_is_checked_against_the_words(fitted, text):
     assert api.ground(scene, text, config=config).status != "found"
 
 
+def test_beside_the_default_even_a_poor_network_changes_no_answer(smoke, unseen):
+    scene, joined = unseen[0], Config(checkpoint=str(smoke), device="cpu")
+    for text in generated(scene, 20, np.random.default_rng(0)):
+        alone, both = api.ground(scene, text), api.ground(scene, text, config=joined)
+        assert both.status != "found" or both.selected == alone.selected
+        assert (both.status == "not_found") == (alone.status == "not_found")
+
+
 def test_replies_narrow_its_candidates(fitted):
     scene, config = fitted
     assert api.ground(scene, "the chair", ["the black one"], config=config).selected == (DESK_CHAIR,)
@@ -121,7 +135,9 @@ def test_the_ros_action_serves_smoke_with_a_dialogue(config, unseen, tmp_path):
     scene, target, transcript = settled(unseen, config)
     save_scene(scene, path := tmp_path / "room.atres")
     with Graph() as ros:
-        ros.start("grounding", {"scene": str(path), "checkpoint": config.checkpoint, "device": "cpu"})
+        ros.start(
+            "grounding", {"scene": str(path), "checkpoint": config.checkpoint, "network_alone": True, "device": "cpu"}
+        )
         questions, replies = ros.listen(Question, "atres/question"), ros.publisher(Reply, "atres/reply")
         goal = ros.send(transcript.text)
         for number, (exchange,) in enumerate(transcript.rounds, 1):
@@ -138,7 +154,7 @@ def test_ground_predict_and_eval_serve_it(config, office_file, scans, tmp_path, 
     (queries := tmp_path / "q.jsonl").write_text(json.dumps({"scene": str(office_file), "text": "the door"}))
     for command in (["ground", office_file, "the door", "--json"], ["predict", queries]):
         assert main([*map(str, command), "--explain", "--checkpoint", config.checkpoint]) == 0
-        assert json.loads(capsys.readouterr().out)["reasons"][0]["slot"] == "network"
+        assert json.loads(capsys.readouterr().out)["reasons"][1]["slot"] == "network"
     row = {"scene_id": "office", "object_id": DESK, "object_name": "desk", "description": "the desk"}
     (rows := tmp_path / "rows.json").write_text(json.dumps([row]))
     scene = read_scan(scans / "office").scene
