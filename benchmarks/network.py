@@ -10,17 +10,23 @@ import logging
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from atres_ros import api
 from atres_ros.config import Config, DialogueConfig
-from atres_ros.evaluation.referring import evaluate
+from atres_ros.datasets.referring import Query as Sentence
+from atres_ros.evaluation.folders import read_truth
+from atres_ros.evaluation.overlay import Overlay
+from atres_ros.evaluation.referring import score
 from atres_ros.readers.cloud_files import read_ply
 from atres_ros.scene.archive import save_scene
+from atres_ros.scene.query import Query
 from atres_ros.training.config import load_config
 from atres_ros.training.run import train
 
@@ -69,7 +75,6 @@ def convert(data: Path, out: Path) -> None:
         (out / f"lists/{scan}.json").write_bytes((data / f"rooms/{scan}.json").read_bytes())
     files = {
         "people": _rows(_queries(data, PEOPLE, ["check"]), [out / "truth"]),
-        "templates": _rows(_queries(data, TEMPLATES, ["check"]), [out / "truth"]),
         "site": _rows(_queries(data, PEOPLE + TEMPLATES, fitted), [out / "labelled"]),
         "training": _rows(
             [*_queries(data, PEOPLE, fitted), *list(_queries(data, TEMPLATES, fitted))[::TEMPLATE_STRIDE]],
@@ -105,10 +110,37 @@ def trained(name: str, seed: int, changes: dict[str, Any], out: Path) -> dict[st
     return json.loads(path.read_text())
 
 
+@cache
+def searched(file: Path, truth: Path, scenes: Path) -> list[tuple[Overlay, Overlay, list[dict[str, Any]]]]:
+    """Each room as it is perceived and as it is, with its sentences.
+
+    The keyframes are searched once, for all of the sentences. So every contender chooses among the same objects.
+    """
+    rooms, rows, queries = [], json.loads(file.read_text()), TypeAdapter(list[Query])
+    for scan in sorted({row["scene_id"] for row in rows}):
+        own = [row for row in rows if row["scene_id"] == scan]
+        saved, sought = (file.with_name(f"searched_{file.stem}_{scan}{suffix}") for suffix in (".atres", ".json"))
+        if not sought.exists():
+            scene = api.scan(scenes / f"{scan}.atres")
+            for row in own:
+                api.start(scene, row["description"], NO_QUESTIONS)
+            save_scene(scene.latest, saved)
+            sought.write_bytes(queries.dump_json(list(scene.sought)))
+        true, scene = read_truth(truth / f"{scan}.atres"), api.scan(saved)
+        for query in queries.validate_json(sought.read_bytes()):
+            scene.add((), query)
+        rooms.append((Overlay.of_scene(scene, true, saved), Overlay.of_truth(true), own))
+    return rooms
+
+
 def measure(variant: str, seed: int, out: Path) -> dict[str, float]:
-    def scored(name: str, config: Config, file: str, truth: str, scenes: str | None) -> dict[str, float]:
-        report = evaluate(out / f"{file}.json", out / truth, out / scenes if scenes else None, config)
-        return {f"{name} {key}": value for key, value in report.splits["overall"].items()}
+    def scored(name: str, config: Config, file: str, truth: str, scenes: str) -> dict[str, float]:
+        every = [
+            score("ScanRefer", Sentence("", "", row["description"], (row["object_id"],), ()), seen, true, config)
+            for seen, true, rows in searched(out / f"{file}.json", out / truth, out / scenes)
+            for row in rows
+        ]
+        return {f"{name} {key}": fmean(each[key] for each in every) for key in every[0]}
 
     figures, config = {}, NO_QUESTIONS
     if variant != "default":
@@ -122,8 +154,6 @@ def measure(variant: str, seed: int, out: Path) -> dict[str, float]:
     figures |= scored("people", config, "people", "truth", "test")
     if variant == "full":
         figures |= scored("joined people", config.changed({"network_alone": False}), "people", "truth", "test")
-    if variant in ("default", "full"):
-        figures |= scored("templates", config, "templates", "truth", "test")
     return figures
 
 

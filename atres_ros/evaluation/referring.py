@@ -53,7 +53,7 @@ def evaluate(file: Path, truth: Path, scenes: Path | None = None, config: Config
             if guesses:
                 scores = score_answer(api.ask(seen.scene, query.text, config), query) | guesses.scores(query)
             else:
-                scores = _score(dataset.name, query, seen, true, config)
+                scores = score(dataset.name, query, seen, true, config)
             scored.append((query.splits, scores))
     means = split_means(scored, dataset.splits)
     return Report(dataset.name, "perceived" if scenes else "true", len(by_scan), dict(left_out), means)
@@ -66,7 +66,8 @@ def _check_targets(queries: list[Query], truth: Truth, file: Path, truth_path: P
             raise InputError(f"{file}: {query.place}: {truth_path} has no object with id {min(unknown)}")
 
 
-def _score(dataset: str, query: Query, seen: Overlay, true: Overlay, config: Config) -> Scores:
+def score(dataset: str, query: Query, seen: Overlay, true: Overlay, config: Config) -> Scores:
+    """One sentence's figures."""
     dialogue = api.start(seen.scene, query.text, config)
     result = dialogue.result
     # The other benchmarks promise one target, so the best candidate answers whatever the status.

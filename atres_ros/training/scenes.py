@@ -70,13 +70,14 @@ def prepare_scene(source: Source, key: str, settings: TrainingConfig, config: Co
         matches = _matches(overlay, Overlay.of_truth(truth), points)
 
     labels, examples = {item.label for item in scene.objects}, list[Example]()
+    unsearched = replace(scene, keyframes=())  # a search would add objects that the prepared scene lacks
     for one in _sentences(source, truth.scene, settings):
         reading = None if network.prompt == "sentence" else reading_of(one.text, labels, RELATIONS, config.language)
         is_compared = source.validates and len(one.targets) == 1 and len(examples) < MOST_COMPARED
         example = Example(
             query=query_of(one.text, reading, network.prompt, labels),
             targets=[position[n] for n in one.targets],
-            default=_by_default(scene, one.text, config) if is_compared else {},
+            default=_by_default(unsearched, one.text, config) if is_compared else {},
         )
         examples.append(example)
     if not examples and settings.data.generate and source.has_points:
