@@ -70,7 +70,7 @@ class Graph:
         self.node = rclpy.create_node("tester", namespace=self.namespace, context=self._context)
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self.node)
-        self._deadline = math.inf
+        self._deadline, self._last_error = math.inf, ""
         self.action = ActionClient(self.node, Ground, "atres/ground")
         return self
 
@@ -135,7 +135,8 @@ class Graph:
 
     def _fail(self, cause):
         """With the logs, since a graph that a module shares prints them only when its last test ends."""
-        pytest.fail("\n".join([cause, *(process.log.read_text()[-LOG_SHOWN:] for process in self._processes)]))
+        logs = [process.log.read_text()[-LOG_SHOWN:] for process in self._processes]
+        pytest.fail("\n".join([cause, self._last_error, *logs]))
 
     def listen(self, kind, topic, qos=LATCHED):
         """A list that grows with the topic's messages."""
@@ -185,6 +186,7 @@ class Graph:
 
         def attempt():
             result = self.ground(sentence, **fields)
+            self._last_error = result.error_msg
             return result if result.error_code == code else time.sleep(0.1)
 
         return self.until(attempt)
