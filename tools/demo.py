@@ -20,13 +20,13 @@ from atres_ros.scene.picture import save_picture
 from atres_ros.scene.scene import Scene, SceneObject
 
 SENTENCE = "the cardboard box"
-REPLIES = ("I mean the one next to the red bin", "the lowest one")
+REPLY = "the lowest one, next to the red bin"
 
 
 def operator(feedback: Ground.Feedback) -> str:
-    reply = REPLIES[min(feedback.question_id, len(REPLIES)) - 1]
-    print(f"robot:    {feedback.question}\noperator: {reply}", flush=True)
-    return reply
+    """One who means the box on the bottom shelf, and says so whatever is asked."""
+    print(f"robot:    {feedback.question}\noperator: {REPLY}", flush=True)
+    return REPLY
 
 
 def draw(result: Ground.Result, path: Path) -> None:
@@ -36,7 +36,7 @@ def draw(result: Ground.Result, path: Path) -> None:
     item = SceneObject(0, result.objects[0].label, mask.mean(0), np.ptp(mask, axis=0), indices=indices)
     scene = Scene((item,), cloud, decode_pose(pose.position, pose.orientation)[:3, 2])
     path.parent.mkdir(parents=True, exist_ok=True)
-    save_picture(path, scene, [0], " ... ".join(f'"{words}"' for words in (SENTENCE, *REPLIES[: result.rounds])))
+    save_picture(path, scene, [0], " ... ".join(f'"{words}"' for words in (SENTENCE, *[REPLY] * result.rounds)))
 
 
 def main(path: Path) -> None:

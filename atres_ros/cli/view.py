@@ -32,7 +32,7 @@ def run(args: Namespace, config: Config) -> int:
     if args.audit:
         _audit(args)
     else:
-        _view(args, config)
+        _view(args, config.with_screen())
     return 0
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from atres_ros.dialogue.descriptions import as_landmark, described, is_other_thing, option_meant
-from atres_ros.dialogue.policy import Policy, State
-from atres_ros.dialogue.questions import MAX_NUMBERED, Question
+from atres_ros.dialogue.policy import SUREST_NAMESAKE, Policy, State
+from atres_ros.dialogue.questions import FITS, MAX_NUMBERED, Question
 from atres_ros.dialogue.replies import Reply, numbers_in, ordinal_in
 from atres_ros.grounding.belief import Belief
 from atres_ros.grounding.viewer import SECTORS
@@ -14,6 +14,7 @@ from atres_ros.language.triples import Mention, Reading
 
 WRONG_PICK = np.log(0.04)  # that a number or a point is not the one that was meant
 NEITHER = np.log(6)  # "neither" is also how people say that it is none of the candidates
+REFUSED = np.log(0.25)  # the odds of an answer that a check was denied of, against all the rest
 THE_OTHER = np.log(0.35)  # against the first candidate, when the question put none forward
 
 
@@ -40,8 +41,13 @@ class Answers:
             return np.minimum(self._weigh(1), self._refused())
         if self.question.form in ("yes/no", "confirm") and answer in ("yes", "no", "other", "neither"):
             return self._weigh(int(answer != "yes"))
+        if answer == "sole":
+            # Each is the one if it bears the name and no other does.
+            return np.r_[-np.log1p(-np.minimum(self.state.name_chances, SUREST_NAMESAKE)), 0]
         if reply.rest or reply.denied:
             return None
+        if self.question.asks_number and answer in ("no", "neither"):
+            return self._mask(self.shown[:MAX_NUMBERED]) * 2 * WRONG_PICK
         if count > 1 and answer in ("no", "neither"):
             is_absent = answer == "neither" and self.question.form == "either/or"
             return self._weigh(count) + self._mask([-1]) * NEITHER * is_absent
@@ -55,7 +61,7 @@ class Answers:
         """A number, an ordinal, or an option in few words: "the door", "the left one"."""
         state, options = self.state, self.question.options
         numbers, ordinal = numbers_in(text, state.candidates.noun), ordinal_in(text)
-        if ordinal and self.question.form == "either/or":
+        if ordinal and not self.is_number(text):
             option = options[ordinal - (ordinal > 0)] if ordinal <= len(options) else None
             # Among "leftmost, second from the left, second from the right", "the third" is no option's number.
             if option and ordinal > 0 and option.constraint.rank != ordinal:
@@ -78,7 +84,11 @@ class Answers:
         a colour, a room, a number on a screen, or a place that the operator puts in their own words.
         """
         question, constraints = self.question, said.target.constraints if said else ()
-        if question.form in ("number", "confirm", "open") or reply.answer == "any" or self.is_number(reply.rest):
+        if (
+            question.form in ("number", "confirm", "open")
+            or reply.answer in ("any", "sole")
+            or self.is_number(reply.rest)
+        ):
             return False
         if said and said.target.room:
             return False
@@ -90,8 +100,15 @@ class Answers:
 
     def is_number(self, text: str) -> bool:
         """Whether it picks a candidate by the number that a screen shows."""
-        is_ordinal = ordinal_in(text) is not None and self.question.form != "either/or"
+        ordinal, question = ordinal_in(text), self.question
+        is_ordinal = ordinal is not None and (question.form != "either/or" or (question.offers_numbers and ordinal > 0))
         return bool(text) and (is_ordinal or bool(numbers_in(text, self.state.candidates.noun)))
+
+    def may_mean_an_option(self, text: str, chosen: list[int]) -> bool:
+        """Whether "the second" may be the second option, which is not candidate 2, of a question that offers both."""
+        ordinal, options = ordinal_in(text) or 0, self.question.options
+        is_either = self.question.offers_numbers and 0 < ordinal <= len(options)
+        return is_either and options[ordinal - 1].holds[chosen].min() < FITS
 
     def denial(self, text: str) -> np.ndarray | None:
         """What follows "not"."""
@@ -104,7 +121,11 @@ class Answers:
         firm = [constraint for constraint in said.constraints if not constraint.loose]
         if not firm:  # "not an office chair"
             named = described(state, self.question, replace(reading, target=said))
-            return None if named is None else np.r_[np.log(1.04 - np.exp(named[:-1] - named[:-1].max())), 0]
+            return (
+                None
+                if named is None
+                else np.r_[np.log(1 + np.exp(WRONG_PICK) - np.exp(named[:-1] - named[:-1].max())), 0]
+            )
         # Of "not the blue one by the door", the last part is what singles it out.
         opposite = Mention(None, (replace(firm[-1], negated=not firm[-1].negated),))
         return described(state, self.question, replace(reading, target=opposite))
@@ -120,7 +141,7 @@ class Answers:
         """A no to "Do you mean ...?" puts that answer behind the rest, however far it led."""
         belief, offered = self.state.belief, np.r_[self.question.options[0].holds == 1, False]
         odds = np.r_[belief.log_odds, belief.none]
-        return offered * (np.log(0.25) + np.logaddexp.reduce(odds[~offered]) - np.logaddexp.reduce(odds[offered]))
+        return offered * (REFUSED + np.logaddexp.reduce(odds[~offered]) - np.logaddexp.reduce(odds[offered]))
 
     def _weigh(self, answer: int) -> np.ndarray:
         return self.policy.weigh(self.state, self.question, answer)

@@ -4,12 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from atres_ros.config import DialogueConfig
 from atres_ros.dialogue.policy import State, Turn
-from atres_ros.dialogue.questions import Question, confirmation
 from atres_ros.dialogue.wording import joined, phrase
 from atres_ros.grounding.doubt import Doubt
 from atres_ros.grounding.doubts import doubts
+from atres_ros.grounding.landmarks import ONE_TO_A_ROOM
 from atres_ros.grounding.named import Named
+from atres_ros.language.nouns import forms, is_name_of
 from atres_ros.language.triples import Reading
 
 SIDES = ("left", "right", "leftmost", "rightmost", "your_left", "your_right")
@@ -45,33 +47,52 @@ def _of_reply(state: State, turn: Turn, said: Reading, selected: list[int]) -> l
     return found
 
 
-def is_fragile(state: State) -> bool:
+def needs_check(state: State, config: DialogueConfig) -> bool:
+    """Whether an answer that is likely enough, and fits every word, must still be confirmed."""
+    if not state.grounder.scene.is_perceived:
+        return _is_fragile(state)
+    if not (told := [turn for turn in state.turns if turn.log_likelihood is not None]):
+        return config.screen and _has_overlooked_namesake(state)
+    # An answer only tells the candidates apart, and the thing that is meant may be none of them. Words that the
+    # operator chose to single it out must bear the answer out.
+    own = [turn for turn in told if turn.is_pick or _is_in_own_words(turn)]
+    return not (own and _settles(state, own, CORROBORATED))
+
+
+def _is_in_own_words(turn: Turn) -> bool:
+    return turn.said is not None and not any(option.topic == "neighbour" for option in turn.question.options)
+
+
+def _settles(state: State, turns: list[Turn], probability: float) -> bool:
+    """Whether these replies alone give the same answer."""
+    belief = state.believed(turns)
+    return set(belief.selected()) == set(state.belief.selected()) and belief.status(probability) == "found"
+
+
+def _has_overlooked_namesake(state: State) -> bool:
+    """Whether a bare name, of a kind that often comes in twos, is also the label of a poorly seen whole object."""
+    target, objects = state.reading.target, state.grounder.scene.objects
+    is_bare = target.noun and target.among is None and not (target.constraints or target.room or target.besides)
+    if not is_bare or state.belief.membership is not None or forms(target.name)[0] in ONE_TO_A_ROOM:
+        return False
+    others = np.delete(state.prior.rows, [*state.belief.selected(), *np.flatnonzero(state.repeats)])
+    return any(objects[n].is_whole and is_name_of(target.name, objects[n].label) for n in others)
+
+
+def _is_fragile(state: State) -> bool:
     """Whether the answer would be another if one reply that is easily wrong were wrong."""
     if any(turn.question.form == "confirm" and turn.log_likelihood is not None for turn in state.turns):
         return False  # a check was denied, and the next reply settled which of the two was wrong
-    chosen = set(state.belief.selected().tolist())
-    for turn in state.turns:
-        if turn.is_fragile and turn.log_likelihood is not None:
-            belief = state.believed([other for other in state.turns if other is not turn])
-            if set(belief.selected().tolist()) != chosen or belief.status(CORROBORATED) != "found":
-                return True
-    return False
+    fragile = [turn for turn in state.turns if turn.is_fragile and turn.log_likelihood is not None]
+    return not all(_settles(state, [t for t in state.turns if t is not turn], CORROBORATED) for turn in fragile)
 
 
 def is_surprising(state: State, chosen: list[int]) -> bool:
-    """Whether a number goes against the earlier replies, and so may be a slip too. A denied check does not count."""
-    told = [turn for turn in state.turns if turn.log_likelihood is not None and turn.question.form != "confirm"]
+    """Whether a number goes against the earlier replies, and so may be a slip too. Refused marks do not count."""
+    told = [turn for turn in state.turns if turn.log_likelihood is not None]
+    told = [turn for turn in told if not (turn.question.form == "confirm" or turn.question.asks_number)]
     chances = np.r_[state.believed(told).chances, 0]
     return bool(told and chosen) and bool(chances[chosen].max() < SURPRISE * chances.max())
-
-
-def checks(state: State) -> list[Question]:
-    """Ways to ask "Do you mean ...?", best first: in the words that the operator picked, in others, and by its mark."""
-    belief, candidates = state.belief, state.candidates
-    chosen = belief.selected()
-    asked = {option for turn in state.spent() if turn.log_likelihood is not None for option in turn.question.options}
-    picked = [t for t in state.traits if t in asked and t.brief and t.holds[chosen].min() > 0.75]
-    return [confirmation(candidates, traits, belief) for traits in (picked or state.traits, state.traits, [])]
 
 
 def worded(found: list[Doubt]) -> str:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +17,20 @@ from atres_ros.scene.geometry import unit
 MAX_VIEWS = 6
 CROWD = 150  # landmarks times candidates: in a crowd, "the closest to the door" seldom helps
 FIELD_OF_VIEW = np.radians(120)  # things spread wider than this have no clear left and right
+CONTENDERS = 32  # at each end of an order: whoever is behind all of these is neither first nor second
+DOUBTFUL_EASE = 0.7  # the factor where it is unclear which objects count, or how large they are
+# Differences that a person just notices: in the logs of an area, a height and a distance; in metres, and as a share of
+# the objects' height, in level; in metres to the side, and in radians of bearing.
+AREA_STEP, HEIGHT_STEP, DISTANCE_STEP = 0.3, 0.2, 0.05
+LEVEL_STEP_M, LEVEL_STEP = 0.07, 0.2
+SIDE_STEP_M, BEARING_STEP = 0.08, 0.06
+LEAST_HEIGHT_M = 0.1  # is added to each height, so that flat things do not differ by much
+SIZE_EASE, VIEW_EASE, LANDMARK_VIEW_EASE = 0.85, 0.8, 0.72
+OWN_VIEW = 0.08  # the share of people who pass over the stated viewpoint
+IN_SIGHT = np.cos(np.radians(60))  # of the angle from the robot's heading
+LEAST_WIDTH_M, LEAST_TALLNESS_M = 0.5, 0.4  # of a landmark to stand at: nobody stands at a cup
+ONE_SPOT_M = 1.0  # a landmark that is wider than this and its distance, such as a long counter, is no one spot
+UNDERFOOT_M = 0.8  # a candidate that is nearer to the viewpoint has no clear side
 # The relation, its rank, its words, its place in an `Order`, and its ease.
 DISTANCES = (
     ("closest", 1, "closest", "to", "first", 0.85),
@@ -35,6 +51,13 @@ SIDES = {
 }
 
 
+class View(NamedTuple):
+    words: str
+    eye: np.ndarray  # (2,) in the layout
+    ease: float
+    landmark: int | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Order:
     """Each candidate's chance of being first, second, second to last and last."""
@@ -45,10 +68,10 @@ class Order:
     last: np.ndarray
 
 
-def comparisons(candidates: Candidates, kind: np.ndarray) -> Iterator[Trait]:
-    """`kind` holds the positions of all that bear the name, whether or not they fit the rest of the sentence."""
-    if len(candidates.plausible) > 1 and len(kind) > 1:
-        compare = _Comparer(candidates, kind)
+def comparisons(candidates: Candidates, counted: np.ndarray) -> Iterator[Trait]:
+    """`counted` is each candidate's chance of bearing the name, whether or not it fits the rest of the sentence."""
+    if len(candidates.plausible) > 1 and len(kind := np.flatnonzero(counted)) > 1:
+        compare = _Comparer(candidates, counted)
         traits = (*compare.sizes(), *compare.distances(), *compare.sides())
         # Some people would count a coffee table among "the tables".
         akin = sum(is_name_of(candidates.noun, label) for label in candidates.grounder.layout.labels)
@@ -57,7 +80,7 @@ def comparisons(candidates: Candidates, kind: np.ndarray) -> Iterator[Trait]:
             # Perception misses some of a kind and cuts pieces off others, so it can neither count nor measure them.
             if not (is_perceived and trait.constraint.rank > 1):
                 doubtful = (akin > len(kind) and not is_perceived) or (is_perceived and trait.constraint.slot == "size")
-                yield replace(trait, ease=0.7 * trait.ease) if doubtful else trait
+                yield replace(trait, ease=DOUBTFUL_EASE * trait.ease) if doubtful else trait
 
 
 def comparison_groups(candidates: Candidates, kind: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -67,18 +90,24 @@ def comparison_groups(candidates: Candidates, kind: np.ndarray) -> tuple[np.ndar
 
 
 class _Comparer:
-    def __init__(self, candidates: Candidates, kind: np.ndarray) -> None:
+    def __init__(self, candidates: Candidates, counted: np.ndarray) -> None:
         self._candidates, self._layout, self._rows = candidates, candidates.grounder.layout, candidates.rows
-        self._kind, self._noun = kind, candidates.noun
-        self._landmarks = candidates.landmarks[: max(CROWD // len(kind), 1)]
+        self._counted, self._kind, self._noun = counted, np.flatnonzero(counted), candidates.noun
+        self._groups = comparison_groups(candidates, self._kind)
+        self._landmarks = candidates.landmarks[: max(CROWD // len(self._kind), 1)]
 
     def sizes(self) -> Iterator[Trait]:
         size, many = self._layout.size[self._rows], len(self._kind) > 2
         # Scans cut pieces off things, so only a large difference in size is one that a person sees.
         scales = (
-            ("bulk", np.log(np.sort(size, 1)[:, 1:].prod(1)) / 0.3, ("large", "small"), 0.85),
-            ("height", np.log(size[:, 2] + 0.1) / 0.2, ("tall", "short"), 0.85),
-            ("level", self._layout.low[self._rows, 2] / (0.07 + 0.2 * size[:, 2].mean()), ("high", "low"), 1.0),
+            ("bulk", np.log(np.sort(size, 1)[:, 1:].prod(1)) / AREA_STEP, ("large", "small"), SIZE_EASE),
+            ("height", np.log(size[:, 2] + LEAST_HEIGHT_M) / HEIGHT_STEP, ("tall", "short"), SIZE_EASE),
+            (
+                "level",
+                self._layout.low[self._rows, 2] / (LEVEL_STEP_M + LEVEL_STEP * size[self._kind, 2].mean()),
+                ("high", "low"),
+                1.0,
+            ),
         )
         for topic, measure, (most, least), ease in scales:
             order = self._order(-measure)
@@ -92,7 +121,7 @@ class _Comparer:
         pairs, eases = self._candidates.pairs(self._landmarks), self._candidates.salience(self._landmarks)
         for n, landmark in enumerate(self._landmarks):
             # People go by the gap or by the middles, so both must agree.
-            by_gap, by_middle = (self._order(np.log(d[:, n] + 1) / 0.05) for d in (pairs.gap, pairs.distance))
+            by_gap, by_middle = (self._order(np.log(d[:, n] + 1) / DISTANCE_STEP) for d in (pairs.gap, pairs.distance))
             label = self._layout.labels[landmark]
             for slot, rank, degree, link, place, ease in DISTANCES[: 3 if len(self._kind) > 2 else 1]:
                 yield Trait(
@@ -107,50 +136,59 @@ class _Comparer:
 
     def sides(self) -> Iterator[Trait]:
         layout, count, noun = self._layout, len(self._kind), self._noun
+        if not (views := self._views()):
+            return
         # A person may pass over the stated viewpoint, so one that agrees with the natural one is safer.
-        natural = self._order(Viewer(layout).offsets(self._rows, self._rows[self._kind])[0].mean(1) / 0.08)
-        for view, eye, ease, landmark in self._views()[:MAX_VIEWS]:
-            order = self._order(bearings(layout.center[self._rows, :2] - eye, self._kind) / 0.06)
+        sample = self._rows[self._kind[:: count // CONTENDERS + 1]]
+        natural = self._order(Viewer(layout).offsets(self._rows, sample)[0].mean(1) / SIDE_STEP_M)
+        for view, eye, ease, landmark in views:
+            order = self._order(bearings(layout.center[self._rows, :2] - eye, self._kind) / BEARING_STEP)
             for slot, rank, words, place in SIDES[min(count, 4)]:
-                holds = 0.92 * getattr(order, place) + 0.08 * getattr(natural, place)
+                holds = (1 - OWN_VIEW) * getattr(order, place) + OWN_VIEW * getattr(natural, place)
                 constraint, brief = Constraint("place", slot, rank=rank), words.replace(" {} from", " from")
                 yield Trait(constraint, words.format(noun), holds, view, ease, landmark, view, eye, brief.format("one"))
 
-    def _views(self) -> list[tuple[str, np.ndarray, float, int | None]]:
-        """Places to imagine standing at, from which all of the kind lie ahead. The easiest come first."""
-        layout, rows = self._layout, self._rows[self._kind]
-        in_sight = (
-            layout.heading is not None and (unit(layout.center[rows, :2] - layout.eye) @ layout.heading).min() > 0.5
-        )
-        views: list[tuple[str, np.ndarray, float, int | None]] = [
-            ("As I see them", layout.eye, 0.8, None)
-            if in_sight
-            else ("Seen from the middle of the room", layout.room_center, 0.8, None)
-        ]
+    def _views(self) -> list[View]:
+        """Places where a person can stand, from which all of the kind lie ahead. The easiest come first."""
+        layout, rows, known = self._layout, self._rows[self._kind], self._candidates.grounder.landmarks
+        views = []
+        if (
+            layout.heading is not None
+            and (unit(layout.center[rows, :2] - layout.eye) @ layout.heading).min() > IN_SIGHT
+        ):
+            views.append(View("As I see them", layout.eye, VIEW_EASE))
+        elif known.has_middle:
+            views.append(View("Seen from the middle of the room", layout.room_center, VIEW_EASE))
         for n, salience in zip(self._landmarks, self._candidates.salience(self._landmarks), strict=True):
-            # Nobody stands at a cup, and a long counter is no one spot.
             width, height = layout.size[n, :2].max(), layout.size[n, 2]
-            if width > 0.5 and height > 0.4 and width < 1 + layout.gap(rows, np.array([n])).min():
-                views.append((f"Seen from the {layout.labels[n]}", layout.center[n, :2], 0.72 * salience, n))
+            if LEAST_WIDTH_M < width < ONE_SPOT_M + layout.gap(rows, np.array([n])).min() and height > LEAST_TALLNESS_M:
+                views.append(
+                    View(f"Seen from the {layout.labels[n]}", layout.center[n, :2], LANDMARK_VIEW_EASE * salience, n)
+                )
 
-        def is_clear(eye: np.ndarray) -> bool:
-            offsets = layout.center[rows, :2] - eye
+        def is_clear(view: View) -> bool:
+            offsets = layout.center[rows, :2] - view.eye
             return (
-                np.linalg.norm(offsets, axis=1).min() > 0.8 and np.ptp(bearings(offsets, slice(None))) < FIELD_OF_VIEW
+                np.linalg.norm(offsets, axis=1).min() > UNDERFOOT_M
+                and np.ptp(bearings(offsets, slice(None))) < FIELD_OF_VIEW
+                and (view.landmark is None or known.can_stand_at(view.landmark))
             )
 
-        return sorted((view for view in views if is_clear(view[1])), key=lambda view: -view[2])
+        return list(islice(filter(is_clear, sorted(views, key=lambda view: -view.ease)), MAX_VIEWS))
 
     def _order(self, measure: np.ndarray) -> Order:
-        """Least first, in units of a difference that a person just notices. Where the groups differ, it is a mean."""
-        chances = []
-        for group in comparison_groups(self._candidates, self._kind):
-            other = np.arange(len(measure))[:, None] != group
-            ahead = np.clip(sigmoid(measure[:, None] - measure[group]), 1e-4, 1 - 1e-4)
-            before, after = ahead * other, (1 - ahead) * other
-            first, last = (1 - before).prod(1), (1 - after).prod(1)
-            chances.append([first, first * (before / (1 - before)).sum(1), last * (after / (1 - after)).sum(1), last])
+        """Least first, in units of a difference that a person just notices, and averaged over the groups."""
+        chances = [(*self._leading(measure, group), *self._leading(-measure, group)[::-1]) for group in self._groups]
         return Order(*np.mean(chances, 0))
+
+    def _leading(self, measure: np.ndarray, group: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each candidate's chance that none of the group is before it, and that exactly one is."""
+        if len(group) > CONTENDERS:
+            group = group[np.argpartition(measure[group], CONTENDERS)[:CONTENDERS]]
+        before = np.minimum(sigmoid(measure[:, None] - measure[group]) * self._counted[group], 1 - 1e-4)
+        before[group, np.arange(len(group))] = 0
+        first = (1 - before).prod(1)
+        return first, first * (before / (1 - before)).sum(1)
 
 
 def bearings(offsets: np.ndarray, group: np.ndarray | slice) -> np.ndarray:

@@ -2,16 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import chain
 
 import numpy as np
 
 from atres_ros.config import Config
+from atres_ros.dialogue.agenda import Agenda
 from atres_ros.dialogue.answers import Answers, picked
-from atres_ros.dialogue.caution import checks, is_fragile, is_surprising, open_doubts
+from atres_ros.dialogue.caution import is_surprising, needs_check, open_doubts
 from atres_ros.dialogue.descriptions import as_landmark, corrected, described, is_nearby, is_other_thing, reaches_kin
 from atres_ros.dialogue.policy import Policy, State, Turn
-from atres_ros.dialogue.questions import MAX_NUMBERED, Question, last_resorts
+from atres_ros.dialogue.questions import Question
 from atres_ros.dialogue.references import References
 from atres_ros.dialogue.replies import Reply, only_cancels, read_reply
 from atres_ros.dialogue.report import report
@@ -23,6 +23,8 @@ from atres_ros.grounding.pointing import POINTED_M
 from atres_ros.grounding.seeking import Seeker, unsearched
 from atres_ros.language.sentence import MAX_CHARACTERS, check_length
 from atres_ros.language.triples import Mention, Reading
+
+LEAST_PRESENT = -1.0  # the log odds of a name, for a reply that gives it to be a new target
 
 
 class Dialogue:
@@ -40,7 +42,7 @@ class Dialogue:
     ) -> None:
         """`read` gives the sentence's reading, and whether its object must be confirmed. `rounds` are already spent."""
         self.grounder, self._config, self._policy = grounder, config.dialogue, policy or Policy()
-        self._asked: set[str] = set()
+        self._agenda = Agenda(self._policy, self._config.screen)
         self._rounds, self._seek = rounds, seek
         self._must_confirm = self._config.confirm
         self._confirmed: list[int] = []
@@ -80,7 +82,13 @@ class Dialogue:
         if reply.answer in ("all", "both"):
             target = replace(self.state.reading.target, plural=True, count=2 if reply.answer == "both" else None)
             self.state = replace(self.state, reading=replace(self.state.reading, target=target))
-        told = self._listen(Answers(self.state, question, self._policy, shown), reply)
+        if reply.answer == "sole":
+            reply = self._of_the_target(reply)
+        state = self.state
+        told = self._listen(Answers(state, question, self._policy, shown), reply)
+        is_refusal = self.state is state and reply.answer in ("no", "neither") and not (reply.rest or reply.denied)
+        if is_refusal and (wider := self._agenda.after_refusal(state, question, shown)):
+            self.state, self._confirmed, self._must_confirm = wider, [], True
         return self._conclude("" if told or reply.answer or reply.corrects else "I did not understand the reply. ")
 
     def point_at(self, point: np.ndarray) -> Result:
@@ -92,12 +100,21 @@ class Dialogue:
         # Of nested boxes the likelier is meant. One that earlier replies ruled out can be pointed at too.
         best = int(np.lexsort((-belief.log_odds, gaps.round(2)))[0])
         self._rounds += 1
-        self.state.turns.append(Turn(self.question, picked(belief, [best]) if gaps[best] < POINTED_M else None))
+        told = picked(belief, [best]) if gaps[best] < POINTED_M else None
+        self.state.turns.append(Turn(self.question, told, is_pick=told is not None))
         return self._conclude("" if gaps[best] < POINTED_M else "That point is on none of the candidates. ")
 
     def may_mean(self, said: Mention) -> bool:
         """Whether the words are about the kind of thing that is sought."""
         return not is_other_thing(self.state, said)
+
+    def _of_the_target(self, reply: Reply) -> Reply:
+        """ "There is only one door" says nothing of a chair, and "there is only one red chair" describes it."""
+        if not reply.rest or (said := self.state.parse(reply.rest)) is None:
+            return reply
+        if is_other_thing(self.state, said.target):
+            return Reply("unsure")
+        return replace(reply, answer=None) if said.target.constraints or said.target.room else replace(reply, rest="")
 
     def _listen(self, answers: Answers, reply: Reply) -> bool:
         """Add a reply to the state, or start again from it. False when it told nothing."""
@@ -126,7 +143,7 @@ class Dialogue:
         return self._add_turn(answers, reply, None, described(state, question, reading), reading)
 
     def _is_there(self, reading: Reading) -> bool:
-        return self.grounder.score(reading).named.log_odds.max(initial=-9) > -1
+        return self.grounder.score(reading).named.log_odds.max(initial=-np.inf) > LEAST_PRESENT
 
     def _may_be_a_place(self, question: Question, said: Mention) -> bool:
         """ "The table" may be a new target, or only where the old one is."""
@@ -152,18 +169,20 @@ class Dialogue:
             and not _has_reservations(reply, said, self.state.reading.target)
         ):
             self._confirmed = np.flatnonzero(question.options[0].holds == 1).tolist()
-        elif question.form in ("number", "confirm") and choice is not None:
+        elif choice is not None and (
+            question.form in ("number", "confirm") or (question.offers_numbers and answers.is_number(reply.rest))
+        ):
             chosen = np.flatnonzero(choice == 0).tolist()
-            is_surprise = is_surprising(self.state, chosen)
+            is_surprise = is_surprising(self.state, chosen) or answers.may_mean_an_option(reply.rest, chosen)
             self._must_confirm |= is_surprise
             self._confirmed = [] if is_surprise else chosen
         if told is not None and reply.restates:
             turns[:] = [turn for turn in turns if not turn.disagrees(told)]
         sidestepped = direct is None and description is not None and reply.answer is None
         described_by = said if choice is None or (said and any(m.modifiers for m in said.target.walk())) else None
-        turns.append(
-            Turn(question, told, sidestepped, described_by, answers.is_fragile(reply, said) and direct is not None)
-        )
+        is_easily_wrong = answers.is_fragile(reply, said) and direct is not None
+        is_pick = direct is not None and (reply.answer == "any" or answers.is_number(reply.rest))
+        turns.append(Turn(question, told, sidestepped, described_by, is_easily_wrong, is_pick, reply.answer == "sole"))
         return told is not None
 
     def _restart(self, sentence: str, reading: Reading) -> bool:
@@ -172,6 +191,7 @@ class Dialogue:
             reading = replace(reading, verb=old.verb, destination=old.destination)
         self.grounder = self._seek(self.grounder, reading)
         self.state, self._confirmed = State(self.grounder, sentence, reading), []
+        self._agenda.restart()
         return True
 
     def _conclude(self, preface: str = "") -> Result:
@@ -181,30 +201,14 @@ class Dialogue:
         is_confirmed = is_sure and sorted(belief.selected()) == self._confirmed
         doubts = [] if status == "not_found" or is_confirmed else open_doubts(state)
         if is_sure and not is_confirmed:
-            is_doubted = self._must_confirm or any(doubt.is_binding for doubt in doubts) or is_fragile(state)
-            status = "ambiguous" if is_doubted else status
+            is_doubted = self._must_confirm or any(doubt.is_binding for doubt in doubts)
+            status = "ambiguous" if is_doubted or needs_check(state, self._config) else status
         self.question = None
         if status == "ambiguous" and self._rounds < self._config.max_rounds:
-            self.question = self._ask(is_sure or len(belief.plausible()) == 1)
-            self._asked |= {self.question.text} if self.question else set()
+            is_settled = is_sure or len(belief.plausible()) == 1 or bool(state.turns and state.turns[-1].says_sole)
+            self.question = self._agenda.next_question(state, is_settled)
         self.result = report(state, status, self.question, self._rounds, preface, self._config, doubts)
         return self.result
-
-    def _ask(self, confirming: bool) -> Question | None:
-        """A new question. Numbers come late, since the operator may have no screen."""
-        state, belief = self.state, self.state.belief
-        is_stuck = len(state.turns) == self._policy.numbers_after and 1 < len(belief.plausible()) <= MAX_NUMBERED
-        if (
-            is_stuck
-            and not confirming
-            and (numbered := next(last_resorts(state.candidates.noun, belief))).text not in self._asked
-        ):
-            return numbered
-        questions = [] if confirming else [self._policy.ask(state, self._asked)]
-        if confirming or (questions[0] is None and belief.probabilities.max() > 0.6):
-            questions += checks(state)
-        in_order = chain(questions, last_resorts(state.candidates.noun, belief))
-        return next((question for question in in_order if question and question.text not in self._asked), None)
 
 
 def _has_reservations(reply: Reply, said: Reading | None, asked: Mention) -> bool:

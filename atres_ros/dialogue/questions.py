@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 from typing import Literal
@@ -10,11 +10,9 @@ from typing import Literal
 import numpy as np
 from scipy.special import entr, softmax
 
-from atres_ros.dialogue.traits import Candidates, Trait, relation_to
+from atres_ros.dialogue.traits import CLEARLY, Candidates, Trait, relation_to
 from atres_ros.dialogue.wording import joined
 from atres_ros.grounding.belief import Belief
-from atres_ros.grounding.colors import color_name
-from atres_ros.language.nouns import plural as plural_of
 from atres_ros.language.triples import Constraint
 
 SLIP = 0.08  # the chance of a wrong or misheard answer
@@ -24,7 +22,13 @@ MAX_NUMBERED = 9
 MAX_OPTIONS = 4
 LIKELY = 0.04  # the least chance of an option that is worth saying
 BETWEEN_LANDMARKS = 8  # how many are tried for "closer to the door or to the window"
+FITS = 0.6  # of `Trait.holds`: a person would pick that option for the candidate
+PER_OPTION = 0.95  # the factor on a question's ease for each option after the first
+OVERLAPPING = 0.3  # the share of an option's candidates that may fit another option too
+DISTANCE_STEP = 0.09  # the difference in the log of two distances that a person just notices
+CLOSER_EASE = 0.9
 Form = Literal["yes/no", "either/or", "open", "confirm", "number"]
+Gist = frozenset[tuple[str, str]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +37,8 @@ class Question:
     form: Form
     options: tuple[Trait, ...] = ()  # a yes picks the only one; a no, or "neither", is the answer after the last
     compares_distances: bool = False  # its options are landmarks that the candidates are not next to
+    offers_numbers: bool = False  # an either/or that also asks for the number
+    names_color: bool = False  # a check that gives the colour
 
     @cached_property
     def answers(self) -> np.ndarray:
@@ -44,7 +50,7 @@ class Question:
         """Each further option is more to hold in mind."""
         listed = len(self.options) if self.form == "either/or" else 1
         eases = [option.ease for option in self.options]
-        return (max(eases) if self.form == "open" else min(eases)) * 0.95 ** (listed - 1)
+        return (max(eases) if self.form == "open" else min(eases)) * PER_OPTION ** (listed - 1)
 
     @property
     def landmarks(self) -> list[int]:
@@ -54,10 +60,14 @@ class Question:
 
     @property
     def asks_color(self) -> bool:
-        return any(option.constraint.slot == "color" for option in self.options)
+        return self.names_color or any(option.constraint.slot == "color" for option in self.options)
 
     @property
-    def gist(self) -> frozenset[tuple[str, str]]:
+    def asks_number(self) -> bool:
+        return self.form == "number" or self.offers_numbers
+
+    @property
+    def gist(self) -> Gist:
         """The same for the same options in any order."""
         return frozenset((option.topic, option.words) for option in self.options)
 
@@ -70,7 +80,7 @@ class Question:
             for option in self.options
         ):
             return False  # an order by size or distance, or as seen from a landmark
-        covered = sum(option.holds > 0.75 for option in self.options) > 0
+        covered = sum(option.holds > CLEARLY for option in self.options) > 0
         return bool(belief.probabilities @ covered > COVERED)
 
     def gain(self, belief: Belief) -> float:
@@ -108,8 +118,10 @@ def choices(traits: Sequence[Trait], belief: Belief) -> Iterator[Question]:
             continue
         options: list[Trait] = []
         for trait in sorted(group, key=lambda trait: -trait.ease * (chances @ trait.holds)):
-            apart = all(chances @ (trait.holds * other.holds) < 0.3 * (chances @ trait.holds) for other in options)
-            if apart and chances @ (trait.holds > 0.6) > LIKELY and len(options) < MAX_OPTIONS - (topic == "where"):
+            apart = all(
+                chances @ (trait.holds * other.holds) < OVERLAPPING * (chances @ trait.holds) for other in options
+            )
+            if apart and chances @ (trait.holds > FITS) > LIKELY and len(options) < MAX_OPTIONS - (topic == "where"):
                 options.append(trait)
         # "Second from the left" is hard to take in unless "leftmost" is offered too.
         firsts = {option.constraint.slot for option in options if option.constraint.rank == 1}
@@ -122,23 +134,30 @@ def choices(traits: Sequence[Trait], belief: Belief) -> Iterator[Question]:
             yield Question(_worded(options, belief.membership is not None), "either/or", tuple(options))
 
 
-def closer_to(candidates: Candidates, landmarks: np.ndarray, belief: Belief) -> Iterator[Question]:
-    """ "Is it closer to the door or to the window?": the best pair of landmarks, and the best three."""
+def closer_to(
+    candidates: Candidates, landmarks: np.ndarray, known: np.ndarray, belief: Belief, asked: set[Gist]
+) -> Iterator[Question]:
+    """ "Is it closer to the door or to the window?": the best new pair of landmarks, and the best three.
+
+    `known` is a factor on the ease of each landmark.
+    """
     landmarks = landmarks[:BETWEEN_LANDMARKS]
     pairs, eases = candidates.pairs(landmarks), candidates.salience(landmarks)
+    words = [f"the {candidates.grounder.layout.labels[n]}" for n in landmarks]
     for count in range(2, min(len(landmarks), 3) + 1):
         sets = np.array(list(combinations(range(len(landmarks)), count)))
         # People go by the gap or by the middles, and judge long distances less well.
-        holds = np.mean([softmax(-np.log(d.T[sets] + 1) / 0.09, 1) for d in (pairs.gap, pairs.distance)], 0)
-        worth = _information(_answers(holds), belief) * eases[sets].min(1)
-        worth *= ((holds > 0.6) @ belief.probabilities).min(1) > LIKELY
+        holds = np.mean([softmax(-np.log(d.T[sets] + 1) / DISTANCE_STEP, 1) for d in (pairs.gap, pairs.distance)], 0)
+        worth = _information(_answers(holds), belief) * eases[sets].min(1) * known[sets].prod(1)
+        worth *= [frozenset(("closer", words[n]) for n in some) not in asked for some in sets]
+        worth *= ((holds > FITS) @ belief.probabilities).min(1) > LIKELY
         if not worth[best := int(worth.argmax())]:
             return
         options = []
         for n, chance in zip(sets[best], holds[best], strict=True):
             label = candidates.grounder.layout.labels[landmarks[n]]
-            ease = 0.9 * eases[n]
-            options.append(Trait(relation_to("near", label), f"the {label}", chance, "closer", ease, landmarks[n]))
+            ease = CLOSER_EASE * eases[n]
+            options.append(Trait(relation_to("near", label), words[n], chance, "closer", ease, landmarks[n]))
         options.sort(key=lambda trait: _best_rank(trait, belief))
         names, is_it = [option.words for option in options], _is_it(belief.membership is not None)
         text = (
@@ -151,43 +170,30 @@ def closer_to(candidates: Candidates, landmarks: np.ndarray, belief: Belief) -> 
         yield Question(text[0].upper() + text[1:], "either/or", tuple(options), compares_distances=not is_beside)
 
 
-def confirmation(candidates: Candidates, traits: Sequence[Trait], belief: Belief) -> Question:
-    """Describe the answer so far, by its colour and by the trait that best sets it apart."""
-    chosen, scene = belief.selected(), candidates.grounder.scene
-    item, is_chosen = scene.objects[candidates.rows[chosen[0]]], np.isin(np.arange(len(belief.rows)), chosen)
-    others = softmax(belief.log_odds - 99 * is_chosen) * ~is_chosen
-    telling = [t for t in traits if t.topic not in ("color", "name") and t.holds[chosen].min() > 0.75]
-    trait = max(telling, key=lambda t: t.ease * (t.holds[chosen].min() - others @ t.holds), default=None)
-    colors = {color and color_name(color) for n in chosen for color in [scene.objects[candidates.rows[n]].color]}
-    # A scanned colour may be dull or shaded, and "the leftmost blue chair" would count among the blue ones only.
-    clear = [t.words for t in traits if t.topic == "color" and (t.ease > 0.6 or not scene.is_perceived)]
-    color = colors.pop() if len(colors) == 1 and colors <= set(clear) and not (trait and trait.brief) else None
-    noun = candidates.noun if scene.is_perceived or len(chosen) > 1 else item.label
-    name = " ".join(filter(None, [color, noun] if len(chosen) == 1 else [str(len(chosen)), color, plural_of(noun)]))
-    if trait is None:
-        words = f"the {name}"
-    elif trait.brief:  # it has the noun in it
-        words = trait.words.replace(f" {candidates.noun}", f" {name}", 1)
-    else:
-        words = f"the {name} {trait.words.removeprefix('the one ')}"
-    # Words that fit another candidate as well cannot confirm this one.
-    holds = np.ones(len(is_chosen)) if trait is None else trait.holds
-    for other in traits:
-        holds = holds * other.holds if other.topic == "color" and other.words == color else holds
-    if others @ holds > 0.3:
-        words, holds = f"{words} that I have marked" + " as number 1" * (len(chosen) == 1), 1.0 * is_chosen
-    opening = f"{trait.view}, do" if trait and trait.view else "Do"
-    option = Trait(Constraint("class", "name", noun), words, np.maximum(holds**2, is_chosen), "confirm")
-    return Question(f"{opening} you mean {words}?", "confirm", (option,))
+def by_number(belief: Belief, is_further: bool = False) -> Question:
+    """The numbers are those of the listed and the marked candidates. Further ones follow a "none of them"."""
+    span = f"1 to {min(len(belief.plausible()), MAX_NUMBERED)}"
+    if belief.membership is not None:
+        return Question(f"Which ones do you mean? Give each one's number, {span}, or describe them.", "number")
+    opening = "Is it one of these instead?" if is_further else "Which one do you mean?"
+    return Question(f"{opening} Give its number, {span}, or describe it.", "number")
 
 
-def last_resorts(noun: str, belief: Belief) -> Iterator[Question]:
-    """In the order to try them. The numbers are those of the listed and the marked candidates."""
+def with_numbers(question: Question | None, belief: Belief) -> Question | None:
+    """An either/or that also asks for the number. Each candidate must fit an option, so that "none" refuses all."""
     shown = belief.plausible()[:MAX_NUMBERED]
+    if question is None or question.form != "either/or" or belief.membership is not None:
+        return None
+    if np.sum([option.holds[shown] for option in question.options], 0).min() < FITS:
+        return None
+    return replace(question, text=f"{question.text} Or give its number, 1 to {len(shown)}.", offers_numbers=True)
+
+
+def last_resorts(noun: str, belief: Belief, screen: bool) -> Iterator[Question]:
+    """In the order to try them. Numbers need a screen."""
+    shown = belief.plausible()[: MAX_NUMBERED * screen]
     if len(shown) > 1:
-        text = f"Which one do you mean? Give its number, 1 to {len(shown)}, or describe it."
-        several = f"Which ones do you mean? Give each one's number, 1 to {len(shown)}, or describe them."
-        yield Question(text if belief.membership is None else several, "number")
+        yield by_number(belief)
     yield Question("Can you describe it another way?", "open")
     for number, n in enumerate(shown if len(shown) > 1 and belief.membership is None else (), 1):
         holds = 1.0 * (np.arange(len(belief.rows)) == n)
@@ -197,7 +203,7 @@ def last_resorts(noun: str, belief: Belief) -> Iterator[Question]:
 
 def _best_rank(trait: Trait, belief: Belief) -> int:
     """The place in the belief of the likeliest candidate that has it."""
-    return int((trait.holds[np.argsort(-belief.log_odds, kind="stable")] > 0.6).argmax())
+    return int((trait.holds[np.argsort(-belief.log_odds, kind="stable")] > FITS).argmax())
 
 
 def _worded(options: Sequence[Trait], plural: bool) -> str:

@@ -47,6 +47,8 @@ def read_reply(text: str, takes_yes: bool) -> Reply:
         words = words[next((n for n, word in enumerate(words) if word in CLAUSE_ENDS), len(words)) :]
     elif answer == "neither" and words[:1] in (["is"], ["are"]):  # "none of them are red" is about the question
         answer, words = "unsure", []
+    elif answer == "sole":
+        answer, words = _after_sole(words)
     elif answer in ("any", "all", "both") and "but" in words[:2]:
         # "All of them but the red one" excepts it. After a comma, "but" may as well say which is wanted.
         rest = words[words.index("but") + 1 :]
@@ -56,6 +58,15 @@ def read_reply(text: str, takes_yes: bool) -> Reply:
         answer = None
     reply = Reply(answer, corrects=corrects, restates=restates or corrects, requests=requests)
     return _with_clauses(reply, words)
+
+
+def _after_sole(words: Words) -> tuple[str, Words]:
+    """ "Only one of them is red" is about the question. In "only one printer here", the name is what is left."""
+    if words[:1] in (["of"], ["is"], ["that"]) and len(_bare(words)) > 2:
+        return "unsure", []
+    for start, end in reversed(_spans(words, _phrases()["around_the_only_one"])):
+        words = words[:start] + words[end:]
+    return "sole", [] if _bare(words) == ["one"] else words
 
 
 def _runs_on(answer: str | None, rest: Words, whole: Words, takes_yes: bool) -> bool:

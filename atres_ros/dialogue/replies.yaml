@@ -16,6 +16,9 @@ openings:
     i don't care, you choose]
   all: [all of them, every one of them, i want them all]
   both: [both of them, i want both]
+  sole: [there is only one, there's only one, theres only one, there is just one, there's just one, there is only 1,
+    there's only 1, there is only a single, only one, just one, i only have one, i have only one, we only have one,
+    we have only one, i only see one, i see only one, i can only see one, it is the only, it's the only, the only]
   cancel: [cancel, stop, never mind, nevermind, forget it, forget about it, quit, abort, i want to cancel, i give up]
 
 # Only when nothing follows: "it is on the left" is a description.
@@ -40,6 +43,7 @@ requests: [i want, i need, i'd like, find, looking for, show me]
 # A clause that starts with one of these says what the object is not.
 denials: [not, not really, it is not, it isn't, it's not, they are not, they aren't, neither, nor, nowhere, except,
   anything except, instead of, rather than]
+around_the_only_one: [here, of them, in the room, in this room, there is, i have, we have]
 around_a_number: [the, number, numbers, it, is, "'s", please, candidate, option, i, mean, want, and, ",", ".", "!", ":"]
 cardinals: [one, two, three, four, five, six, seven, eight, nine]
 ordinals: {first: 1, 1st: 1, former: 1, second: 2, 2nd: 2, third: 3, 3rd: 3, fourth: 4, 4th: 4, fifth: 5, 5th: 5,

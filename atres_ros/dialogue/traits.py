@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from atres_ros.dialogue.wording import is_group, one
 from atres_ros.grounding.colors import NAMES, color_fits, lab
 from atres_ros.grounding.grounder import Grounder
 from atres_ros.grounding.layout import Layout, sigmoid
@@ -15,14 +16,34 @@ from atres_ros.grounding.viewer import Viewer
 from atres_ros.language.nouns import kinship, may_name
 from atres_ros.language.triples import Constraint, Mention
 
-MAX_LANDMARKS = 16
+MAX_LANDMARKS, MAX_NEIGHBOURS = 16, 96
+MAX_COMPARED = 64  # of the likeliest candidates, wherever each is set against all of some others
 ROOM_EASE = 1.3  # over 1, since whoever cannot see a thing still knows its room
+CLEARLY, HARDLY = 0.75, 0.25  # of `Trait.holds`: beyond these a trait is plainly true, or plainly untrue
+PART_OF_IT = 0.5  # the share of either mask that a landmark has in common with a candidate
+SALIENCE_M = 2.0  # a landmark of full salience is worth this much nearness
+LEAST_SALIENCE, SALIENT_SIDE_M = 0.4, 0.6  # of a tiny thing; and the middle side of one that everybody knows of
+INDEFINITE_EASE = 0.9  # "next to a window", against "next to the window"
+MISSED = 0.12  # the chance that a perceived candidate is beside a thing of some kind that the map lacks there
+NEXT_TO_M, NEXT_TO_BLUR_M = 0.65, 0.15  # the gap at which half of people say "next to"
+CORNER_M, CORNER_BLUR_M, CORNER_EASE = 0.6, 0.15, 0.8
+INFERRED_BORDER_M, DRAWN_BORDER_M = 0.1, 0.02  # how blurred a room's border is
+NAME_HOLDS = {"same": 1, "kind": 0.5, "general": 0.15}  # by kinship: an office chair is a chair too
+COLOR_FIT, COLOR_SHARPNESS = 0.3, 3  # the fit at which half of people use a colour's name
+LAB_WEIGHTS = (0.7, 1, 1)  # shade changes lightness more than hue
+FAINT_CONTRAST, CLEAR_CONTRAST, LEAST_EASE = 10, 40, 0.1  # in CIELAB units
+BORDERLINE_FIT, FIT_BLUR = 0.5, 0.1  # of a relation's fit
+STACKED = 0.5
+LEVEL_M, OVERHEAD_M = 0.3, 0.1  # vertical gaps: the most for "next to", and the least for "above"
+LEAST_SPAN = 0.7  # of a thing that another is above or under, against that other
+NEIGHBOUR_CONFIDENCE, NEIGHBOUR_EASE, LEAST_NEIGHBOUR = 0.5, 0.6, 0.05
+NEIGHBOUR_DECAY_M, NEIGHBOUR_M = 0.25, 1.0
 RELATION_WORDS = {
-    "on": "on the {}",
-    "under": "under the {}",
-    "above": "above the {}",
-    "near": "next to the {}",
-    "supporting": "the one with the {} on it",
+    "on": "on {}",
+    "under": "under {}",
+    "above": "above {}",
+    "near": "next to {}",
+    "supporting": "the one with {} on it",
 }
 
 
@@ -50,20 +71,30 @@ class Candidates:
 
     @cached_property
     def landmarks(self) -> np.ndarray:
-        """The nearest that are no candidate, no part of one, not of their kind, and no person, who may have moved."""
-        layout, overlap, rows = self.grounder.layout, self.grounder.scene.overlap, self.rows[self.plausible]
-        kept = [
-            n
-            for n in self.grounder.landmarks
-            if max(overlap[rows, n].max(), overlap[n, rows].max()) < 0.5
-            and not may_name(self.noun, layout.labels[n])
-            and kinship("person", layout.labels[n]) != "same"
-        ]
-        marks = np.array(kept, int)
-        return marks[np.argsort(layout.gap(rows, marks).min(0) - 2 * self.salience(marks))[:MAX_LANDMARKS]]
+        """Those that a question may call "the ..."."""
+        return self._nearest(self.grounder.landmarks.unique)
+
+    @cached_property
+    def surroundings(self) -> np.ndarray:
+        """Those that it may only call "a ...", since the scene has several."""
+        known, labels = self.grounder.landmarks, self.grounder.layout.labels
+        unique = {labels[n] for n in known.unique}
+        return self._nearest(
+            np.array([n for n in known.sure if labels[n] not in unique and not is_group(labels[n])], int)
+        )
+
+    def _nearest(self, rows: np.ndarray) -> np.ndarray:
+        """Of those that are not of the candidates' kind, no candidate, and no part of one."""
+        layout, likely = self.grounder.layout, self.rows[self.plausible[:MAX_COMPARED]]
+        rows = np.setdiff1d(rows[[not may_name(self.noun, layout.labels[n]) for n in rows]], self.rows[self.plausible])
+        if self.grounder.scene.cloud is not None:
+            overlap = self.grounder.scene.overlap
+            rows = rows[np.maximum(overlap[np.ix_(rows, likely)], overlap[np.ix_(likely, rows)].T).max(1) < PART_OF_IT]
+        return rows[np.argsort(layout.gap(likely, rows).min(0) - SALIENCE_M * self.salience(rows))[:MAX_LANDMARKS]]
 
     def salience(self, rows: np.ndarray) -> np.ndarray:
-        return salience(self.grounder.layout, rows)
+        sureness = self.grounder.landmarks.sureness[rows]
+        return salience(self.grounder.layout, rows) * np.where(sureness, sureness, INDEFINITE_EASE)
 
     def pairs(self, referents: np.ndarray) -> Pairs:
         return Pairs.of(Viewer(self.grounder.layout), self.rows, referents)
@@ -72,7 +103,7 @@ class Candidates:
 def salience(layout: Layout, rows: np.ndarray) -> np.ndarray:
     """People know where a door is, and less often where a cup is; a doubtful name may mislead them."""
     confidence = np.array([layout.scene.objects[n].confidence for n in rows])
-    return confidence * (0.4 + 0.6 * np.minimum(np.sort(layout.size[rows], 1)[:, 1] / 0.6, 1))
+    return confidence * np.interp(np.sort(layout.size[rows], 1)[:, 1], [0, SALIENT_SIDE_M], [LEAST_SALIENCE, 1])
 
 
 def relation_to(slot: str, label: str, rank: int = 1) -> Constraint:
@@ -81,13 +112,19 @@ def relation_to(slot: str, label: str, rank: int = 1) -> Constraint:
 
 def own_traits(candidates: Candidates) -> Iterator[Trait]:
     """Those that hold of an object whatever the other candidates are like."""
-    yield from _looks(candidates)
+    yield from _appearance(candidates)
     yield from _relations(candidates)
     yield from _rooms(candidates)
     layout = candidates.grounder.layout
     if layout.is_wall.sum() > 2:  # a part of a room has edges, but they are no corners
         reach = layout.corner_gaps[candidates.rows].max(1)
-        yield Trait(Constraint("place", "corner"), "in a corner", _soft((0.6 - reach) / 0.15), "corner", 0.8)
+        yield Trait(
+            Constraint("place", "corner"),
+            "in a corner",
+            soft((CORNER_M - reach) / CORNER_BLUR_M),
+            "corner",
+            CORNER_EASE,
+        )
 
 
 def _rooms(candidates: Candidates) -> Iterator[Trait]:
@@ -96,8 +133,10 @@ def _rooms(candidates: Candidates) -> Iterator[Trait]:
     for name in dict.fromkeys(place.name for place in layout.places):
         own = [n for n, place in enumerate(layout.places) if place.name == name]
         is_inferred = layout.places[own[0]].inferred
-        holds = _soft(layout.depths[candidates.rows][:, own].max(1) / (0.1 if is_inferred else 0.02))
-        if holds[candidates.plausible].max() > 0.75 and holds[candidates.plausible].min() < 0.25:
+        holds = soft(
+            layout.depths[candidates.rows][:, own].max(1) / (INFERRED_BORDER_M if is_inferred else DRAWN_BORDER_M)
+        )
+        if holds[candidates.plausible].max() > CLEARLY and holds[candidates.plausible].min() < HARDLY:
             yield Trait(
                 Constraint("place", "room", name),
                 f"in {with_article(name)}",
@@ -107,26 +146,24 @@ def _rooms(candidates: Candidates) -> Iterator[Trait]:
             )
 
 
-def _looks(candidates: Candidates) -> Iterator[Trait]:
+def _appearance(candidates: Candidates) -> Iterator[Trait]:
     scene = candidates.grounder.scene
     objects = [scene.objects[n] for n in candidates.rows]
     if not scene.is_perceived:  # a perceived label is too doubtful to tell two like things apart by
         for label in dict.fromkeys(objects[n].label for n in candidates.plausible):
-            # An office chair is a chair too, so "Is it the chair?" does not tell them apart.
-            kinds = [kinship(label, item.label) for item in objects]
-            holds = np.array([{"same": 1, "kind": 0.5, "general": 0.15}.get(kind, 0) for kind in kinds], float)
             if kinship(candidates.noun, label) != "same":
+                holds = np.array([NAME_HOLDS.get(kinship(label, item.label), 0) for item in objects], float)
                 yield Trait(Constraint("class", "name", label), f"the {label}", holds, "name")
     if all(item.color for item in objects):
         rgb = np.array([item.color for item in objects], float)
-        shown, colors = candidates.plausible, lab(rgb[candidates.plausible]) * [0.7, 1, 1]
-        fits = color_fits(rgb)
-        for column in dict.fromkeys(fits[shown].argmax(1).tolist()):
-            color, holds = NAMES[column], _soft(3 * np.log(fits[:, column] / 0.3 + 1e-6))
+        shown, fits = candidates.plausible[:MAX_COMPARED], color_fits(rgb)
+        colors = lab(rgb[shown]) * LAB_WEIGHTS
+        for column in dict.fromkeys(fits[candidates.plausible].argmax(1).tolist()):
+            color, holds = NAMES[column], soft(COLOR_SHARPNESS * np.log(fits[:, column] / COLOR_FIT + 1e-6))
             # Shade and lamplight change a dull colour's name, so it must stand well apart from the others'.
             alike, unlike = holds[shown] > 0.5, holds[shown] <= 0.5
             contrast = np.linalg.norm(colors[alike, None] - colors[unlike], axis=-1).max(initial=0)
-            ease = float(np.clip((contrast - 10) / 30, 0.1, 1))
+            ease = float(np.clip((contrast - FAINT_CONTRAST) / (CLEAR_CONTRAST - FAINT_CONTRAST), LEAST_EASE, 1))
             yield Trait(Constraint("attribute", "color", color), color, holds, "color", ease)
 
 
@@ -139,42 +176,77 @@ def _relations(candidates: Candidates) -> Iterator[Trait]:
         holds, fitting = judged(slot, pairs)
         for n in np.flatnonzero(fitting[candidates.plausible].any(0)):
             label = layout.labels[landmarks[n]]
-            yield Trait(relation_to(slot, label), words.format(label), holds[:, n], "where", eases[n], landmarks[n])
+            said = words.format(f"the {label}")
+            yield Trait(relation_to(slot, label), said, holds[:, n], "where", eases[n], landmarks[n])
+
+
+def indefinite_relations(candidates: Candidates) -> Iterator[Trait]:
+    """ "Next to a window", "on a desk": they hold with any object of that kind."""
+    layout, near = candidates.grounder.layout, candidates.surroundings
+    if not len(near):
+        return
+    kinds = {layout.labels[n]: candidates.grounder.landmarks.called(layout.labels[n]) for n in near}
+    others = np.union1d(near, _closest(candidates, np.flatnonzero(np.any(list(kinds.values()), 0))))
+    pairs, is_sure = candidates.pairs(others), np.isin(others, near)
+    least, eases = MISSED * layout.scene.is_perceived, candidates.salience(others)
+    for slot, words in RELATION_WORDS.items():
+        holds, fitting = judged(slot, pairs)
+        said = fitting[candidates.plausible] & is_sure
+        # Each kind's object beside the likeliest candidate that has one.
+        columns = {layout.labels[others[n]]: n for n in np.nonzero(said)[1][::-1]}
+        for label, n in columns.items():
+            with_any = holds[:, kinds[label][others]].max(1, initial=least)
+            yield Trait(relation_to(slot, label), words.format(one(label)), with_any, "where", eases[n], others[n])
 
 
 def judged(slot: str, pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
     """(T, R) each: the chance that a person agrees to a relation, and whether they would say it themselves."""
     layout, targets, referents = pairs.layout, pairs.targets, pairs.referents
-    holds = _soft((0.65 - pairs.gap) / 0.15 if slot == "near" else (RELATIONS[slot](pairs) - 0.5) / 0.1)
-    fitting = holds > 0.75
+    holds = soft(
+        (NEXT_TO_M - pairs.gap) / NEXT_TO_BLUR_M
+        if slot == "near"
+        else (RELATIONS[slot](pairs) - BORDERLINE_FIT) / FIT_BLUR
+    )
+    fitting = holds > CLEARLY
     if slot == "near":  # nobody says that a mug is next to the desk that it stands on
-        fitting &= (pairs.stacked < 0.5) & (pairs.apart[..., 2] < 0.3)
+        fitting &= (pairs.stacked < STACKED) & (pairs.apart[..., 2] < LEVEL_M)
     elif slot in ("above", "under"):  # nor that a chair is under a keyboard
-        fitting &= layout.size[referents].max(1) > 0.7 * layout.size[targets].max(1, keepdims=True)
-        fitting &= (pairs.apart[..., 2] > 0.1) | (slot == "under")
+        fitting &= layout.size[referents].max(1) > LEAST_SPAN * layout.size[targets].max(1, keepdims=True)
+        fitting &= (pairs.apart[..., 2] > OVERHEAD_M) | (slot == "under")
     elif slot in ("on", "supporting"):  # only a smaller thing is on another, and not just beside an upright one
         smaller = layout.volume[targets, None] < layout.volume[referents]
-        fitting &= (pairs.stacked > 0.5) & (smaller == (slot == "on"))
+        fitting &= (pairs.stacked > STACKED) & (smaller == (slot == "on"))
     return holds, fitting
 
 
 def neighbours(candidates: Candidates) -> list[Trait]:
     """What a person might answer to "What is it next to?". These need not be landmarks: the question names none."""
     layout, scene = candidates.grounder.layout, candidates.grounder.scene
-    others = [
-        n
-        for n, item in enumerate(scene.objects)
-        if item.confidence > 0.5 and not layout.is_structure[n] and n not in candidates.rows
-    ]
-    pairs = candidates.pairs(np.array(others, int))
-    holds = np.exp(-pairs.gap / 0.25) * (pairs.gap < 1) * candidates.salience(pairs.referents)
-    holds *= scene.overlap[np.ix_(pairs.referents, candidates.rows)].T < 0.5
+    is_named = np.array([item.confidence > NEIGHBOUR_CONFIDENCE for item in scene.objects]) & ~layout.is_structure
+    others = np.sort(_closest(candidates, np.setdiff1d(np.flatnonzero(is_named), candidates.rows)))
+    gaps = layout.gap(candidates.rows, others)
+    holds = np.exp(-gaps / NEIGHBOUR_DECAY_M) * (gaps < NEIGHBOUR_M) * salience(layout, others)
+    if scene.cloud is not None:
+        holds *= scene.overlap[np.ix_(others, candidates.rows)].T < PART_OF_IT
     labels = np.array([layout.labels[n] for n in others], str)
     return [
-        Trait(relation_to("near", label), f"next to the {label}", holds[:, labels == label].max(1), "neighbour", 0.6)
-        for label in dict.fromkeys(labels[holds[candidates.plausible].max(0) > 0.05].tolist())
+        Trait(
+            relation_to("near", label),
+            f"next to the {label}",
+            holds[:, labels == label].max(1),
+            "neighbour",
+            NEIGHBOUR_EASE,
+        )
+        for label in dict.fromkeys(labels[holds[candidates.plausible].max(0) > LEAST_NEIGHBOUR].tolist())
     ]
 
 
-def _soft(margin: np.ndarray) -> np.ndarray:
+def _closest(candidates: Candidates, rows: np.ndarray) -> np.ndarray:
+    """A bounded number of these objects: those nearest to the likeliest candidates."""
+    gaps = candidates.grounder.layout.gap(candidates.rows[candidates.plausible[:MAX_COMPARED]], rows)
+    return rows[np.argsort(gaps.min(0), kind="stable")[:MAX_NEIGHBOURS]]
+
+
+def soft(margin: np.ndarray) -> np.ndarray:
+    """A chance that is never certain, from a margin in units of what a person just notices."""
     return 0.01 + 0.98 * sigmoid(margin)

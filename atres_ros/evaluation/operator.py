@@ -21,6 +21,7 @@ NO = ("no", "nope", "no, it isn't", "no, it's not")
 NEITHER = ("neither", "neither of those", "no, neither")
 NONE = ("none of them", "none of those", "no, none of these")
 NOTHING = ("nothing", "nothing really", "it's not next to anything")
+SOLE = ("there is only one {}", "there's just one {}", "there is only one")
 BACKGROUND = ("wall", "floor", "ceiling", "object")  # nobody finds a thing by these
 
 
@@ -50,11 +51,11 @@ class Operator:
 
     def _answers(self, text: str, numbered: list[int]) -> Answers:
         eye = None
+        if match := re.fullmatch(r"(.+)\? (?:or )?give its number, 1 to (\d+)(?:, or describe it)?", text):
+            return self._number(numbered[: int(match[2])])
         if match := re.fullmatch(r"(?:as i see them|seen from the (.+?)), (.+)", text):
             eye, text = self._eye(match[1]), match[2]
         text = re.sub(r"^(are they|is it|do you mean) ", "is it ", text)
-        if match := re.fullmatch(r"which one do you mean\? give its number, 1 to (\d+), or describe it", text):
-            return self._number(numbered[: int(match[1])])
         if match := re.fullmatch(r"is it (?:the .+ that i have marked as )?number (\d+)", text):
             shown = dict(enumerate(numbered, 1)).get(int(match[1]))
             return _yes_no(None if shown is None else shown == self._id)
@@ -79,6 +80,9 @@ class Operator:
     def _choose(self, options: list[str], eye: np.ndarray | None) -> Answers:
         if (claims := read_claims(options, self._room)) is None:
             return Answers()
+        noun = claims[0].noun
+        if all(claim.scale for claim in claims) and noun and self._room.called(noun) == [self._target]:
+            return Answers([wording.format(noun) for wording in SOLE])
         verdicts = [judge(self._room, claim, self._target, eye) for claim in claims]
         if len(claims) == 1:
             return _yes_no(verdicts[0])

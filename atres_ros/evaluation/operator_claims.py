@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from atres_ros.evaluation.operator_colors import COLORS
-from atres_ros.evaluation.operator_room import Room, Verdict, all_of, any_of, plain
+from atres_ros.evaluation.operator_room import FIXTURES, Room, Verdict, all_of, any_of, below, plain
 
 ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth")
 # Each word's measure, and whether it counts from the greatest.
@@ -26,6 +26,7 @@ SCALES = {
 _NTH = f"(?P<nth>{'|'.join(ORDINALS)})"
 _FORMS = (
     rf"(?P<color>{'|'.join(COLORS)})",
+    r"the (?P<noun>.+) about (?P<metres>[\d.]+) metres? (?P<relation>from) (?P<landmark>the .+)",
     r"the (?P<noun>.+) with (?P<landmark>(?:the|an?) .+) (?P<relation>on it|on them)",
     rf"the (?:(?P<noun>.+?) )??(?:{_NTH} )?(?P<scale>closest|farthest)(?: (?:to|from) (?P<landmark>the .+)| one)?",
     rf"the {_NTH} (?:(?P<noun>.+) )?from the (?P<scale>left|right)",
@@ -33,6 +34,7 @@ _FORMS = (
     r"the (?P<noun>.+) (?P<loose>on|in) the (?P<scale>left|right|middle)",
     r"the (?P<scale>larg|small|tall|short|high|low)(?:(?P<loose>er)|est) (?P<noun>.+)",
     r"(?:the (?P<noun>.+) )?(?P<relation>in a corner)",
+    rf"(?:the (?P<noun>.+) in |in )?the (?P<room>{'|'.join(FIXTURES)})",
     r"(?:the (?P<noun>.+?) )?(?P<relation>on|under|above|next to) (?P<landmark>(?:the|an?) .+)",
     r"(?:the|an?) (?P<noun>.+)",
 )
@@ -44,6 +46,8 @@ class Claim:
     color: str = ""
     relation: str = ""
     landmark: str = ""  # with its article
+    metres: str = ""  # from the landmark
+    room: str = ""
     scale: str = ""  # a key of SCALES
     nth: str = "first"
     loose: str = ""  # set for "on the left" and "larger", which do not rule out the runner-up of many
@@ -73,6 +77,7 @@ def judge(room: Room, claim: Claim, n: int, eye: np.ndarray | None = None) -> Ve
         return False if namesakes else None
     return all_of(
         room.has_color(n, claim.color) if claim.color else True,
+        room.is_in(n, claim.room) if claim.room else True,
         _is_related(room, claim, n) if claim.relation else True,
         _is_ranked(room, claim, n, eye) if claim.scale else True,
     )
@@ -91,6 +96,10 @@ def _is_related(room: Room, claim: Claim, n: int) -> Verdict:
         others = room.called(name)
     else:
         others = [] if (landmark := room.landmark(name)) is None else [landmark]
+    if claim.metres:
+        said_m = float(claim.metres)
+        slack_m = max(0.5, 0.25 * said_m)
+        return below(abs(room.gap(n, others[0]) - said_m), slack_m, 2 * slack_m) if others else None
     relations = {"on": room.is_on, "under": room.is_under, "above": room.is_above, "next to": room.is_next_to}
     holds = relations.get(claim.relation, lambda a, b: room.is_on(b, a))
     return any_of(*(holds(n, other) for other in others if other != n)) if others else None

@@ -19,6 +19,15 @@ SYNONYMS = {
     "phone": "telephone",
 }
 COMPOUNDS = {"armchair": "chair", "bookshelf": "shelf", "whiteboard": "board", "blackboard": "board"}
+# What shows which room a place is in, and how near and how far it must be for that to be plain.
+FIXTURES = {
+    "kitchen": ("stove", "oven", "refrigerator", "dishwasher"),
+    "bathroom": ("toilet", "shower", "bathtub"),
+    "living room": ("couch", "fireplace"),
+    "bedroom": ("bed",),
+    "office": ("desk",),
+}
+IN_ROOM_M, OUT_OF_ROOM_M, NEARER_M = 2.0, 4.0, 1.0
 
 
 def all_of(*verdicts: Verdict) -> Verdict:
@@ -116,6 +125,17 @@ class Room:
                 facing = self.sizes[wall, :2].argmin()
                 gaps[facing] = min(gaps[facing], self.gap(n, wall, axes=2))
         return below(gaps.max(), 0.45, 0.9)
+
+    def is_in(self, n: int, room: str) -> Verdict:
+        """By the nearest fixtures. Between those of two rooms, it cannot tell."""
+        gaps = {
+            name: min((self.gap(n, other, axes=2) for kind in kinds for other in self.called(kind)), default=np.inf)
+            for name, kinds in FIXTURES.items()
+        }
+        own = gaps.pop(room)
+        if np.isinf(own):
+            return None
+        return all_of(below(own, IN_ROOM_M, OUT_OF_ROOM_M), below(own - min(gaps.values()), -NEARER_M, NEARER_M))
 
     def _overhang(self, a: int, b: int, reach_m: float) -> float:
         """The share of a's footprint that is farther than `reach_m` outside b's."""

@@ -86,11 +86,11 @@ def play(
     seed: int | str = 0,
     last_resorts: bool = True,
 ) -> Transcript:
-    """Run a dialogue to its end. The operator has the first target in mind.
+    """Run a dialogue to its end. The operator has the first target in mind, and sees the numbered candidates.
 
     Without `last_resorts` it ends, unresolved, where the product would ask for a number or for a new description.
     """
-    max_rounds = config.dialogue.max_rounds
+    config, max_rounds = config.with_screen(), config.dialogue.max_rounds
     if isinstance(policy, TopKSelector):  # the dialogue counts each of a round's questions
         config = with_max_rounds(config, max_rounds * TOP_K)
     operator, dialogue = Operator(scene, targets[0], noise, seed), api.start(scene, text, config, policy)

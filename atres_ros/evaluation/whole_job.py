@@ -73,7 +73,7 @@ def play_room(scene: Scene, truth: Scene, config: Config, noise: float = 0.0, se
             tuple(exchanges),
             dialogue.result.status,
             float(_ious(selected, target).max(initial=0)),
-            bool((_ious([*scene.objects, *first], target) >= RIGHT_IOU).any()),
+            bool((_ious(scene.latest.objects, target) >= RIGHT_IOU).any()),
             bool((_ious(first, target) >= RIGHT_IOU).any()),
         )
 

@@ -1,18 +1,17 @@
 """From a `Reading` to log odds for each object."""
 
-from collections import Counter
 from copy import copy
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
-from scipy.special import softmax
 
 from atres_ros.grounding.appearance import NameScores
 from atres_ros.grounding.belief import Belief
 from atres_ros.grounding.colors import contradicts, is_plain
 from atres_ros.grounding.cues import quality_cues, relation_cues
 from atres_ros.grounding.evidence import Evidence, Weights, fitted_weights
+from atres_ros.grounding.landmarks import Landmarks
 from atres_ros.grounding.layout import Layout
 from atres_ros.grounding.named import Named
 from atres_ros.grounding.naming import named, with_taught_labels
@@ -21,7 +20,6 @@ from atres_ros.grounding.relations import RELATIONS, Pairs
 from atres_ros.grounding.rooms import IN_ANOTHER, in_room, is_outlined, places_called
 from atres_ros.grounding.verdicts import passing
 from atres_ros.grounding.viewer import UNORIENTED, Viewer
-from atres_ros.language.nouns import UNNAMED, is_name_of
 from atres_ros.language.triples import Constraint, Mention, Reading
 from atres_ros.scene.scene import Scene
 
@@ -89,7 +87,8 @@ class Grounder:
     def prepare(self) -> None:
         """Work out what does not depend on the sentence."""
         if self.scene.objects:
-            _ = self.landmarks, self._has_plain_color, self.layout.approach, self.layout.boxed, self.scene.overlap
+            _ = self.landmarks.unique, self.landmarks.has_middle
+            _ = self._has_plain_color, self.layout.approach, self.layout.boxed, self.scene.overlap
 
     def retrieve(self, sentence: str, reading: Reading) -> Scored:
         """A request's candidates. A trained network takes over here."""
@@ -136,20 +135,8 @@ class Grounder:
         return membership / membership.max()
 
     @cached_property
-    def landmarks(self) -> np.ndarray:
-        """Rows of the objects that their label alone picks out, and that are large enough to be noticed."""
-        layout, objects, rows = self.layout, self.scene.objects, []
-        counts, by_label = Counter(layout.labels), cache(lambda label: named(Mention(label), layout, self.names))
-        for n, label in enumerate(layout.labels):
-            known = objects[n].confidence > 0.7 and label not in UNNAMED and not layout.is_structure[n]
-            if not known or not objects[n].is_whole or layout.size[n].max() < 0.1:
-                continue
-            # Beside a coffee table, "the table" picks out nothing for a listener. Perceived parts repeat their names.
-            if self.scene.is_perceived or sum(counts[o] for o in counts if is_name_of(label, o)) == 1:
-                found = by_label(label)
-                if len(found.rows) and found.rows[found.log_odds.argmax()] == n and softmax(found.log_odds).max() > 0.8:
-                    rows.append(n)
-        return np.array(rows, int)
+    def landmarks(self) -> Landmarks:
+        return Landmarks(self.layout)
 
     @cached_property
     def _has_plain_color(self) -> np.ndarray:

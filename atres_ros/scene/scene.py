@@ -197,10 +197,9 @@ class Scene:
 
         `boxed` is (K, K), and marks more pairs as part and whole.
         """
-        nested = self.inside | self.inside.T | boxed
-        kept = np.zeros(len(scores), bool)
-        for n in np.argsort(-scores, kind="stable"):
-            kept[n] = scores[n] > 0 and not (nested[n] & kept).any()
+        kept, boxed = np.zeros(len(scores), bool), np.broadcast_to(boxed, self.inside.shape)
+        for n in np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > 0)]:
+            kept[n] = not (self.inside[n, kept] | self.inside[kept, n] | boxed[n, kept]).any()
         return kept
 
 

@@ -38,8 +38,8 @@ class Chat:
 
     def _ask(self, question: str) -> None:
         self._tab.announce("Thinking")
-        state, scene = self._state, self._drawing.scene
-        answer = api.ask(scene, question, self._config)
+        state, answer = self._state, api.ask(self._drawing.scene, question, self._config)
+        scene = self._drawing.scene = self._drawing.scene.latest  # a search may have added objects
         labels = [scene.object(n).label for n in answer.object_ids]
         state.colors = dict(zip(dict.fromkeys(labels), cycle(KINDS))) if answer.answered else {}
         state.marks = [Mark(n, state.colors.get(scene.object(n).label, CANDIDATE)) for n in answer.object_ids]

@@ -40,9 +40,6 @@ class Viewer:
     example: Loaded | None = None
     sessions: Sessions = field(default_factory=Sessions)
 
-    def __post_init__(self) -> None:
-        self.config = self.config.with_screen()
-
     def serve(self, server: Server, jobs: Jobs) -> None:
         uploads: dict[int, Uploads] = {}
 

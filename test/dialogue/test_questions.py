@@ -14,9 +14,9 @@ from atres_ros.grounding.belief import Belief
 from atres_ros.language.triples import Constraint
 
 
-def questions(scene, text):
+def questions(scene, text, config=api.DEFAULTS):
     asked = []
-    result = api.ground(scene, text, ask=lambda so_far: asked.append(so_far.question) or "I don't know")
+    result = api.ground(scene, text, ask=lambda so_far: asked.append(so_far.question) or "I don't know", config=config)
     assert result.status == "ambiguous"
     return asked
 
@@ -63,9 +63,41 @@ def test_only_landmarks_that_pick_out_one_thing_are_named():
 
 
 def test_numbers_come_after_two_questions_or_when_nothing_else_tells_them_apart(office):
-    assert ["number" in question for question in questions(office, "the chair")[:4]] == [False, False, True, False]
-    scene = r.room(*stools(None, None))
-    assert "number" in questions(scene, "the stool")[0]
+    screen = api.DEFAULTS.with_screen()
+    assert ["number" in text for text in questions(office, "the chair", screen)[:4]] == [False, False, True, False]
+    assert "number" in questions(r.room(*stools(None, None)), "the stool", screen)[0]
+
+
+def test_with_no_screen_no_question_speaks_of_a_number_or_a_mark(office):
+    asked = questions(office, "the chair") + questions(r.room(*stools(None, None)), "the stool")
+    assert not any("number" in text or "mark" in text for text in asked)
+
+
+def test_a_check_says_which_object_it_means(office):
+    config = api.DEFAULTS.changed({"dialogue.confirm": True})
+    assert api.ground(office, "the red mug", config=config).question == "Do you mean the red mug on a table?"
+    assert " metres from the " in api.ground(office, "the trash can", config=config).question
+    alone = api.ground(r.room(*stools(None)), "the stool", config=config)
+    assert alone.question == "Do you mean the stool at (1.0, 3.0, 0.3)?"
+
+
+def test_a_thing_of_which_there_are_several_is_named_with_a():
+    desks = [r.thing(n, "desk", [x, 3, 0.35], [0.9, 0.7, 0.7]) for n, x in ((5, 1), (6, 5))]
+    mugs = [r.thing(n, "mug", center, [0.1] * 3) for n, center in enumerate([[1, 3, 0.75], [3, 3, 0.75]])]
+    assert "Is it on a desk?" in questions(r.room(*desks, *mugs), "the mug")
+
+
+def test_a_result_names_the_landmarks_of_its_question_and_says_when_it_is_about_colour(office):
+    chair, mug = api.ground(office, "the chair"), api.ground(r.room(*stools(r.RED, r.BLUE)), "the stool")
+    assert (set(chair.landmarks), chair.asks_color) == ({r.WINDOW, r.DESK, r.DOOR}, False)
+    assert (mug.landmarks, mug.asks_color) == ((), True)
+
+
+def test_the_ends_of_a_long_row_are_still_found():
+    scene = r.room(*stools(*[None] * 100), r.thing(200, "door", [-1, 3, 1], [0.1, 0.9, 2]))
+    holds = {trait.words: trait.holds for trait in api.start(scene, "the stool").state.traits}
+    assert np.flatnonzero(holds["the stool closest to the door"] > 0.5).tolist() == [0]
+    assert holds["the stool farthest from the door"].argmax() == 99
 
 
 def question(holds):

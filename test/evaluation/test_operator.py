@@ -228,3 +228,15 @@ def test_it_loads_none_of_the_code_that_it_tests():
     )
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert set(loaded.split()) == {"errors", "evaluation", "scene"}
+
+
+def test_it_says_when_there_is_only_one_and_judges_a_distance_by_eye(office):
+    said = replies(office, DESK, "Is it the desk closest to the door or the farthest?")
+    assert said == {"there is only one desk", "there's just one desk", "there is only one"}
+    assert replies(office, DESK, "Do you mean the desk about 5 metres from the door?") == set(YES)
+    assert replies(office, DESK, "Do you mean the desk about 2 metres from the door?") == set(NO)
+
+
+def test_it_knows_a_room_by_its_fixtures(office):
+    assert replies(office, DESK_CHAIR, "Is it in the office?") == set(YES)
+    assert replies(office, DESK_CHAIR, "Is it in the kitchen?") == set(UNSURE)

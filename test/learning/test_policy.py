@@ -8,8 +8,8 @@ from rooms import DESK
 from atres_ros import api
 from atres_ros.cli.main import main
 from atres_ros.config import Config
+from atres_ros.dialogue.checks import confirmation
 from atres_ros.dialogue.policy import Policy
-from atres_ros.dialogue.questions import confirmation
 from atres_ros.evaluation.transcript import play
 from atres_ros.language.triples import Constraint
 from atres_ros.learning.generator import generate
