@@ -88,13 +88,13 @@ def nodes(context):
             **options,
         )
 
-    actions, patience = [], {}
+    actions, lenient = [], {}
     on_exit = [Shutdown()] if given["required"].lower() == "true" else None  # launch raises on an empty list
     if given["play"]:
         images = bool(given["depth_topic"])
         values = {"pose.fixed_frame": "map", "input.cloud_topic": "points", "pose.topic": "pose"} | values
         # The player shares this computer with the models, and its camera leaps back to the start of each loop.
-        patience = {"input.max_age_s": 60.0, "pose.max_speed_m_s": 1000.0}
+        lenient = {"input.max_age_s": 60.0, "pose.max_speed_m_s": 1000.0}
         topics = {
             "points": "cloud_topic",
             "depth": "depth_topic",
@@ -112,7 +112,7 @@ def nodes(context):
         actions.append(node("player", texts, more={"images": images}, remappings=remappings, on_exit=on_exit))
     if not Path(given["params_file"]).is_file():
         raise FileNotFoundError(f"params_file: {given['params_file']} is not a file")
-    actions.append(node("grounding", values, [given["params_file"]], more=patience, on_exit=on_exit))
+    actions.append(node("grounding", values, [given["params_file"]], more=lenient, on_exit=on_exit))
     if given["interface"] == "text":
         actions.append(node("text_interface", {}))
     elif given["interface"] == "speech":
