@@ -3,6 +3,7 @@
 import fnmatch
 import json
 import logging
+import threading
 import time
 from functools import partial
 from pathlib import Path
@@ -12,6 +13,8 @@ from atres_ros.config import ModelsConfig
 from atres_ros.errors import SetupError, one_line
 
 log = logging.getLogger(__name__)
+# Held while a model loads: transformers' lazy imports and `from_pretrained` are not thread-safe.
+LOADING = threading.RLock()
 WEIGHTS = "*.safetensors"  # never a pickled checkpoint
 TOKENIZER = ("*token*.json", "*.model", "vocab.*", "merges.txt", "normalizer.json")
 FILES = ("*config.json", *TOKENIZER, f"{WEIGHTS}.index.json", WEIGHTS)  # weights last: having them means having it all
@@ -72,6 +75,7 @@ def load(loader: Any, folder: Path, **options: Any) -> Any:
     transformers_logging.set_verbosity_error()
     transformers_logging.disable_progress_bar()
     try:
-        return loader.from_pretrained(folder, **options)
+        with LOADING:
+            return loader.from_pretrained(folder, **options)
     except Exception as error:
         raise SetupError(f"{folder}: the model does not load: {one_line(error)}") from error

@@ -63,7 +63,7 @@ class MapFile:
         saved = load_scene(self._path) if self._path.exists() else Scene(())
         check_frame(saved, self._path, self._frame_id)
         if saved.objects or saved.absent:
-            log.info("loaded %d objects from %s", len(mapper.load(self._path).objects), self._path)
+            log.info("loaded %d objects from %s", len(mapper.load(self._path).listed), self._path)
         elif saved.places:
             mapper.annotate(lambda known: Annotations(saved.places).with_places(known.places))
         self._saved_annotations = mapper.annotations

@@ -119,12 +119,12 @@ def _save(parts: Parts, request: MapFile.Request) -> MapFile.Response:
         raise InputError("the map is empty")
     kept = f"; the earlier file is now {copy}" if (copy := back_up(path, snapshot.scene)) else ""
     save_scene(parts.mapper.saved(snapshot), path)
-    return MapFile.Response(success=True, message=f"saved {len(snapshot.scene.objects)} objects to {path}{kept}")
+    return MapFile.Response(success=True, message=f"saved {len(snapshot.scene.listed)} objects to {path}{kept}")
 
 
 def _load(parts: Parts, request: MapFile.Request) -> MapFile.Response:
     scene = parts.mapper.load(path := _path(request))
-    return MapFile.Response(success=True, message=f"loaded {len(scene.objects)} objects from {path}")
+    return MapFile.Response(success=True, message=f"loaded {len(scene.listed)} objects from {path}")
 
 
 def _clear(parts: Parts, _: Trigger.Request) -> Trigger.Response:

@@ -2,14 +2,14 @@
 
 from functools import cache, cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from atres_ros.config import Config
 from atres_ros.models.device import choose_device
-from atres_ros.models.hub import locate
-from atres_ros.perception.backends import EMBEDDERS, SEGMENTERS, Embedder, Segmenter, open_backend
+from atres_ros.models.hub import LOADING, locate
+from atres_ros.perception.backends import EMBEDDERS, SEGMENTERS, Segmenter, open_backend
 from atres_ros.perception.naming import Namer
 from atres_ros.perception.presets import PRESETS
 from atres_ros.scene.frame import Frame
@@ -36,7 +36,7 @@ class Perceiver:
     def __init__(self, config: Config) -> None:
         self.config = config
         self.namer = cache(lambda name: Namer(name, lambda names: self.embedder(name).embed_names(names)))
-        self.embedder = cache(lambda name: _embedder(locate(name, config.models), self.device))
+        self.embedder = cache(lambda name: _shared("embedder", locate(name, config.models), self.device))
 
     @cached_property
     def device(self) -> str:
@@ -45,7 +45,7 @@ class Perceiver:
     @cached_property
     def segmenter(self) -> Segmenter:
         device = self.device
-        return _segmenter(locate(self.config.models.segmenter, self.config.models), device)
+        return _shared("segmenter", locate(self.config.models.segmenter, self.config.models), device)
 
     def read(self, frame: Frame, embedder: str, timings: Timings) -> Features:
         """One pass through each model."""
@@ -76,12 +76,12 @@ class Perceiver:
             _ = self.segmenter, self.embedder(scene.embedder).embed_patches(scene.keyframes[0].image())
 
 
-# Perceivers that differ only in their settings share one copy of each model.
-@cache
-def _segmenter(folder: Path, device: str) -> Segmenter:
-    return open_backend(SEGMENTERS, folder, device)
+def _shared(kind: str, folder: Path, device: str) -> Any:
+    """Perceivers that differ only in their settings share one copy of each model, whichever thread asks first."""
+    with LOADING:
+        return _opened(kind, folder, device)
 
 
 @cache
-def _embedder(folder: Path, device: str) -> Embedder:
-    return open_backend(EMBEDDERS, folder, device)
+def _opened(kind: str, folder: Path, device: str) -> Any:
+    return open_backend(SEGMENTERS if kind == "segmenter" else EMBEDDERS, folder, device)

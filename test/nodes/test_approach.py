@@ -59,7 +59,7 @@ def test_it_drives_to_the_table_under_a_mug_and_does_not_grasp_without_a_new_loo
     (scene := tmp_path / "room.json").write_text(json.dumps({"objects": objects}))
     ros.start("grounding", {"scene": str(scene)})
     ros.until(ros.action.server_is_ready)
-    code, printed = approach(ros, "the mug", "--timeout", "0.1")
+    code, printed = approach(ros, "the mug", "--timeout", "2")
     assert (code, printed.splitlines()[-1]) == (1, "stopped: the robot's pose did not come")
     poses = start_base(ros)
     code, printed = approach(ros, "the piano")

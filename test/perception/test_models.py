@@ -81,3 +81,24 @@ def test_each_default_model_comes_from_its_pinned_commit(sent, tmp_path):
     assert set(Config().models.model_dump(exclude={"folder"}).values()) <= REVISIONS.keys()
     fetch(PINNED, tmp_path)
     assert (tmp_path / PINNED / "model.safetensors").read_text() == "pinned"
+
+
+def test_two_threads_load_their_models_at_once(tmp_path):
+    """As the node does with a `map_file`. In a new process, since transformers fails only on its first import."""
+    models = Config().models
+    for name, kind in ((models.segmenter, "sam2"), (models.embedder, "siglip")):
+        (tmp_path / name).mkdir(parents=True)
+        (tmp_path / name / "config.json").write_text(json.dumps({"model_type": kind}))
+    code = """
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from atres_ros.config import Config
+from atres_ros.perception.perceiver import Perceiver
+perceiver = Perceiver(config := Config().changed({"models.folder": sys.argv[1], "device": "cpu"}))
+jobs = lambda: perceiver.segmenter, lambda: perceiver.embedder(config.models.embedder).embed_names(["chair"])
+with ThreadPoolExecutor(2) as pool:
+    for job in [pool.submit(job) for job in jobs]:
+        print(type(job.exception()).__name__, "import" in str(job.exception()))
+"""
+    done = subprocess.run([sys.executable, "-c", code, tmp_path], capture_output=True, text=True, timeout=120)
+    assert done.stdout.splitlines() == ["SetupError False"] * 2, "only the missing weights are in the way"
