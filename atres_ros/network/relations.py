@@ -33,10 +33,12 @@ class Relations(nn.Module):
         self.tokens = nn.EmbeddingBag(BUCKETS, WIDTH, mode="sum")
         nn.init.zeros_(self.tokens.weight)
         self.name = nn.Linear(embedding_width, NAME_WIDTH, bias=False)
-        self.context = mlp(WIDTH + 2 * NAME_WIDTH + 1, 2 * WIDTH, WIDTH, quiet=True)
+        self.context = mlp(WIDTH + 2 * NAME_WIDTH, 2 * WIDTH, WIDTH, quiet=True)
         self.heads = nn.Linear(WIDTH, sum(HEADS))
         nn.init.zeros_(self.heads.bias)
         self.unary, self.binary = nn.Linear(ATTRIBUTE_WIDTH, HIDDEN), nn.Linear(PAIR_WIDTH, HIDDEN)
+        # Perceived scenes get one factor of their own. With more, a few scans would be learned by heart.
+        self.perceived = nn.Parameter(torch.zeros(()))
         self.presence = nn.Linear(4, 1)
         with torch.no_grad():
             self.presence.weight[0], self.presence.bias[0] = torch.tensor([1.0, 0, 0, 0]), 1.0
@@ -61,7 +63,7 @@ class Relations(nn.Module):
 
         # How much each object looks like the clause's attribute, against the scene's others.
         shown = COSINE_SCALE / 2 * vectors[attribute] @ embeddings.T * (attribute >= 0)[:, None]
-        weights = self._clause_weights(clauses, vectors[target[owner]], vectors[referent], objects.is_perceived)
+        weights = self._clause_weights(clauses, vectors[target[owner]], vectors[referent])
         each = self._clause_scores(
             objects,
             weights,
@@ -69,7 +71,7 @@ class Relations(nn.Module):
             (named[target[owner]], named[referent], named[anchor].exp() * (anchor >= 0)[:, None]),
             shown - shown.mean(1, keepdim=True),
         )
-        said = each.new_zeros(rows.shape).index_add(0, owner, each)
+        said = each.new_zeros(rows.shape).index_add(0, owner, each) * (1 + self.perceived * objects.is_perceived)
         scores = named[target] + said.amin(1, keepdim=True).expand(-1, named.shape[1]).scatter(1, rows, said)
 
         # Whether anything is meant depends on how well the best object fits the name, and the rest of the words.
@@ -84,12 +86,12 @@ class Relations(nn.Module):
         labels = self._vectors(objects.labels, words)
         return self.naming.shape_loss(labels, self._tensor(objects.shapes), self._tensor(trust))
 
-    def _clause_weights(self, clauses: list[Clause], targets: Tensor, referents: Tensor, is_perceived: bool) -> Tensor:
+    def _clause_weights(self, clauses: list[Clause], targets: Tensor, referents: Tensor) -> Tensor:
         """(C, sum(HEADS)), from each clause's tokens and the (C, D) vectors of its two names."""
         buckets = self._tensor([zlib.crc32(ascii(t).encode()) % BUCKETS for one in clauses for t in one.tokens])
         said = self.tokens(buckets, self._tensor([0, *accumulate(len(one.tokens) for one in clauses[:-1])]))
         names = [self.name(self.naming.centred(vectors)) for vectors in (targets, referents)]
-        return self.heads(said + self.context(torch.cat([said, *names, torch.full_like(said[:, :1], is_perceived)], 1)))
+        return self.heads(said + self.context(torch.cat([said, *names], 1)))
 
     def _clause_scores(
         self, objects: Objects, weights: Tensor, rows: Tensor, named: tuple[Tensor, Tensor, Tensor], shown: Tensor

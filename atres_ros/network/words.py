@@ -36,4 +36,6 @@ class WordStore:
                     np.save(scratch, vector)
 
     def _path(self, phrase: str) -> Path:
-        return self._folder / f"word_{hashlib.sha256(ascii((self._embedder, phrase)).encode()).hexdigest()[:16]}.npy"
+        return (
+            self._folder / f"word_{hashlib.sha256(ascii((self._embedder, str(phrase))).encode()).hexdigest()[:16]}.npy"
+        )

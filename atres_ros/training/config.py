@@ -57,7 +57,6 @@ class RelationsConfig(Group):
     learning_rate: float = Field(default=5e-3, gt=0)
     batch_size: int = Field(default=2, ge=1)
     sentences: int = Field(default=24, ge=1)
-    scans: float = Field(default=0.25, gt=0, lt=1)
 
 
 class OptimizerConfig(Group):
@@ -106,6 +105,8 @@ class TrainingConfig(Group):
             raise ValueError("network.encoder: 3d-llava needs optimizer.encoder_weights")
         if optimizer.encoder_weights and network.encoder != "3d-llava":
             raise ValueError("optimizer.encoder_weights needs network.encoder: 3d-llava")
+        if not optimizer.steps:
+            return self
         ready = {"unet": self.has_pretrained_encoder, "relations": self.relations.steps or not network.embedder}
         if (
             frozen := set(get_args(Part)) - {*optimizer.trains, *filter(ready.get, ready)}

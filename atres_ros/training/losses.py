@@ -93,7 +93,11 @@ def contrastive_loss(sentences: Tensor, objects: Tensor, targets: Tensor) -> Ten
     return torch.stack(each_way).mean()
 
 
-def feature_loss(predicted: Tensor, lifted: np.ndarray) -> Tensor:
-    """OpenScene's: one less the cosine, over the superpoints that a keyframe has seen. Both are (S, D) unit vectors."""
+def feature_cosines(predicted: Tensor, lifted: np.ndarray) -> Tensor:
+    """(2,): OpenScene's mean cosine over the superpoints that a keyframe has seen, and the same about the room's mean.
+
+    Features share most of their length, so the first is high for any constant. Both inputs are (S, D).
+    """
     wanted = predicted.new_tensor(lifted)
-    return (1 - (predicted * wanted).sum(1))[wanted.any(1)].mean()
+    pair = torch.stack([predicted, wanted])[:, wanted.any(1)]
+    return torch.stack([nn.functional.cosine_similarity(*each).mean() for each in (pair, pair - pair.mean(1, True))])

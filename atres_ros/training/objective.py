@@ -14,7 +14,7 @@ from atres_ros.network.room import Room
 from atres_ros.training import aap
 from atres_ros.training.config import TrainingConfig
 from atres_ros.training.examples import ROOMS_HELD, Examples, augmented
-from atres_ros.training.losses import Labels, binary, contrastive_loss, feature_loss, mask_losses
+from atres_ros.training.losses import Labels, binary, contrastive_loss, feature_cosines, mask_losses
 from atres_ros.training.nasa import nasa_loss
 from atres_ros.training.stages import Stage
 
@@ -58,7 +58,7 @@ class Objective(nn.Module):
         room = self._varied(self._data.points(key).room, rng)
         predicted = self.network.backbone(room).superpoints
         assert predicted is not None
-        return _Scene({"features": feature_loss(predicted, room.features)})
+        return _Scene({"features": (1 - feature_cosines(predicted, room.features)).sum()})
 
     def _relations(self, key: str, rng: np.random.Generator) -> _Scene:
         sample, relations = self._data.some(key, self._stage.sentences, rng), self.network.relations

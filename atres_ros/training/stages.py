@@ -32,7 +32,6 @@ class Stage:
     learning_rate: float
     batch_size: int  # scenes
     sentences: int  # of each scene
-    scan_share: float = 1.0  # of the draws, where there are both scans and lists
 
     @property
     def lacks(self) -> str:
@@ -46,12 +45,8 @@ class Stage:
         """Of each scene being drawn. They go by its number of sentences, and are all 0 when none will do."""
         if self.name == "pretraining":
             return _shares(np.array([entry.has_features for entry in entries], float))
-        sentences = np.array([entry.sentences for entry in entries], float)
-        is_scan = np.array([entry.has_points or entry.is_perceived for entry in entries], bool)
-        if self.name == "masks":
-            return _shares(sentences * [entry.has_points for entry in entries])
-        scans, lists = _shares(sentences * is_scan), _shares(sentences * ~is_scan)
-        return _shares(self.scan_share * scans + (1 - self.scan_share) * lists)
+        is_usable = [entry.has_points or self.name == "relations" for entry in entries]
+        return _shares(np.array([entry.sentences for entry in entries], float) * is_usable)
 
 
 def stages(settings: TrainingConfig) -> list[Stage]:
@@ -62,15 +57,7 @@ def stages(settings: TrainingConfig) -> list[Stage]:
     parts = tuple(part for part in last.trains if part != "unet" or not settings.has_pretrained_encoder)
     every = (
         Stage("pretraining", steps[0], ("unet",), first.learning_rate, last.batch_size, 0),
-        Stage(
-            "relations",
-            steps[1],
-            ("relations",),
-            second.learning_rate,
-            second.batch_size,
-            second.sentences,
-            second.scans,
-        ),
+        Stage("relations", steps[1], ("relations",), second.learning_rate, second.batch_size, second.sentences),
         Stage("masks", steps[2], parts, last.learning_rate, last.batch_size, last.sentences),
     )
     return [stage for stage in every if stage.steps]

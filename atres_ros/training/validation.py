@@ -14,10 +14,11 @@ from atres_ros.network.joining import evidence
 from atres_ros.network.model import Network
 from atres_ros.training.aap import Penalty
 from atres_ros.training.examples import Entry, Examples, Sample
-from atres_ros.training.losses import LEAST_CHANCE, Labels, feature_loss, standing_for
+from atres_ros.training.losses import LEAST_CHANCE, Labels, feature_cosines, standing_for
 
 AT_ONCE = 16  # sentences
-FIGURES = ("mask_miou", "mask_acc@0.25", "mask_acc@0.5", "object_accuracy", "target_survival", "feature_cosine")
+COSINES = ("feature_cosine", "feature_cosine_centred")
+FIGURES = ("mask_miou", "mask_acc@0.25", "mask_acc@0.5", "object_accuracy", "target_survival", *COSINES)
 KINDS = ("listed", "perceived")
 WEIGHTS = (0, 0.1, 0.2, 0.35, 0.5, 0.7, 1, 1.4, 2)  # that are tried for the network, against 1 for the default
 SCALES = (0.2, 0.3, 0.4, 0.55, 0.7, 0.85, 1, 1.2)  # of their sum, so that no weight wins by only flattening it
@@ -73,7 +74,7 @@ def _figures(network: Network, data: Examples, entry: Entry, compared: np.ndarra
     if entry.has_features:
         predicted = network.backbone(room := data.points(entry.key).room).superpoints
         assert predicted is not None
-        yield "feature_cosine", 1 - feature_loss(predicted, room.features).item()
+        yield from zip(COSINES, feature_cosines(predicted, room.features).tolist(), strict=True)
     for sample, logits, masks in _answers(network, data, entry):
         standing = standing_for(sample.matches)
         for example, row in zip(sample.examples, logits.double().cpu(), strict=True):

@@ -4,7 +4,7 @@ version: 1
 model: 3d-atres
 
 data:
-  generate: 200
+  generate: 100
   generate_in_lists: 8
 
 network:
@@ -31,15 +31,15 @@ loss:
   objectness: 0.1
 
 pretraining:
-  steps: 600
+  steps: 200
 
 relations:
-  steps: 1200
+  steps: 1000
 
 optimizer:
   trains: [pooling, language, decoder]
   learning_rate: 0.005
-  steps: 150
+  steps: 100
   batch_size: 1
   sentences: 8
 
