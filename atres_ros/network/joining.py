@@ -3,7 +3,6 @@
 import numpy as np
 from scipy.special import log_softmax, logit, logsumexp
 
-UNMEASURED = 0.02  # the weight of a network that was never measured against the default: it only breaks ties
 MOST_AGAINST = 6.0  # in logits, below the network's best candidate
 CONTESTED = 0.5  # the most probability that the network alone can raise a candidate to
 

@@ -18,7 +18,7 @@ from atres_ros.language.sentence import parse
 from atres_ros.language.tagger import tag
 from atres_ros.language.triples import Mention, Reading
 from atres_ros.network.encoder import Backbone, Encoded
-from atres_ros.network.joining import UNMEASURED, joined
+from atres_ros.network.joining import joined
 from atres_ros.network.model import Network, Scores
 from atres_ros.network.objects import Objects, objects_of
 from atres_ros.network.query import ANY_OBJECT, Query, query_of
@@ -78,10 +78,10 @@ class NetworkGrounder(Grounder):
             return super().retrieve(sentence, reading)
         if self._is_alone or reading.note == UNPARSED:
             return self._alone(self._logits(sentence, reading))
-        scored, kind = super().retrieve(sentence, reading), "perceived" if self.scene.is_perceived else "listed"
+        scored = super().retrieve(sentence, reading)
         if len(scored.rows) and not (reading.target.plural or reading.target.any):
             logits, before = self._logits(sentence, reading)[scored.rows], scored.log_odds
-            scored.log_odds = joined(before, logits, self._network.weights.get(kind, UNMEASURED))
+            scored.log_odds = joined(before, logits, self._network.weight)
             scored.network = np.column_stack([expit(logits), scored.log_odds - before])
         return scored
 

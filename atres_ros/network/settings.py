@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field, model_validator
 from atres_ros.config import HUB_NAME, Group
 
 MODEL = "3d-atres"
+UNMEASURED = 0.02  # the weight of a network that was never measured against the default: it only breaks ties
 Prompt = Literal["triples", "sentence", "both"]
 
 
@@ -51,8 +52,7 @@ class NetworkModel(BaseModel):
     network: NetworkConfig
     language_model_sha256: str  # its own weights are not stored
     space: Space | None = None
-    # Of its scores in the default's belief, for "listed" and "perceived" scenes, where held-out rooms measured it.
-    weights: dict[str, Annotated[float, Field(ge=0, le=100)]] = {}
+    weight: float = Field(default=UNMEASURED, ge=0, le=100)  # of its scores in the default's belief
     mixtures: list[Mixture | None] = []  # for listed and for perceived scenes; only reported
     validation: dict[str, float] = {}
     training: dict[str, object] = {}  # the settings that it was trained with

@@ -12,7 +12,9 @@ from atres_ros.learning.train_config import TrainConfig, read_settings
 from atres_ros.network.settings import MODEL, NetworkConfig
 
 Part = Literal["unet", "relations", "pooling", "language", "decoder"]
-Files = Annotated[tuple[str, ...], BeforeValidator(lambda given: [given] if isinstance(given, str) else given or ())]
+Files = Annotated[
+    tuple[str, ...], BeforeValidator(lambda given: [given] if given and isinstance(given, str) else given or ())
+]
 
 
 class DataConfig(Group):

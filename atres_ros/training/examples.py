@@ -33,7 +33,6 @@ class Entry(BaseModel):
 
     key: str  # its files' names start with this
     sentences: int
-    is_perceived: bool
     has_points: bool
     has_features: bool
 
@@ -77,7 +76,6 @@ def save_scene_files(folder: Path, key: str, sample: Sample, points: Points | No
     summary = Summary(
         key=key,
         sentences=len(sample.examples),
-        is_perceived=sample.objects.is_perceived,
         has_points=points is not None,
         has_features=bool(points and points.room.features.any()),
         phrases=sorted(set(sample.objects.labels.tolist()).union(*(one.query.phrases for one in sample.examples))),

@@ -141,9 +141,7 @@ def _sentences(source: Source, scene: Scene, settings: TrainingConfig) -> list[S
 
 
 def _to_generate(source: Source, settings: TrainingConfig) -> int:
-    """A held-out scene keeps to its own sentences, unless it is a scan with too few to compare with the default on."""
-    is_short = source.has_points and len(source.said) < MOST_COMPARED and not settings.data.validation
-    if source.validates and source.said and not is_short:
+    if source.validates and source.said:
         return 0
     return settings.data.generate if source.has_points else settings.data.generate_in_lists
 

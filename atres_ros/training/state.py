@@ -11,7 +11,7 @@ from atres_ros.config import flatten
 from atres_ros.errors import InputError
 from atres_ros.models.checkpoint import own_weights
 from atres_ros.network.model import Network
-from atres_ros.network.settings import Space
+from atres_ros.network.settings import UNMEASURED, Space
 from atres_ros.scene.files import reading
 from atres_ros.training.aap import Penalty
 from atres_ros.training.config import TrainingConfig
@@ -31,7 +31,7 @@ class State(BaseModel):
     language_model_sha256: str = ""
     space: Space | None = None
     step: int = 0
-    weights: dict[str, float] = {}  # beside the default, as the last validation found
+    weight: float = UNMEASURED  # beside the default, as the last validation found
     penalty: Penalty = Penalty()
     curves: list[dict[str, int | float]] = []
 

@@ -143,7 +143,7 @@ class Trainer:
         return dict(zip(terms, means.round(5).tolist(), strict=True))
 
     def _validate(self) -> dict[str, float]:
-        figures, self._state.weights = validate(self.network, self._data, self._accelerator)
+        figures, self._state.weight = validate(self.network, self._data, self._accelerator)
         scenes = "held-out" if self._data.index.validation else "training"
         log.info(
             "step %d, %s scenes: %s", self._state.step, scenes, ", ".join(f"{k} {v:.3f}" for k, v in figures.items())
@@ -166,7 +166,7 @@ class Trainer:
             network=settings.network,
             language_model_sha256=state.language_model_sha256,
             space=state.space,
-            weights=state.weights,
+            weight=state.weight,
             mixtures=state.penalty.mixtures,
             validation=figures,
             training=settings.model_dump(exclude={"version", "model", "network"}),

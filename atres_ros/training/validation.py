@@ -12,6 +12,7 @@ from torch import Tensor
 
 from atres_ros.network.joining import evidence
 from atres_ros.network.model import Network
+from atres_ros.network.settings import UNMEASURED
 from atres_ros.training.aap import Penalty
 from atres_ros.training.examples import Entry, Examples, Sample
 from atres_ros.training.losses import LEAST_CHANCE, Labels, feature_cosines, standing_for
@@ -19,10 +20,9 @@ from atres_ros.training.losses import LEAST_CHANCE, Labels, feature_cosines, sta
 AT_ONCE = 16  # sentences
 COSINES = ("feature_cosine", "feature_cosine_centred")
 FIGURES = ("mask_miou", "mask_acc@0.25", "mask_acc@0.5", "object_accuracy", "target_survival", *COSINES)
-KINDS = ("listed", "perceived")
 WEIGHTS = (0, 0.1, 0.2, 0.35, 0.5, 0.7, 1, 1.4, 2)  # that are tried for the network, against 1 for the default
 SCALES = (0.2, 0.3, 0.4, 0.55, 0.7, 0.85, 1, 1.2)  # of their sum, so that no weight wins by only flattening it
-LEAST_COMPARED = 40  # sentences, for a weight to be fitted
+LEAST_COMPARED = 100  # sentences, for a weight to be fitted
 MOST_DETECTED = 100  # training scenes that AAP's figures are taken on
 
 
@@ -32,22 +32,20 @@ def summed(values: np.ndarray, accelerator: Any) -> np.ndarray:
 
 
 @torch.no_grad()
-def validate(network: Network, data: Examples, accelerator: Any) -> tuple[dict[str, float], dict[str, float]]:
-    """The figures, and the network's weight beside the default for each kind of scene that can tell it.
+def validate(network: Network, data: Examples, accelerator: Any) -> tuple[dict[str, float], float]:
+    """The figures, and the network's weight beside the default.
 
     They are of the held-out scenes, or the training scenes when there is none. The processes share those out.
     """
-    sums, compared = np.zeros((len(FIGURES), 2)), np.zeros((len(KINDS), len(WEIGHTS), len(SCALES) + 2))
+    sums, compared = np.zeros((len(FIGURES), 2)), np.zeros((len(WEIGHTS), len(SCALES) + 2))
     for entry in (data.index.validation or data.index.training)[accelerator.process_index :: accelerator.num_processes]:
-        for name, value in _figures(network, data, entry, compared[int(entry.is_perceived)]):
+        for name, value in _figures(network, data, entry, compared):
             sums[FIGURES.index(name)] += value, 1
     sums, compared = summed(sums, accelerator), summed(compared, accelerator)
     figures = {
         name: round(float(total / count), 4) for name, (total, count) in zip(FIGURES, sums, strict=True) if count
     }
-    return figures, {
-        kind: _weight(each) for kind, each in zip(KINDS, compared, strict=True) if each[0, -1] >= LEAST_COMPARED
-    }
+    return figures, _weight(compared) if compared[0, -1] >= LEAST_COMPARED else UNMEASURED
 
 
 @torch.no_grad()
