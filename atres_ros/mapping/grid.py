@@ -24,10 +24,11 @@ from atres_ros.scene.scene import Scene, SceneObject
 SAME_SURFACE = 0.4  # of the sensor's noise: a reading this near a voxel is that voxel
 SAME_PLACE_M, SAME_PLACE_RAD = 0.25, 0.2  # within these of each other, two poses show the same place
 KEPT_PER_PLACE = 3  # keyframes
-LEAST_CURRENT = 0.1  # of a keyframe's voxels, for it to be kept
+MIN_CURRENT = 0.1  # of a keyframe's voxels, for it to be kept
 MOVERS, SETTLED_S = ("person", "dog", "cat"), 4.0  # one of these is kept out of view only if it was seen to stay
-UNSTAMPED_PERIOD_S = 0.5
-ALIGNMENT_SAMPLE, ALIGNMENT_MARGIN_M = 25_000, 0.3
+UNSTAMPED_PERIOD_S = 0.5  # taken to pass between frames that have no stamps
+ALIGNMENT_SAMPLE, ALIGNMENT_MARGIN_M = 25_000, 0.3  # the margin is twice the most drift that is taken out
+ORIGIN_SAMPLE, EXTENT_SAMPLE = 999, 5000  # points that give the grid its origin, and its voxels' size
 
 
 class Grid:
@@ -37,7 +38,7 @@ class Grid:
         """It is empty, but lies near these (N, 3) points of the fixed frame, and its voxels suit their spread."""
         self.voxels, self.tracks = VoxelMap(voxel_size(scale, points), device), Tracks(ids)
         # In the fixed frame. A jump of the robot's pose moves this, and no voxel.
-        self.pose = make_pose(np.eye(3), np.round(np.median(points[:: len(points) // 999 + 1], 0)))
+        self.pose = make_pose(np.eye(3), np.round(np.median(points[:: len(points) // ORIGIN_SAMPLE + 1], 0)))
         self.observations: list[Observation] = []
         self.loaded_keyframes: list[StoredKeyframe] = []  # a saved scene's, which have no masks
         self.ungrouped: list[Observation] = []  # those that no object draws on yet
@@ -99,13 +100,14 @@ class Grid:
         With `recolor`, an object in another colour is another object.
         """
         voxels, slots = self.voxels, self.voxels.within(*image.bounds)
-        verdict = image.judge(voxels.points(slots))
-        voxels.last_s[slots[verdict.seen]] = self._clock_s
-        self._paint(slots[verdict.seen], image)
-        removed = voxels.flags(slots[verdict.gone])
+        visibility = image.judge(voxels.points(slots))
+        voxels.last_s[slots[visibility.seen]] = self._clock_s
+        self._paint(slots[visibility.seen], image)
+        removed = voxels.flags(slots[visibility.gone])
         if wholes := [track for track in self.tracks.around(*image.bounds) if track.item.is_whole]:
             gone, seen, recolored = (
-                voxels.flags(slots[flags]).cpu().numpy() for flags in (verdict.gone, verdict.seen, verdict.recolored)
+                voxels.flags(slots[flags]).cpu().numpy()
+                for flags in (visibility.gone, visibility.seen, visibility.recolored)
             )
             for track in wholes:
                 if has_left(track, gone, seen) or (recolor and is_recolored(track, recolored, seen)):
@@ -215,7 +217,7 @@ class Grid:
         if (
             old.zoom == 1
             or not len(old)
-            or (voxel_m := voxel_size(scale, old.xyz[old.sample(5000)].cpu().numpy())) <= old.voxel_m
+            or (voxel_m := voxel_size(scale, old.xyz[old.sample(EXTENT_SAMPLE)].cpu().numpy())) <= old.voxel_m
         ):
             return False
         self.voxels, slots = VoxelMap(voxel_m, str(old.xyz.device)), old.slots()
@@ -269,5 +271,5 @@ class Grid:
             self.observations = [
                 view
                 for view in self.observations
-                if not view.overlaps(low, high) or len(view.current(voxels)[0]) > LEAST_CURRENT * len(view.slots)
+                if not view.overlaps(low, high) or len(view.current(voxels)[0]) > MIN_CURRENT * len(view.slots)
             ]

@@ -2,8 +2,6 @@
 
 import json
 import logging
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -187,15 +185,13 @@ def test_a_mistaken_unit_is_refused(tmp_path, office_file, refusal, unit):
 
 
 @pytest.mark.parametrize(("labels", "mistaken"), [(("mug", "Coffee_Mug"), ["auto", "mm"]), (("dax", "wug"), ["auto"])])
-def test_small_things_in_centimetres(tmp_path, labels, mistaken):
+def test_small_things_in_centimetres(tmp_path, refusal, labels, mistaken):
     objects = [
         {"id": n, "label": label, "center": [60 * n, 9, 79], "size": [9, 9, 10]} for n, label in enumerate(labels)
     ]
     (path := tmp_path / "a.json").write_text(json.dumps({"objects": objects}))
     for unit in mistaken:
-        command = [sys.executable, "-c", "from atres_ros.cli.main import main; main()", "ground", path, "the mug"]
-        done = subprocess.run([*command, "--unit", unit], capture_output=True, text=True)
-        assert "--unit" in done.stderr and not done.stdout
+        assert "--unit" in refusal("ground", path, "the mug", "--unit", unit)
     assert np.allclose(read(path, PerceptionConfig(unit="cm")).objects[1].size, [0.09, 0.09, 0.1])
 
 
