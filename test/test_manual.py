@@ -1,9 +1,12 @@
-"""The manual's links lead somewhere, and the README lists every page."""
+"""The manual's links lead somewhere, its commands parse, and the README lists every page."""
 
 import re
+import shlex
 from pathlib import Path
 
 import pytest
+
+from atres_ros.cli.main import parser
 
 ROOT = Path(__file__).parents[1]
 MANUAL = sorted((ROOT / "docs").rglob("*.md"))
@@ -33,6 +36,14 @@ def test_every_link_leads_to_a_file_and_a_heading(page):
         if not path.exists() or (anchor and anchor not in anchors(path))
     ]
     assert not broken
+
+
+def test_every_atres_command_has_arguments_that_exist():
+    text = "".join(page.read_text() for page in [ROOT / "README.md", *MANUAL]).replace("\\\n", "")
+    commands = re.findall(r"^(?:\$ )?atres ([^\[\n]+)$", text, flags=re.MULTILINE)  # a synopsis has brackets
+    assert len(commands) > 20
+    for command in commands:
+        parser().parse_args(shlex.split(command, comments=True))
 
 
 def test_the_readme_lists_every_page():
