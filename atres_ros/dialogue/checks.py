@@ -18,7 +18,8 @@ from atres_ros.language.triples import Constraint
 MAX_WORDINGS = 3  # of one check, for an operator who cannot tell
 SHARED = 0.3  # words that fit this share of the other candidates do not single one out
 CLEAR_COLOR = 0.6  # the least ease of a perceived colour that is said
-AMONG_PERCEIVED = 0.4  # the worth of a comparison there: "the closest" also fits a closer one that was missed
+# Among perceived objects, the worth of words that would also fit one that the map lacks: a comparison, a room, a corner.
+VAGUE = 0.2
 REPEATED = 0.1  # and that of a trait that an answer has already given, which shows nothing new
 # The ease of a distance from a landmark, of one from the robot, and of coordinates.
 DISTANCE_EASE, FROM_ROBOT_EASE, COORDINATES_EASE = 0.4, 0.2, 0.02
@@ -39,7 +40,7 @@ def checks(state: State, screen: bool) -> Iterator[Question]:
     colors, others = [trait for trait in traits if trait.topic == "color"], _others(belief)
 
     def worth(trait: Trait) -> float:
-        doubt = AMONG_PERCEIVED if is_perceived and trait.brief else 1
+        doubt = VAGUE if is_perceived and (trait.brief or trait.topic in ("room", "corner")) else 1
         doubt *= REPEATED if is_perceived and trait in answered else 1
         return _telling(trait, chosen, others) * doubt * answerable([trait], state)
 
@@ -59,6 +60,8 @@ def confirmation(candidates: Candidates, traits: Sequence[Trait], belief: Belief
     # A scanned colour may be dull or shaded, and "the leftmost blue chair" would count among the blue ones only.
     clear = {t.words: t for t in traits if t.topic == "color" and (t.ease > CLEAR_COLOR or not scene.is_perceived)}
     color = colors.pop() if len(colors) == 1 and colors <= set(clear) and not (trait and trait.brief) else None
+    if scene.is_perceived and trait and others @ trait.holds < SHARED:
+        color = None  # it is not needed, and may be wrong
     noun = candidates.noun if scene.is_perceived or len(chosen) > 1 else items[0].label
     name = " ".join(filter(None, [color, noun] if len(chosen) == 1 else [str(len(chosen)), color, plural(noun)]))
     if trait is None:

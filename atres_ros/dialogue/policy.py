@@ -204,14 +204,14 @@ def answerable(options: Sequence[Trait], state: State) -> float:
 
 def _known(landmark: int, state: State) -> float:
     """An answer shows that a landmark is known. An "I don't know" counts most against the least sure of those named."""
-    factor = 1.0
+    factor, name_of = 1.0, state.grounder.landmarks.common_name
     for turn in state.turns:
-        if landmark in (named := turn.question.landmarks) and not (turn.sidestepped or turn.says_sole):
+        eases = {name_of(o.landmark): min(o.ease, ANSWERED) for o in turn.question.options if o.landmark is not None}
+        if name_of(landmark) in eases and turn.question.landmarks and not (turn.sidestepped or turn.says_sole):
             if turn.log_likelihood is not None:
                 return 1.0
-            sureness = ANSWERED * state.candidates.salience(np.array(named))
-            answered = ANSWERED * sureness.prod()
-            factor *= (1 - answered / sureness[named.index(landmark)]) / (1 - answered)
+            answered = ANSWERED * math.prod(eases.values())
+            factor *= (1 - answered / eases[name_of(landmark)]) / (1 - answered)
     return factor
 
 

@@ -23,6 +23,7 @@ CLEARLY, HARDLY = 0.75, 0.25  # of `Trait.holds`: beyond these a trait is plainl
 PART_OF_IT = 0.5  # the share of either mask that a landmark has in common with a candidate
 SALIENCE_M = 2.0  # a landmark of full salience is worth this much nearness
 LEAST_SALIENCE, SALIENT_SIDE_M = 0.4, 0.6  # of a tiny thing; and the middle side of one that everybody knows of
+DEFINITE = 0.5  # the least sureness of a landmark that something is said to be next to, with "the"
 INDEFINITE_EASE = 0.9  # "next to a window", against "next to the window"
 MISSED = 0.12  # the chance that a perceived candidate is beside a thing of some kind that the map lacks there
 NEXT_TO_M, NEXT_TO_BLUR_M = 0.65, 0.15  # the gap at which half of people say "next to"
@@ -72,29 +73,29 @@ class Candidates:
     @cached_property
     def landmarks(self) -> np.ndarray:
         """Those that a question may call "the ..."."""
-        return self._nearest(self.grounder.landmarks.unique)
+        return self._nearest(self.grounder.landmarks.unique, is_definite=True)
 
     @cached_property
     def surroundings(self) -> np.ndarray:
-        """Those that it may only call "a ...", since the scene has several."""
+        """Those that it may only call "a ...", since the scene has several, or may have."""
         known, labels = self.grounder.landmarks, self.grounder.layout.labels
-        unique = {labels[n] for n in known.unique}
-        return self._nearest(
-            np.array([n for n in known.sure if labels[n] not in unique and not is_group(labels[n])], int)
-        )
+        unique = {labels[n] for n in known.unique if known.sureness[n] >= DEFINITE}
+        rows = [n for n in known.sure if labels[n] not in unique and not is_group(labels[n])]
+        return self._nearest(np.array(rows, int), is_definite=False)
 
-    def _nearest(self, rows: np.ndarray) -> np.ndarray:
+    def _nearest(self, rows: np.ndarray, is_definite: bool) -> np.ndarray:
         """Of those that are not of the candidates' kind, no candidate, and no part of one."""
         layout, likely = self.grounder.layout, self.rows[self.plausible[:MAX_COMPARED]]
         rows = np.setdiff1d(rows[[not may_name(self.noun, layout.labels[n]) for n in rows]], self.rows[self.plausible])
         if self.grounder.scene.cloud is not None:
             overlap = self.grounder.scene.overlap
             rows = rows[np.maximum(overlap[np.ix_(rows, likely)], overlap[np.ix_(likely, rows)].T).max(1) < PART_OF_IT]
-        return rows[np.argsort(layout.gap(likely, rows).min(0) - SALIENCE_M * self.salience(rows))[:MAX_LANDMARKS]]
+        saliences = self.salience(rows) if is_definite else salience(layout, rows)
+        return rows[np.argsort(layout.gap(likely, rows).min(0) - SALIENCE_M * saliences)[:MAX_LANDMARKS]]
 
     def salience(self, rows: np.ndarray) -> np.ndarray:
-        sureness = self.grounder.landmarks.sureness[rows]
-        return salience(self.grounder.layout, rows) * np.where(sureness, sureness, INDEFINITE_EASE)
+        """Of landmarks that are called "the ..."."""
+        return salience(self.grounder.layout, rows) * self.grounder.landmarks.sureness[rows]
 
     def pairs(self, referents: np.ndarray) -> Pairs:
         return Pairs.of(Viewer(self.grounder.layout), self.rows, referents)
@@ -169,7 +170,7 @@ def _appearance(candidates: Candidates) -> Iterator[Trait]:
 
 def _relations(candidates: Candidates) -> Iterator[Trait]:
     landmarks, layout = candidates.landmarks, candidates.grounder.layout
-    if not len(landmarks):
+    if not len(landmarks := landmarks[candidates.grounder.landmarks.sureness[landmarks] >= DEFINITE]):
         return
     pairs, eases = candidates.pairs(landmarks), candidates.salience(landmarks)
     for slot, words in RELATION_WORDS.items():
@@ -182,18 +183,18 @@ def _relations(candidates: Candidates) -> Iterator[Trait]:
 
 def indefinite_relations(candidates: Candidates) -> Iterator[Trait]:
     """ "Next to a window", "on a desk": they hold with any object of that kind."""
-    layout, near = candidates.grounder.layout, candidates.surroundings
+    layout, known, near = candidates.grounder.layout, candidates.grounder.landmarks, candidates.surroundings
     if not len(near):
         return
-    kinds = {layout.labels[n]: candidates.grounder.landmarks.called(layout.labels[n]) for n in near}
+    kinds = {name: known.called(name) for name in map(known.common_name, near)}
     others = np.union1d(near, _closest(candidates, np.flatnonzero(np.any(list(kinds.values()), 0))))
     pairs, is_sure = candidates.pairs(others), np.isin(others, near)
-    least, eases = MISSED * layout.scene.is_perceived, candidates.salience(others)
+    least, eases = MISSED * layout.scene.is_perceived, INDEFINITE_EASE * salience(layout, others)
     for slot, words in RELATION_WORDS.items():
         holds, fitting = judged(slot, pairs)
         said = fitting[candidates.plausible] & is_sure
         # Each kind's object beside the likeliest candidate that has one.
-        columns = {layout.labels[others[n]]: n for n in np.nonzero(said)[1][::-1]}
+        columns = {known.common_name(others[n]): n for n in np.nonzero(said)[1][::-1]}
         for label, n in columns.items():
             with_any = holds[:, kinds[label][others]].max(1, initial=least)
             yield Trait(relation_to(slot, label), words.format(one(label)), with_any, "where", eases[n], others[n])

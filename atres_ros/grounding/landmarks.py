@@ -26,7 +26,8 @@ ONE_TO_A_ROOM = (
     "motorcycle", "oven", "piano", "printer", "range hood", "refrigerator", "shower", "sink", "stairs", "stove",
     "toilet", "tv", "washing machine", "water cooler", "whiteboard",
 )  # fmt: skip
-MAYBE_NOT_ALONE = 0.6  # the factor on the sureness of the other kinds
+MAYBE_NOT_ALONE = 0.4  # the factor on the sureness of the other kinds
+GENERAL_NAMES = ("box", "cabinet", "chair", "table")  # a picture tells these, but hardly their kinds, apart
 # A person stands on free floor of this radius, clear up to this height, within this reach of the named place.
 BODY_RADIUS_M, BODY_HEIGHT_M, REACH_M = 0.2, 1.5, 0.9
 HIGHEST_BOTTOM_M = 1.2  # over the floor: one stands at a window or a board, but not at a ceiling light
@@ -75,6 +76,11 @@ class Landmarks:
                 found = named(Mention(label), layout, None)
                 sureness[n] = softmax(found.log_odds)[found.rows == n].sum() > LEAST_SHARE
         return sureness
+
+    def common_name(self, row: int) -> str:
+        """What to say after "a": a perceived office chair is "a chair"."""
+        label = self._layout.labels[row]
+        return head if self._scene.is_perceived and (head := forms(label)[-1]) in GENERAL_NAMES else label
 
     def called(self, name: str) -> np.ndarray:
         """(objects,): which are labelled with a name, or as a kind of it."""
