@@ -76,7 +76,9 @@ def parser() -> Parser:
     add("--out", type=Path, metavar="F.atres", help="save the scene, with the names that were taught")
     add("--json", action="store_true", help="print one JSON result for each sentence, and never prompt")
     add("--explain", action="store_true", help="show the triples, the referents and each constraint's score")
-    add("--picture", type=Path, metavar="F.png", help="save a picture of the result")
+    add(
+        "--picture", type=Path, metavar="F.png", help="save a picture of each question's candidates, then of the result"
+    )
     add("--mask", type=Path, metavar="F.ply", help="save the object's points, if it is found")
 
     add = command("ask", "answer a question about the room", bag).add_argument

@@ -18,7 +18,7 @@ from atres_ros.language.triples import Constraint
 MAX_WORDINGS = 3  # of one check, for an operator who cannot tell
 SHARED = 0.3  # words that fit this share of the other candidates do not single one out
 CLEAR_COLOR = 0.6  # the least ease of a perceived colour that is said
-# Among perceived objects, the worth of words that would also fit one that the map lacks: a comparison, a room, a corner.
+# Among perceived objects, the worth of words that would also fit one that the map lacks, such as a comparison.
 VAGUE = 0.2
 REPEATED = 0.1  # and that of a trait that an answer has already given, which shows nothing new
 # The ease of a distance from a landmark, of one from the robot, and of coordinates.

@@ -180,11 +180,12 @@ def by_number(belief: Belief, is_further: bool = False) -> Question:
 
 
 def with_numbers(question: Question | None, belief: Belief) -> Question | None:
-    """An either/or that also asks for the number. Each candidate must fit an option, so that "none" refuses all."""
+    """An either/or that also asks for the number. Its options must cover the candidates, as "none" refuses all."""
     shown = belief.plausible()[:MAX_NUMBERED]
     if question is None or question.form != "either/or" or belief.membership is not None:
         return None
-    if np.sum([option.holds[shown] for option in question.options], 0).min() < FITS:
+    fits = np.sum([option.holds[shown] for option in question.options], 0) > FITS
+    if np.average(fits, weights=belief.probabilities[shown]) < COVERED:
         return None
     return replace(question, text=f"{question.text} Or give its number, 1 to {len(shown)}.", offers_numbers=True)
 

@@ -79,12 +79,16 @@ def play_room(scene: Scene, truth: Scene, config: Config, noise: float = 0.0, se
 
 
 def job_scores(jobs: Sequence[Job]) -> dict[str, float]:
-    """Shares of the jobs, but for `rounds`. `unsure` is the share of the replies that were "I don't know"."""
+    """Shares of the jobs, but for `rounds` and `unsure`, which is the share of the replies that were "I don't know".
+
+    `loose` are those of the wrong ones that are on the right thing, with a poor box.
+    """
     outcomes = Counter(job.outcome for job in jobs)
     causes = Counter(job.cause for job in jobs if job.outcome != "right")
     replies = [exchange.is_unsure for job in jobs for exchange in job.exchanges]
     return {
         **{name: outcomes[name] / len(jobs) for name in ("right", "wrong", "ambiguous", "not_found")},
+        "loose": fmean(job.outcome == "wrong" and job.iou >= ACCEPTED_IOU for job in jobs),
         "rounds": len(replies) / len(jobs),
         "unsure": fmean(replies or [0]),
         **{name: causes[name] / len(jobs) for name in ("mapping", "naming", "dialogue")},

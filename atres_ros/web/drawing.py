@@ -231,7 +231,7 @@ class Drawing:
         box = self._box(item)
         top = box.pose[:3, 3] + UP * box.size[2] / 2
         if mark and mark.label:
-            return Label(item.id, mark.label, top, NUMBER_SCALE, is_pinned=True)
+            return Label(item.id, mark.label[:MAX_LETTERS], top, NUMBER_SCALE, is_pinned=True)
         return Label(item.id, (*item.names, item.label)[0][:MAX_LETTERS], top, MARK_SCALE if mark else NAME_SCALE)
 
     def _draw_points(self, name: str, points: np.ndarray, colors: np.ndarray, size_m: float) -> viser.PointCloudHandle:

@@ -61,7 +61,7 @@ class Finder:
         if state.session and state.session.scene is not self._drawing.scene:
             self._on_taught(state.session.scene)
         self._state, result, scene = state, state.result, self._drawing.scene
-        self._drawing.mark(_marks(result) if result else ())
+        self._drawing.mark(_marks(result, scene) if result else ())
         if result and result.plan and result.verb and not (result.lesson or result.question):
             self._drawing.show_plan(result.plan)
         offered = enumerate(self._candidates[:MAX_NUMBERED], 1)
@@ -156,7 +156,7 @@ def _outcome(result: Result) -> str:
     return told + text(note, "answer") + text(prompt, "question")
 
 
-def _marks(result: Result) -> list[Mark]:
+def _marks(result: Result, scene: Scene) -> list[Mark]:
     if result.status == "not_found":
         return []
     marks = [Mark(n, FOUND) for n in result.selected if result.status == "found"]
@@ -165,4 +165,5 @@ def _marks(result: Result) -> list[Mark]:
         marks += [Mark(one.object.id, CANDIDATE, str(n), is_tinted=not result.asks_color) for n, one in choices]
     if result.status == "found" and (goal := result.destination) and goal.object_id is not None:
         marks.append(Mark(goal.object_id, LANDMARK))
-    return marks + [Mark(n, LANDMARK) for n in (*result.landmarks, *result.referents)]
+    marks += [Mark(n, LANDMARK, scene.object(n).label) for n in result.landmarks]
+    return marks + [Mark(n, LANDMARK) for n in result.referents]

@@ -1,14 +1,16 @@
 """What RViz needs of the messages that it draws."""
 
+import json
 from pathlib import Path
 
 import numpy as np
 import ros_graph  # noqa: F401 (skips these tests where there is no ROS)
 
 # isort: split
+from rooms import thing
 from sensor_msgs.msg import Image, PointCloud2, PointField
 from std_msgs.msg import Header
-from visualization_msgs.msg import Marker
+from visualization_msgs.msg import Marker, MarkerArray
 
 from atres_ros.nodes.outputs.markers import markers
 from atres_ros.nodes.outputs.object_messages import SceneMessages
@@ -57,3 +59,13 @@ def test_a_subscriber_gets_the_picture_of_the_open_question_and_then_a_blank(ros
     goal.handle.cancel_goal_async()
     ros.until(lambda: not any(images[-1].data))
     assert "Value: atres/question_image" in (Path(__file__).parents[2] / "config/grounding.rviz").read_text()
+
+
+def test_numbers_are_asked_for_only_once_the_markers_have_a_subscriber(ros, tmp_path):
+    stools = [thing(n, "stool", [n, 0, 0.3], [0.4, 0.4, 0.6]) for n in (1, 2)]
+    (path := tmp_path / "stools.json").write_text(json.dumps({"objects": stools}))
+    ros.start("grounding", {"scene": str(path)})
+    assert "number" not in ros.send("the stool").question().question
+    heard = ros.listen(MarkerArray, "atres/markers")
+    ros.until(lambda: heard)
+    assert "Give its number" in ros.send("the stool").question().question

@@ -2,18 +2,19 @@
 
 import json
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from playwright.sync_api import expect
-from rooms import DESK_CHAIR, DOOR_CHAIR, OFFICE, WINDOW, WINDOW_CHAIR, thing
+from rooms import BLUE, DESK_CHAIR, DOOR_CHAIR, OFFICE, WINDOW, WINDOW_CHAIR, thing
 from scipy.spatial import KDTree
 from web.browsing import PATIENCE_MS, Page, View
 
 from atres_ros.readers.cloud_files import write_ply
 from atres_ros.readers.example import read_example
 from atres_ros.scene.archive import load_scene, save_scene
-from atres_ros.scene.picture import CANDIDATE, FOUND
+from atres_ros.scene.picture import CANDIDATE, FOUND, LANDMARK
 from atres_ros.web.chat import KINDS
 
 MOTORCYCLE = (0.17, 0.02, 2.41)  # its middle, in the example
@@ -38,6 +39,7 @@ def test_a_cloud_is_uploaded_and_scanned_and_a_dialogue_ends_in_its_mask(browser
         page.type("Sentence", "the motorcycle")
         expect(page.said("said")).to_have_count(1, timeout=PATIENCE_MS)
         expect(page.said("question")).to_be_visible()
+        expect(page.said("picture").get_by_alt_text("The numbered candidates")).to_be_visible()
         page.type("Reply", "number 1")
         expect(page.said("said")).to_have_count(2)
         if page.said("question").count():
@@ -125,6 +127,25 @@ def test_the_scene_can_be_downloaded(page, room, tmp_path):
         page.button("Download the scene").click()
     download.value.save_as(path := tmp_path / download.value.suggested_filename)
     assert np.array_equal(load_scene(path).mask([DOOR_CHAIR]).points, room.mask([DOOR_CHAIR]).points)
+
+
+def test_a_question_marks_its_landmarks(page):
+    page.type("Sentence", "the chair")
+    expect(page.said("question")).to_contain_text("the door")
+    expect(page.said("legend")).to_contain_text("landmark")
+    assert len(page.pixels(LANDMARK)) > 100
+    assert {"window", "desk", "door"} <= {text for text, _ in page.labels()}
+
+
+def test_a_colour_that_is_asked_about_is_not_painted_over(page, room, tmp_path):
+    chairs = [item for item in room.objects if item.id in (WINDOW_CHAIR, DESK_CHAIR)]
+    save_scene(replace(room, objects=tuple(chairs)), path := tmp_path / "chairs.atres")
+    page.upload(path)
+    expect(page.said("heading")).to_contain_text("chairs.atres")
+    blue = len(page.pixels(BLUE))
+    page.type("Sentence", "the chair")
+    expect(page.said("question")).to_contain_text("blue")
+    assert len(page.pixels(BLUE)) > 0.85 * blue > 100
 
 
 def test_the_reasoning_has_triples_and_referents(page):
