@@ -106,8 +106,29 @@ def the_object(result: Ground.Result) -> SceneObject:
     return result.objects[0]
 
 
+def search(client: GroundingClient, base: Base, args: argparse.Namespace) -> Ground.Result:
+    """Ground the sentence. While it is not found, go and look at the best unseen area, up to `args.search` times."""
+    visited: list[tuple[np.ndarray, float]] = []
+    while True:
+        result = client.ground(args.sentence, lambda f: input(f"{f.question} "), target_frame=args.frame)
+        views = [
+            (area.name, pose, flat(pose.pose.position, pose.pose.orientation))
+            for area in result.unseen
+            for pose in area.poses[:1]
+        ]
+        # An area stays unseen if the camera does not take it in, so no view is tried twice.
+        views = [view for view in views if not any(is_within(view[2], old, NEAR_M, NEAR_RAD) for old in visited)]
+        if result.error_code != result.NOT_FOUND or not views or len(visited) >= args.search:
+            return result
+        name, pose, at = views[0]
+        print(f"going to look at {name}")
+        base.drive(pose)
+        base.where()  # a moment for the map to take a frame from here
+        visited.append(at)
+
+
 def approach(client: GroundingClient, base: Base, args: argparse.Namespace) -> None:
-    result = client.ground(args.sentence, lambda f: input(f"{f.question} "), target_frame=args.frame)
+    result = search(client, base, args)
     if result.error_code == result.NONE and not result.objects:  # "go to the kitchen"
         base.drive(result.plan.approach[0])
         print(f"arrived in {result.destination_name}")
@@ -134,6 +155,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("sentence")
     parser.add_argument("--standoff", type=float, metavar="M", help="prefer a pose this far from the object's centre")
+    parser.add_argument("--search", type=int, default=0, metavar="N", help="look at up to N unseen areas for it")
     parser.add_argument("--frame", default="map", help="Nav2's global frame")
     parser.add_argument("--base-frame", default="base_link", metavar="FRAME")
     parser.add_argument("--base-topic", metavar="TOPIC", help="the base's PoseStamped in --frame, in place of tf2")

@@ -65,7 +65,7 @@ def keyframe(scene, at, towards, height_m=1.4):
     """What a camera sees of a scanned flat from (x, y), looking at the point 0.5 m over another."""
     position = np.array([*at, height_m])
     pose = look_along(position, np.array([*towards, 0.5]) - position, scene.up)
-    frame = render(scene.cloud, Camera(80, 80, 40, 40, 39.5, 39.5), pose, 0.07)
+    frame = render(scene.cloud, Camera(80, 80, 40, 40, 39.5, 39.5), pose, 0.13)
     return StoredKeyframe("photo", replace(frame, color=None), b"", np.ones((1, 1, 1)))
 
 

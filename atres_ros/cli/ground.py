@@ -4,6 +4,7 @@ import json
 import logging
 import sys
 from argparse import Namespace
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -95,7 +96,7 @@ def _print(result: Result, scene: Scene, args: Namespace, number: int, first: st
         heard = {"heard": first} if args.audio and not number else {}
         print(json.dumps({"id": number} | result.to_json(args.explain) | heard))
     else:
-        print("\n".join([f"{result.status}: {result.message}", *_listing(result), *_plan(result)]))
+        print("\n".join([f"{result.status}: {result.message}", *_listing(result), *_plan(result), *_unseen(result)]))
         if result.question:
             print(f"open question: {result.question}")
         if args.explain:
@@ -162,8 +163,20 @@ def _plan(result: Result) -> list[str]:
     points = [("stand at", pose.position) for pose in plan.approach[:1]]
     points += [] if plan.spot is None else [("put it at", tuple(plan.spot))]
     points += [("from", pose.position) for pose in plan.spot_approach[:1]]
-    lines = [f"  {words} ({', '.join(f'{value:.2f}' for value in point)})" for words, point in points]
+    lines = [f"  {words} {_coordinates(point)}" for words, point in points]
     return lines + [f"  {plan.note}"] * bool(plan.note)
+
+
+def _unseen(result: Result) -> list[str]:
+    lines = []
+    for area in result.unseen or ():
+        view = f"look from {_coordinates(area.poses[0].position)}" if area.poses else "no free floor has a view"
+        lines.append(f"  unseen: {area.name}, {area.area_m2:.1f} square metres at {_coordinates(area.center)}; {view}")
+    return lines
+
+
+def _coordinates(point: Iterable[float]) -> str:
+    return f"({', '.join(f'{value:.2f}' for value in point)})"
 
 
 def _explanation(result: Result, scene: Scene) -> list[str]:

@@ -16,6 +16,7 @@ from atres_ros.dialogue.questions import Question
 from atres_ros.dialogue.references import References
 from atres_ros.dialogue.result import Destination, Result
 from atres_ros.dialogue.steps import asked_place
+from atres_ros.dialogue.unseen import unseen_areas, unseen_words
 from atres_ros.dialogue.visits import is_going, visit
 from atres_ros.floorplan.plan import Plan
 from atres_ros.grounding.grounder import Grounder
@@ -129,6 +130,9 @@ class Errand:
     def _conclude(self) -> Result:
         self.grounder = self._open.grounder  # a search may have added objects
         self.result, self._memory.last = self._target.result, None
+        if self.result.status == "not_found" and self.result.understood and not self.result.cancelled:
+            areas = unseen_areas(self.grounder, self._target.state.reading.target, self._config.robot)
+            self.result = replace(self.result, message=self.result.message + unseen_words(areas), unseen=areas)
         if self.result.status != "found":
             return self.result
         reading = self._target.state.reading

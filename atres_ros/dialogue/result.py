@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from atres_ros.floorplan.plan import Plan
+from atres_ros.floorplan.unseen import UnseenArea
 from atres_ros.grounding.reasons import Reason
 from atres_ros.language.triples import Triple
 from atres_ros.scene.annotations import Lesson
@@ -58,6 +59,8 @@ class Result:
     asks_color: bool = False  # the question is about colour, so a display must not paint over the candidates
     lesson: Lesson | None = None  # what the sentence taught
     plan: Plan | None = field(default=None, compare=False, repr=False)  # when one object is found
+    # For `not_found`: where it may still be. Empty if all of that has been seen, and None if the scene does not show.
+    unseen: tuple[UnseenArea, ...] | None = field(default=None, compare=False, repr=False)
 
     @property
     def choices(self) -> tuple[Candidate, ...]:
@@ -84,6 +87,7 @@ class Result:
         data |= {"plan": self.plan and self.plan.to_json(), "lesson": self.lesson and asdict(self.lesson)}
         data["destination_candidates"] = [c.object.summary() for c in self.destination_candidates]
         data["landmarks"] = list(self.landmarks)
+        data["unseen"] = None if self.unseen is None else [area.to_json() for area in self.unseen]
         if explain:
             data |= {"triples": [asdict(t) for t in self.triples], "viewpoint": self.viewpoint}
             data |= {"referents": self.referents, "reasons": [asdict(reason) for reason in self.reasons]}

@@ -1,6 +1,7 @@
 """Poses on free floor from which a robot sees and reaches a thing."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 
@@ -39,6 +40,9 @@ class ApproachPose:
     def pose(self, up: np.ndarray) -> np.ndarray:
         """(4, 4), with x ahead and z up."""
         return make_pose(np.column_stack([self.direction, np.cross(up, self.direction), up]), np.array(self.position))
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self) | {"position": list(self.position), "direction": list(self.direction)}
 
 
 def approach_object(
@@ -87,7 +91,7 @@ def poses_in_place(space: Space, place: Place, robot: RobotConfig) -> tuple[Appr
     flat, clearance = flat[kept], clearance[kept]
     distance = np.linalg.norm(flat - middle[:2], axis=1)
     order = np.argsort(distance - TIGHT * clearance, kind="stable")
-    return tuple(pose_at(space, flat[n], middle, distance[n], clearance[n]) for n in _spread(flat, order))
+    return tuple(pose_at(space, flat[n], middle, distance[n], clearance[n]) for n in spread(flat, order))
 
 
 def pose_at(space: Space, flat: np.ndarray, aim: np.ndarray, distance_m: float, clearance_m: float) -> ApproachPose:
@@ -98,7 +102,7 @@ def pose_at(space: Space, flat: np.ndarray, aim: np.ndarray, distance_m: float, 
     return ApproachPose(position, direction, round(float(distance_m), 3), round(float(clearance_m), 3))
 
 
-def _spread(flat: np.ndarray, order: np.ndarray) -> list[int]:
+def spread(flat: np.ndarray, order: np.ndarray) -> list[int]:
     """The first `MAX_POSES` of `order` that are `APART_M` from each other."""
     chosen: list[int] = []
     while len(order) and len(chosen) < MAX_POSES:
@@ -144,7 +148,7 @@ def _ranked(
     is_large = (np.linalg.norm(center[:2] - flat, axis=1) > robot.reach_m) & (distance > 0)
     return tuple(
         pose_at(space, flat[n], aims[n] if is_large[n] else center, distance[n], clearance[n])
-        for n in _spread(flat, tried[seeing])
+        for n in spread(flat, tried[seeing])
     )
 
 

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 CELL_M = 0.1
 HEIGHT_M = 2.0  # of the grid, from the floor
+WALL_M = 0.45  # of a column of cells that holds points, for it to be a wall or the side of tall furniture
 BORDER_M = 1.5  # of unknown cells round the cloud
 RADIUS_M = 50.0  # from the robot; it bounds the grid's memory
 CAMERA_TO_BASE_M = 0.6  # a camera may be held this far from floor that its carrier stands on
@@ -54,6 +55,19 @@ class Occupancy:
         return np.asarray(self._voxels[..., : max(round(height_m / CELL_M), 1)].any(-1))
 
     @cached_property
+    def is_wall(self) -> np.ndarray:
+        """The cells of tall upright surfaces, even where furniture hides their foot, with small gaps closed."""
+        from scipy import ndimage
+
+        return np.asarray(ndimage.binary_dilation(self._voxels.sum(-1) * CELL_M >= WALL_M))
+
+    def is_filled(self, points: np.ndarray, above_m: float) -> np.ndarray:
+        """(N,): whether the cloud has a point at each of (N, 3) points, or up to this far above it."""
+        layers = self._layers(points[:, 2:] + np.arange(0, above_m, CELL_M))
+        x, y = self.cells(points)
+        return np.asarray(self._voxels[x[:, None], y[:, None], layers].any(1))
+
+    @cached_property
     def is_floor(self) -> np.ndarray:
         """Where floor was seen. The gaps between far readings are closed."""
         from scipy import ndimage  # late: slow to import, and object lists never need it
@@ -91,5 +105,7 @@ class Occupancy:
         offsets *= np.maximum(1 - CELL_M / np.maximum(length, 1e-6), 0)  # the aim's own voxel does not hide it
         shares = np.linspace(0, 1, int(1.5 * length.max() / CELL_M) + 2)[:, None]
         samples = eyes[:, None, None] + shares * offsets[:, :, None]
-        layers = np.clip(((samples[..., 2] - self.origin[2]) / CELL_M).astype(int), 0, self._voxels.shape[-1] - 1)
-        return ~self._voxels[(*self.cells(samples), layers)].any(-1)
+        return ~self._voxels[(*self.cells(samples), self._layers(samples[..., 2]))].any(-1)
+
+    def _layers(self, heights: np.ndarray) -> np.ndarray:
+        return np.clip(((heights - self.origin[2]) / CELL_M).astype(int), 0, self._voxels.shape[-1] - 1)

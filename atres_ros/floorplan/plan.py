@@ -1,6 +1,6 @@
 """Where to stand for an errand's object, and where to put it. Each is worked out when it is first read."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -68,14 +68,11 @@ class Plan:
         return " ".join(lacking)
 
     def to_json(self) -> dict[str, Any]:
-        def listed(poses: tuple[ApproachPose, ...]) -> list[dict[str, Any]]:
-            return [asdict(p) | {"position": list(p.position), "direction": list(p.direction)} for p in poses]
-
         spot = None if self.spot is None else self.spot.round(4).tolist()
         return {
-            "approach": listed(self.approach),
+            "approach": [pose.to_json() for pose in self.approach],
             "in_reach": self.in_reach,
             "spot": spot,
-            "spot_approach": listed(self.spot_approach),
+            "spot_approach": [pose.to_json() for pose in self.spot_approach],
             "note": self.note,
         }

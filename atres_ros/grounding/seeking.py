@@ -24,7 +24,7 @@ SEEN_SLOTS = ("color", "material", "state")
 
 def searched(grounder: Grounder, reading: Reading, search: Callable[[Scene, Query], Grounder]) -> Grounder:
     """Landmarks go first, since they narrow the search for the target."""
-    if not grounder.scene.keyframes:
+    if not (grounder.scene.keyframes and grounder.scene.embedder):
         return grounder
     sought = 0
     for landmark in _landmarks(reading):

@@ -161,6 +161,8 @@ def _look_up(parts: Parts, request: LookUp.Request) -> LookUp.Response:
         candidates=described.candidates,
         destination=described.destination,
         plan=messages.plan(result.plan),
+        unseen=described.unseen,
+        seen_everywhere=described.seen_everywhere,
     )
 
 

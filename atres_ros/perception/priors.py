@@ -46,6 +46,11 @@ def shape_traits(size: np.ndarray, base: np.ndarray) -> np.ndarray:
     return np.log(lengths + OFFSETS_M)
 
 
+def usual_shape(name: str) -> np.ndarray:
+    """The length, width, height and height of the base that such a thing usually has, in metres."""
+    return np.maximum(np.exp(_row(name)["mean"][:4]) - OFFSETS_M, 0)
+
+
 @lru_cache(2)
 def traits(scene: Scene) -> np.ndarray:
     """(K, TRAITS), with a column of NaN for what the scene cannot tell."""

@@ -4,9 +4,11 @@ import json
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
+import homes
 import numpy as np
 import pytest
 import ros_graph  # noqa: F401 (skips these tests where there is no ROS)
@@ -16,8 +18,10 @@ from geometry_msgs.msg import PoseStamped
 from nodes.detector import PARAMETERS, Detector
 from robots import Camera
 from stage import BLUE, RED, eye
+from visualization_msgs.msg import MarkerArray
 
 from atres_ros.nodes.sensor_messages import decode_pose
+from atres_ros.scene.archive import save_scene
 
 EXAMPLE = Path(__file__).parents[2] / "examples/approach.py"
 
@@ -69,6 +73,23 @@ def test_it_drives_to_the_table_under_a_mug_and_does_not_grasp_without_a_new_loo
     assert 1.6 < at[0] < 2.2, "clear of the table, and within reach"
     assert at + ahead * np.linalg.norm([2.7, 0.6] - at) == pytest.approx([2.7, 0.6], abs=0.05)
     assert code == 1 and "stopped: observed_after needs a sensor" in printed and "ready" not in printed
+
+
+def test_not_found_gives_unseen_areas_that_rviz_draws_and_the_example_visits(ros, tmp_path):
+    part = homes.seen_in_part(((2.6, 2), (1.5, 0)))
+    save_scene(replace(part, keyframes=()), scene := tmp_path / "part.atres")
+    ros.start("grounding", {"scene": str(scene)})
+    result, drawn = ros.ground("the pen"), ros.listen(MarkerArray, "atres/unseen_markers")
+    assert (result.error_code, result.seen_everywhere) == (result.NOT_FOUND, False)
+    assert result.unseen[0].poses[0].header.frame_id == "map"
+    assert [m.points for m in ros.until(lambda: drawn)[-1].markers if m.points] == [a.cells for a in result.unseen]
+    assert not ros.ground("the stove").unseen
+    ros.until(lambda: len(drawn[-1].markers) == 1)
+    goals, _ = ros.listen(PoseStamped, "goal_pose", 10), start_base(ros)
+    ros.until(lambda: ros.node.count_subscribers("goal_pose") == 2)
+    code, printed = approach(ros, "the pen", "--search", "2")
+    assert (code, printed.count("going to look at"), "stopped: I see no" in printed) == (1, 2, True), printed
+    assert goals[0].pose == result.unseen[0].poses[0].pose != goals[-1].pose
 
 
 def test_it_does_not_grasp_what_was_moved_during_the_drive(ros):

@@ -80,6 +80,7 @@ class Goal:
             self._fail(cause)
         if message.error_code != Code.NONE:
             left = message.candidates if message.error_code == Code.AMBIGUOUS else []
+            self._outputs.unseen(message.unseen if message.error_code == Code.NOT_FOUND else [])
             self._outputs.candidates(left, "", self._source)
         self._outputs.say(message.message)
         return message

@@ -12,11 +12,11 @@ from visualization_msgs.msg import MarkerArray
 
 from atres_ros.dialogue.questions import MAX_NUMBERED
 from atres_ros.errors import SetupError
-from atres_ros.msg import Plan, Question, SceneObject, SceneObjectArray
+from atres_ros.msg import Plan, Question, SceneObject, SceneObjectArray, UnseenArea
 from atres_ros.nodes.detection_messages import array_type, encode_detections
 from atres_ros.nodes.outputs.map import MapOutputs
 from atres_ros.nodes.outputs.markers import answer_markers, markers
-from atres_ros.nodes.outputs.places import plan_markers
+from atres_ros.nodes.outputs.places import plan_markers, unseen_markers
 from atres_ros.nodes.outputs.question_image import QuestionImage
 from atres_ros.nodes.process import BURST, LATCHED
 from atres_ros.nodes.sensor_messages import NOTHING, decode_cloud, display_cloud, encode_cloud
@@ -46,6 +46,7 @@ class Outputs:
         self._markers = node.create_publisher(MarkerArray, "atres/markers", LATCHED)
         self._answer = node.create_publisher(MarkerArray, "atres/answer_markers", LATCHED)
         self._plan = node.create_publisher(MarkerArray, "atres/plan_markers", LATCHED)
+        self._unseen = node.create_publisher(MarkerArray, "atres/unseen_markers", LATCHED)
         self._question = node.create_publisher(Question, "atres/question", LATCHED)
         self._question.publish(Question())  # an interface may still hold one from a node that was killed
         self._response = node.create_publisher(String, "atres/response", BURST)
@@ -86,6 +87,10 @@ class Outputs:
             self._found = _Shown(source.generation, {item.id for item in objects}) if source else None
             self._withdraw_stale()
 
+    def unseen(self, areas: Sequence[UnseenArea]) -> None:
+        with self._lock:
+            self._unseen.publish(unseen_markers(areas))
+
     def answer(self, objects: list[SceneObject], text: str, source: Snapshot | None = None) -> None:
         with self._lock:
             self._answer.publish(answer_markers(objects, text))
@@ -121,6 +126,7 @@ class Outputs:
     def _clear_found(self) -> None:
         self._found = None
         self._plan.publish(plan_markers(Plan()))
+        self._unseen.publish(unseen_markers([]))
         self._publish_found([], encode_cloud(NOTHING, self._header if self._header.frame_id else self.map.header))
 
     def _clear_answer(self) -> None:

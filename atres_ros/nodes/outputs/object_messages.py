@@ -12,6 +12,7 @@ from atres_ros.action import Ground
 from atres_ros.dialogue.result import Candidate, Destination, Result
 from atres_ros.floorplan.approach import ApproachPose
 from atres_ros.floorplan.plan import Plan
+from atres_ros.floorplan.unseen import UnseenArea
 from atres_ros.nodes.sensor_messages import encode_pose, to_stamp, xyz
 from atres_ros.scene.geometry import transform
 from atres_ros.scene.scene import Scene
@@ -51,6 +52,8 @@ class SceneMessages:
             referents=[self.object(n) for n in result.referents],
             rounds=result.rounds,
             verb=result.verb or "",
+            unseen=[self._unseen(area) for area in result.unseen or ()],
+            seen_everywhere=result.unseen == (),
         )
         for triple in result.triples:
             message.triples.append(msg.Triple(**{name: value for name, value in asdict(triple).items() if value}))
@@ -76,6 +79,17 @@ class SceneMessages:
             spot=[PointStamped(header=self.header, point=point) for point in spots],
             spot_approach=self._poses(plan.spot_approach),
             note=plan.note,
+        )
+
+    def _unseen(self, area: UnseenArea) -> msg.UnseenArea:
+        return msg.UnseenArea(
+            kind=area.kind,
+            name=area.name,
+            object_id=msg.UnseenArea.NO_OBJECT if area.object_id is None else area.object_id,
+            center=PointStamped(header=self.header, point=xyz(Point, transform(self.pose, np.array(area.center)))),
+            area_m2=float(area.area_m2),
+            cells=[xyz(Point, point) for point in transform(self.pose, area.points)],
+            poses=self._poses(area.poses),
         )
 
     def _poses(self, poses: Iterable[ApproachPose]) -> list[PoseStamped]:
