@@ -110,7 +110,7 @@ class Engine:
         return Errand(self.grounder(scene), sentence, config, policy or self.policy, memory, self._seeker(hooks))
 
     def ask(self, scene: Scene, question: str, hooks: SearchHooks = NO_HOOKS) -> Answer:
-        return answer(self.grounder(scene), question, self.config.language, self._seeker(hooks))
+        return answer(self.grounder(scene), question, self.config, self._seeker(hooks))
 
     def plan(self, scene: Scene, object_id: int) -> Plan:
         space = self.grounder(scene).layout.space

@@ -69,10 +69,10 @@ class Base(Node):
 
     def drive(self, goal: PoseStamped) -> None:
         """Returns once the robot stands still at the goal, so that the next picture is sharp."""
+        before = self.where()  # a robot that is not localised gets no goal
         start, wanted = time.monotonic(), flat(goal.pose.position, goal.pose.orientation)
         while not self._goals.get_subscription_count():
             self._spin(start, "nothing listens on goal_pose; is Nav2 running?")
-        before = self.where()  # a robot that is not localised gets no goal
         goal.header.stamp, goal.pose.position.z = self.get_clock().now().to_msg(), 0.0
         self._goals.publish(goal)
         while not (

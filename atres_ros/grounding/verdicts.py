@@ -11,6 +11,8 @@ import numpy as np
 from atres_ros.grounding.colors import could_be
 from atres_ros.grounding.evidence import Evidence
 from atres_ros.grounding.layout import Layout
+from atres_ros.language.nouns import is_name_of
+from atres_ros.perception.priors import usual_shape
 
 if TYPE_CHECKING:
     from atres_ros.grounding.grounder import Scored
@@ -25,6 +27,9 @@ LIMITS = {
 SIDES = ("left", "right", "front", "behind")
 SIDE_FIT, SIDE_GAP_M = 0.1, 2.5
 TUCKED_FIT = 0.55  # a chair under a table is level with it, so their footprints must overlap
+BETWEEN_M, ON_THE_LINE = 4.0, 0.75  # the gap that halves the fit of `between`; the least fit, apart from that
+PUSHED_IN_M = 0.15  # a seat whose base is this far below a top is pushed under it
+OVERSIZED, LEAST_VOLUME_M3 = 4.0, 0.25  # times the usual volume of a kind of thing, which counts as at least this
 ANY_RELATION = (0.2, np.inf)  # for one that a user has added
 QUALITY_FIT = {"corner": 0.25, "wall": 0.15, "material": 0.1, "open": 0.25, "closed": 0.25, "empty": 0.6, "full": 0.4}
 QUALITY_FIT |= {"round": 0.12, "square": 0.12}
@@ -72,15 +77,39 @@ def pairs(evidence: Evidence, rows: np.ndarray, layout: Layout) -> np.ndarray:
             (slot == "under") & (evidence.fit > TUCKED_FIT) & (layout.high[upper, 2] > layout.high[lower, 2] - 0.3)
         )
         holds &= is_clear | is_tucked
+    elif slot == "between":
+        holds |= is_on_the_line(evidence, rows, layout)
     elif slot == "in":
         holds &= layout.low[rows, None, 2] < layout.high[evidence.referents, 2] - 0.02
     elif slot in ("on", "supporting"):  # what stands beside a door does not hang on it
         lower, upper = (evidence.referents, rows[:, None])[:: 1 if slot == "on" else -1]
         is_flat = layout.size[lower, 2] < 0.5
         holds &= is_flat | (layout.low[upper, 2] > layout.low[lower, 2] + 0.12)
+        holds &= ~(_is_seat(layout)[upper] & (layout.low[upper, 2] < layout.high[lower, 2] - PUSHED_IN_M))
+    if layout.scene.is_perceived and slot not in SIDES:
+        holds &= ~_is_oversized(layout, evidence.referents, evidence.constraint.value)
     if layout.is_structure[evidence.referents].any() and slot not in SIDES:  # walls and floors are seen in part
         holds |= (evidence.gap <= reach) & layout.is_wall[evidence.referents]
     return holds & (evidence.prior > -19) & (_name_odds(evidence.inner[0], evidence.referents) > LEAST_REFERENT)
+
+
+def is_on_the_line(evidence: Evidence, rows: np.ndarray, layout: Layout) -> np.ndarray:
+    """(T, R): squarely between two landmarks, however far apart they are."""
+    assert evidence.gap is not None and evidence.seconds is not None
+    gaps = evidence.gap + layout.gap(rows, np.unique(evidence.seconds)).min(1, keepdims=True)
+    return np.asarray(evidence.fit * (1 + gaps / BETWEEN_M) > ON_THE_LINE)
+
+
+def _is_seat(layout: Layout) -> np.ndarray:
+    return np.array([is_name_of("seat", label) for label in layout.labels], bool)
+
+
+def _is_oversized(layout: Layout, rows: np.ndarray, name: str) -> np.ndarray:
+    """A stray outline of half the room may look a little like a desk, but is no landmark."""
+    is_whole = np.array([layout.scene.objects[n].is_whole for n in rows], bool)
+    length, width, height, _ = usual_shape(name or "anything")
+    is_larger = layout.size[rows].prod(1) > OVERSIZED * max(length * width * height, LEAST_VOLUME_M3)
+    return ~is_whole & is_larger & ~layout.is_structure[rows]
 
 
 def _name_odds(scored: "Scored", rows: np.ndarray) -> np.ndarray:

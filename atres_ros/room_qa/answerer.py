@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import reduce
 
-from atres_ros.config import LanguageConfig
+from atres_ros.config import Config
 from atres_ros.errors import NotUnderstoodError
 from atres_ros.grounding.grounder import Grounder
 from atres_ros.grounding.seeking import Seeker, unsearched
@@ -27,13 +27,14 @@ ANSWERERS: dict[str, Callable[[Room, Form], Answer]] = {
 EXHAUSTIVE = ("count", "parts", "exists", "has", "inventory", "what", "kind")
 
 
-def answer(grounder: Grounder, question: str, config: LanguageConfig, seek: Seeker = unsearched) -> Answer:
+def answer(grounder: Grounder, question: str, config: Config, seek: Seeker = unsearched) -> Answer:
     """From the scene if it can tell, and else from the LLM if one is set."""
     try:
         check_length(question)
     except NotUnderstoodError as error:
         return Answer(f"I did not understand: {error}.")
-    room = Room(_searched(grounder, question, seek))
+    room = Room(grounder, config.dialogue.found_probability)
+    room = Room(_searched(room, question, seek), room.found_probability)
     try:
         return with_places(room, question, _answer_in)
     except BeyondBoxesError as error:
@@ -42,10 +43,10 @@ def answer(grounder: Grounder, question: str, config: LanguageConfig, seek: Seek
         return error.answer
     except NotUnderstoodError as error:
         refusal = Answer(f"I did not understand: {error}.")
-    if not config.llm_url:
+    if not config.language.llm_url:
         return refusal
     try:
-        return ask_llm(room, question, config)
+        return ask_llm(room, question, config.language)
     except ChatError as error:
         return replace(refusal, text=f"{refusal.text} The LLM could not help ({error}).")
 
@@ -56,19 +57,19 @@ def _answer_in(room: Room, question: str) -> Answer:
     return replace(found, needs_whole_map=form.kind in EXHAUSTIVE and not is_shown)
 
 
-def _searched(grounder: Grounder, question: str, seek: Seeker) -> Grounder:
+def _searched(room: Room, question: str, seek: Seeker) -> Grounder:
     """Seek each thing that the question names. Answering it once shows which those are."""
-    if not grounder.scene.keyframes:
-        return grounder
-    rooms = [Room(grounder)]
+    if not room.scene.keyframes:
+        return room.grounder
+    rooms = [room]
 
     def answer_in(part: Room, words: str) -> Answer:
         rooms.append(part)
         return _answer_in(part, words)
 
     with suppress(BeyondBoxesError, NoAnswerError, NotUnderstoodError):
-        with_places(rooms[0], question, answer_in)
-    return reduce(seek, dict.fromkeys(reading for room in rooms for reading in room.readings), grounder)
+        with_places(room, question, answer_in)
+    return reduce(seek, dict.fromkeys(reading for part in rooms for reading in part.readings), room.grounder)
 
 
 def _from_scene(room: Room, form: Form) -> Answer:

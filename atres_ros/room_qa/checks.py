@@ -1,21 +1,25 @@
-"""Whether something is so of an object. The grounder only ranks, and its best candidate may not fit at all."""
+"""Whether something is so of an object: by the grounder's verdicts, since its best candidate may not fit at all."""
 
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from atres_ros.dialogue.traits import judged
+from atres_ros.grounding import verdicts
 from atres_ros.grounding.colors import NAMES, color_fit, color_fits
+from atres_ros.grounding.evidence import Evidence
 from atres_ros.grounding.named import Named
 from atres_ros.grounding.qualities import quality
 from atres_ros.grounding.relations import Pairs
 from atres_ros.grounding.viewer import Viewer
 from atres_ros.language.nouns import forms, is_name_of
 from atres_ros.language.triples import Constraint, Mention, Reading
-from atres_ros.room_qa.room import RANGES, Meant, Room
+from atres_ros.room_qa.room import RANGES, RIVAL, Meant, Room
 
 SIDES = ("left", "right", "front", "behind")
 UNSEEN = ("material", "shape", "state", "facing")  # a box and one colour do not show these
+STACKED = {"near": ("on", "supporting"), "at": ("on", "supporting"), "above": ("on",), "under": ("on",)}
+CARRIED_SHARE, SUNK_M = 0.25, 0.1  # of a landmark's volume, for a thing on it; how far below its middle that may start
 RAISED_M = 0.3  # lower than this, a thing is on the floor: scans lose the legs of furniture
 
 
@@ -26,12 +30,13 @@ class Fitting:
     rows: np.ndarray
     anchors: list[Meant] = field(default_factory=list)
     anchor_rows: list[int] = field(default_factory=list)  # those of the anchors that some object is related to
+    landmarks: dict[int, int] = field(default_factory=dict)  # for the first relation: each object's best landmark
     unchecked: list[Constraint] = field(default_factory=list)
 
 
 def fitting(room: Room, reading: Reading, rows: np.ndarray) -> Fitting:
     """Raises `NoAnswerError` when a referent is absent."""
-    found, related_to, viewer = Fitting(rows), [], room.grounder.viewer(reading)
+    found, related_to = Fitting(rows), []
     firm = [constraint for constraint in reading.target.constraints if not constraint.loose]
     colors = [c for c in firm if c.slot == "color" and c.value in NAMES and not c.negated]
     for constraint in sorted(firm, key=_compares):
@@ -48,34 +53,75 @@ def fitting(room: Room, reading: Reading, rows: np.ndarray) -> Fitting:
         elif _compares(constraint):
             holds = _leads(room, replace(constraint, negated=False), reading, found.rows)
         elif anchors:
-            table = related(room, constraint.slot, found.rows, anchors[0].rows, viewer, anchors[-1].rows)
+            referents, table = holding(room, constraint, reading, found.rows)
             holds = np.asarray(table.any(1))
             if constraint.negated and len(anchors[0].rows) == 1:  # the desk is not among what is not on the desk
                 holds |= found.rows == anchors[0].rows[0]
-            related_to.append((found.rows, anchors[0].rows, table))
+            related_to.append((found.rows, referents, table))
             related_to += [(found.rows, far.rows, np.tile(holds[:, None], len(far.rows))) for far in anchors[1:]]
         else:
             holds = is_placed(room, constraint.value or constraint.slot, found.rows)
             holds &= (constraint.slot, constraint.value) != ("on", "wall") or ~is_placed(room, "floor", found.rows)
         found.rows = found.rows[holds != constraint.negated]
     found.anchor_rows = [n for tried, some, table in related_to for n in some[table[np.isin(tried, found.rows)].any(0)]]
+    for tried, referents, table in related_to[:1]:
+        found.landmarks = {row: referents[held.argmax()] for row, held in zip(tried, table, strict=True) if held.any()}
     return found
 
 
-def related(
-    room: Room,
-    slot: str,
-    rows: np.ndarray,
-    others: np.ndarray,
-    viewer: Viewer | None = None,
-    seconds: np.ndarray | None = None,
-) -> np.ndarray:
-    """(rows, others): where a person would say that the relation holds. `seconds` is the far side of `between`."""
-    layout, seconds = room.layout, others if seconds is None else seconds
-    viewer = viewer or Viewer(layout)
+def holding(room: Room, constraint: Constraint, reading: Reading, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A relation's landmarks, best first, and (rows, landmarks): where it holds by the verdicts that `ground` uses.
+
+    Of several outlines of one landmark, each object gets only the best.
+    """
+    layout, alone = room.layout, replace(reading, target=Mention(None, (replace(constraint, negated=False),)))
+    [evidence] = room.grounder.score(alone, Named(rows, np.zeros(len(rows)), 0)).evidence
+    if evidence.referents is None:
+        return rows[:0], np.zeros((len(rows), 0), bool)
+    referents, inner = evidence.referents, evidence.inner[0]
+    described = np.where(verdicts.passing(inner, layout), inner.log_odds - inner.named.log_odds, -np.inf)
+    is_meant = np.isfinite(described) & (described >= described.max() + np.log(RIVAL))
+    if room.is_perceived:
+        is_meant &= inner.named.log_odds > inner.named.none
+    table = verdicts.pairs(evidence, rows, layout) & is_meant[np.searchsorted(inner.rows, referents)]
+    if reading.target.noun is None:
+        table &= _is_worth_listing(room, evidence, rows)
+    if room.is_perceived:
+        is_same = (room.scene.inside | room.scene.inside.T | layout.boxed)[np.ix_(referents, referents)]
+        table &= ~(table @ np.triu(is_same, 1))
+    return referents, table
+
+
+def _is_worth_listing(room: Room, evidence: Evidence, rows: np.ndarray) -> np.ndarray:
+    """(rows, landmarks): "what is next to the desk?" asks for less than all that the words could be true of."""
+    assert evidence.referents is not None
+    layout, slot, referents = room.layout, evidence.constraint.slot, evidence.referents
+    listed = np.ones((len(rows), len(referents)), bool)
+    for other in STACKED.get(slot, ()):
+        listed &= ~related(room, other, rows, referents) | layout.is_wall[referents]
+    if slot == "between":
+        listed &= verdicts.is_on_the_line(evidence, rows, layout)
+    if room.is_perceived:
+        sure = room.called(evidence.constraint.referents[0].noun)[0]
+        if slot == "on":  # not a part of the landmark, nor furniture that stands against it
+            listed &= layout.volume[rows, None] < CARRIED_SHARE * layout.volume[referents].max()
+            listed &= (layout.low[rows, 2:] > layout.center[referents, 2] - SUNK_M) | layout.is_wall[referents]
+        if len(sure):  # a doubtful landmark counts only if its own label is of that kind
+            name = evidence.constraint.value
+            is_own = [
+                n in sure or (is_name_of(name, layout.labels[n]) and not room.is_outline_of(np.array([n]), sure)[0])
+                for n in referents
+            ]
+            listed &= np.array(is_own) | layout.is_structure[referents]
+    return listed
+
+
+def related(room: Room, slot: str, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """(rows, others): where the relation is so plain that a person would use it to say where a thing is."""
+    layout = room.layout
     if slot == "supporting":
-        return related(room, "on", others, rows, viewer).T
-    pairs = Pairs.of(viewer, rows, others, seconds)
+        return related(room, "on", others, rows).T
+    pairs = Pairs.of(Viewer(layout), rows, others)
     holds, is_said = judged(slot, pairs)
     is_wall, over = layout.is_wall[others], layout.low[rows, 2:] - layout.high[others, 2]
     if slot == "on":
@@ -88,12 +134,6 @@ def related(
     elif slot == "under":
         is_lower = layout.high[rows, 2:] < layout.high[others, 2] + 0.15
         is_said = (holds > 0.75) & ~is_wall & is_lower & ~related(room, "on", rows, others)
-    elif slot in ("left_side", "right_side"):  # at that end of it, or beyond it
-        is_said |= related(room, slot.removesuffix("_side"), rows, others, viewer)
-    elif slot == "between":  # however far apart the two are
-        is_said = pairs.flanked.max(-1) * (1 + (pairs.gap + layout.gap(rows, seconds).min(1, keepdims=True)) / 4) > 0.75
-    elif slot == "in":
-        is_said &= layout.volume[rows, None] < layout.volume[others]
     elif slot in SIDES:
         is_said &= pairs.stacked < 0.5
     return is_said & (pairs.nested < 0.5)

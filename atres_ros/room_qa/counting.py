@@ -121,6 +121,9 @@ def _census(room: Room, words: str) -> tuple[str, np.ndarray, np.ndarray]:
     name, skipped = mention.noun or "thing", unread(room, words, mention)
     _check_name(room, singular(name))
     sure, doubtful = room.called(mention.noun)
+    certain, possible = room.grounded(reading) if mention.noun else (sure[:0], sure[:0])
+    is_new = ~room.is_outline_of(np.r_[certain, possible], np.r_[sure, doubtful])
+    doubtful = np.r_[doubtful, np.r_[certain, possible][is_new]]
     if not len(sure) + len(doubtful):
         return _none(room, mention, skipped), sure, doubtful
     if skipped:
@@ -128,6 +131,9 @@ def _census(room: Room, words: str) -> tuple[str, np.ndarray, np.ndarray]:
         raise BeyondBoxesError(f"I see {counted(len(sure), name)}, but cannot check for {unknown}.", room.ids(sure))
     found = fitting(room, reading, np.r_[sure, doubtful])
     kept, maybe = found.rows[np.isin(found.rows, sure)], found.rows[np.isin(found.rows, doubtful)]
+    if not len(kept):  # it never denies or doubts what `ground` finds
+        kept, maybe = certain, maybe[~room.is_outline_of(maybe, certain)]
+        maybe = maybe if len(maybe) else possible
     checked = replace(mention, constraints=tuple(c for c in mention.constraints if c not in found.unchecked))
     text = f"I see {len(kept) or 'no'} {described(checked, named(len(kept), name))}"
     if found.unchecked and len(found.rows):

@@ -22,6 +22,7 @@ MAX_TOLD = 4  # different answers, when several objects fit
 # How much each way of saying where helps, beside a landmark's own worth.
 EASES, PLACE_EASE = {"on": 10.0, "under": 1.3, "above": 1.3, "near": 1.0}, 0.5
 PLACES = {"corner": "in a corner", "wall": "against a wall", "middle": "in the middle of the room"}
+NOWHERE = "near nothing that I can name"
 SORT_FIRST = re.compile(r"(?!the |an? |my )\w+(?: \w+)? (?:is|are) (?:the|an?|my) ")  # "table is the mug on"
 
 
@@ -71,7 +72,7 @@ def where(room: Room, form: Form) -> Answer:
 
 
 def located(room: Room, meant: Meant) -> Answer:
-    places = {n: _places(room, n, meant) for n in meant.rows}
+    places = {n: whereabouts(room, n, meant) for n in meant.rows}
     alone = len(meant.rows) == 1
     marks = np.array([m for found in places.values() for _, m in found[: 1 + alone] if m is not None], int)
 
@@ -130,7 +131,7 @@ def _each(
     return Answer(text + meant.doubt + note, short, True, room.ids(meant.rows, *([] if marks is None else [marks])))
 
 
-def _places(room: Room, row: int, meant: Meant) -> list[tuple[str, int | None]]:
+def whereabouts(room: Room, row: int, meant: Meant) -> list[tuple[str, int | None]]:
     """Ways to say where an object is, the most helpful first, each with its landmark's row."""
     layout, this = room.layout, np.array([row])
     others = np.array([n for n in room.things[room.can_name(room.things)] if n not in meant.rows], int)
@@ -157,7 +158,7 @@ def _places(room: Room, row: int, meant: Meant) -> list[tuple[str, int | None]]:
     firsts: dict[str, int | None] = {}
     for _, words, mark in ways:
         firsts.setdefault(words, mark)
-    return list(firsts.items()) or [("near nothing that I can name", None)]
+    return list(firsts.items()) or [(NOWHERE, None)]
 
 
 def _partly(room: Room) -> str:

@@ -72,7 +72,7 @@ def _part(room: Room, inside: np.ndarray) -> Room:
         labels, chances = names(noun)
         return labels, chances[inside]
 
-    return Room(Grounder(replace(room.scene, objects=objects), names and scores))
+    return Room(Grounder(replace(room.scene, objects=objects), names and scores), room.found_probability)
 
 
 def _unoutlined(room: Room, name: str, found: Answer) -> Answer:

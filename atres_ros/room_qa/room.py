@@ -8,6 +8,7 @@ import numpy as np
 from atres_ros.dialogue.references import References
 from atres_ros.dialogue.wording import counted, listed, one
 from atres_ros.grounding.belief import NONE_SURE
+from atres_ros.grounding.doubts import doubts
 from atres_ros.grounding.grounder import Grounder
 from atres_ros.grounding.named import Named
 from atres_ros.grounding.reasons import caveats, why_none
@@ -45,7 +46,8 @@ def _unchecked(reading: Reading) -> str:
 class Room:
     """A scene as questions see it. Objects are rows of its layout."""
 
-    def __init__(self, grounder: Grounder) -> None:
+    def __init__(self, grounder: Grounder, found_probability: float) -> None:
+        self.found_probability = found_probability
         self.grounder, self.layout, self.scene = grounder, grounder.layout, grounder.scene
         self.readings: list[Reading] = []  # of the things that questions have named
         self.labels = set(self.layout.labels)
@@ -109,6 +111,30 @@ class Room:
             odds = self.confidence * [is_name_of(noun, label) for label in self.layout.labels]
         rows = self._wholes(np.flatnonzero(odds >= POSSIBLE), odds[odds >= POSSIBLE] >= SURE)
         return rows[odds[rows] >= SURE], rows[odds[rows] < SURE]
+
+    def grounded(self, reading: Reading) -> tuple[np.ndarray, np.ndarray]:
+        """What `ground` would find for one such thing; and what it would only ask about, though the words fit it."""
+        reading = replace(reading, target=replace(reading.target, plural=False, count=None, any=False))
+        scored = self.grounder.score(reading)
+        belief = self.grounder.belief(reading.target, scored)
+        if not len(scored.rows) or (status := belief.status(self.found_probability)) == "not_found":
+            return scored.rows[:0], scored.rows[:0]
+        best = int(belief.plausible()[0])
+        kinds = {doubt.kind for doubt in doubts(self.grounder, reading, scored, [best])}
+        rows = scored.rows[[best]] if kinds.isdisjoint(("untrue", "unseen", "misnamed")) else scored.rows[:0]
+        return (rows, rows[:0]) if status == "found" and not kinds else (rows[:0], rows)
+
+    def is_outline_of(self, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """Which of these objects are one of the others, or a part or a whole of one."""
+        return np.asarray((self.scene.inside | self.scene.inside.T)[np.ix_(rows, others)].any(1))
+
+    def may_name(self, rows: np.ndarray) -> np.ndarray:
+        """Which of these objects' labels are at least possible."""
+        labels = self.names(rows)
+        is_possible = [
+            label not in UNNAMED and n in np.r_[self.called(label)] for n, label in zip(rows, labels, strict=True)
+        ]
+        return np.array(is_possible, bool)
 
     def _wholes(self, rows: np.ndarray, may_own: np.ndarray) -> np.ndarray:
         """Perception may keep a chair's back beside the chair. `may_own` marks the columns that can have pieces."""

@@ -266,3 +266,29 @@ def test_a_failing_endpoint_keeps_what_the_scene_could_tell(office, llm):
     answer = api.ask(office, "is the door open", llm.config)
     assert (answer.answered, answer.object_ids) == (False, (DOOR,))
     assert "cannot tell whether the door is open" in answer.text and "bad key" in answer.text
+
+
+@pytest.mark.parametrize("relation", ["on", "next to", "under", "above", "in front of"])
+@pytest.mark.parametrize("landmark", ["desk", "table", "door", "blue chair"])
+def test_it_agrees_with_ground(office, relation, landmark):
+    for name in ("mug", "chair", "trash can"):
+        result = api.ground(office, f"the {name} {relation} the {landmark}")
+        answer = api.ask(office, f"is there a {name} {relation} the {landmark}?")
+        if result.status == "found":
+            assert answer.short == "yes" and set(result.selected) <= set(answer.object_ids)
+        elif result.status == "not_found":
+            assert answer.short == "no"
+
+
+def test_it_says_what_is_on_which_desk():
+    scene = room(
+        *(thing(n, "desk", [x, 0, 0.37], [1.4, 0.7, 0.74]) for n, x in enumerate((0, 5))),
+        thing(2, "printer", [-1.1, 0, 0.4], [0.5, 0.5, 0.8]),
+        thing(3, "sofa", [6.9, 0, 0.4], [2, 0.9, 0.8]),
+        thing(4, "mug", [0, 0, 0.79], [0.1, 0.1, 0.1]),
+        thing(5, "laptop", [5, 0, 0.76], [0.3, 0.2, 0.04]),
+    )
+    assert set(api.ask(scene, "what is on the desk?").text.removesuffix(".").split(". ")) == {
+        "On the desk next to the printer I see a mug",
+        "On the desk next to the sofa I see a laptop",
+    }

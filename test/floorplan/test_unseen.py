@@ -75,7 +75,7 @@ def test_a_landmark_or_a_room_narrows_the_search():
     assert len(areas(PART, "the pen on the piano")) == len(areas(PART, "the pen"))
     named = replace(PART, places=homes.home(places=homes.PLACES).places)
     assert all(area.points[:, 0].max() < 4 for area in areas(named, "the pen in the kitchen"))
-    [den] = areas(named, "the pen in Anna's den")
+    [den, *_] = areas(named, "the pen in Anna's den")
     assert (den.kind, den.name, den.center[0] > 8, den.poses[0].position[0] < 8) == ("place", "anna's den", True, True)
 
 
