@@ -1,6 +1,6 @@
 """A scene's objects as the network takes them. Nothing here needs points."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,6 +31,12 @@ class Objects:
     @property
     def is_perceived(self) -> bool:
         return bool(self.standing[:, 0].any())
+
+    def as_listed(self) -> "Objects":
+        """With their labels taken as true, and no appearance."""
+        standing = self.standing.copy()
+        standing[:, :2] = 0
+        return replace(self, embeddings=self.embeddings[:, :0], standing=standing)
 
 
 def objects_of(layout: Layout, embedder: str) -> Objects:

@@ -59,6 +59,7 @@ class RelationsConfig(Group):
     learning_rate: float = Field(default=5e-3, gt=0)
     batch_size: int = Field(default=2, ge=1)
     sentences: int = Field(default=24, ge=1)
+    rooms: int = Field(default=0, ge=0)
 
 
 class OptimizerConfig(Group):

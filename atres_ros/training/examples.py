@@ -55,6 +55,11 @@ class Sample:
     is_thing: np.ndarray  # (G,)
     examples: list[Example]
 
+    @property
+    def is_self_labelled(self) -> bool:
+        """Its true objects are only what perception found."""
+        return self.objects.is_perceived and np.array_equal(self.matches, np.eye(len(self.objects.labels)))
+
 
 @dataclass(frozen=True, eq=False)
 class Points:

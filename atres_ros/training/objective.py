@@ -62,7 +62,9 @@ class Objective(nn.Module):
 
     def _relations(self, key: str, rng: np.random.Generator) -> _Scene:
         sample, relations = self._data.some(key, self._stage.sentences, rng), self.network.relations
-        logits = relations(sample.objects, [example.query for example in sample.examples], self._data.words)
+        # Names that perception gave can teach nothing about how things look.
+        objects = sample.objects.as_listed() if sample.is_self_labelled else sample.objects
+        logits = relations(objects, [example.query for example in sample.examples], self._data.words)
         labels = Labels.of(logits, sample, self._penalty)
         shape = relations.shape_loss(sample.objects, self._data.words)
         return _Scene({"reference": labels.reference_loss(logits), "shape": shape}, labels.counts)

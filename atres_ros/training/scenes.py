@@ -28,10 +28,11 @@ from atres_ros.scene.geometry import box_iou, transform
 from atres_ros.scene.scene import Scene
 from atres_ros.training.config import TrainingConfig
 from atres_ros.training.examples import Example, Points, Sample, save_scene_files
-from atres_ros.training.sentences import generated
+from atres_ros.training.sentences import composed, generated
 from atres_ros.training.sources import Said, Source
 
 FORMAT = 1  # of the prepared files; a new one makes cached scenes be prepared again
+COMPOSED_PER_GENERATED = 3
 MOST_COMPARED = 100  # of a held-out scene's sentences, how many the default grounder answers too
 
 log = logging.getLogger(__name__)
@@ -137,7 +138,15 @@ def _sentences(source: Source, scene: Scene, settings: TrainingConfig) -> list[S
     # Of a perceived thing and its parts, only the likeliest whole is spoken of.
     kept = scene.distinct(np.array([item.objectness for item in scene.objects]))
     wholes = replace(scene, objects=tuple(item for item, keep in zip(scene.objects, kept, strict=True) if keep))
-    return source.said + [Said(*pair) for pair in generated(wholes, most, rng).items()]
+    said = generated(wholes, most, rng)
+    if _is_composed(source):
+        said |= composed(wholes, COMPOSED_PER_GENERATED * most, rng)
+    return source.said + [Said(*pair) for pair in said.items()]
+
+
+def _is_composed(source: Source) -> bool:
+    """A made-up list stands in for people's sentences."""
+    return isinstance(source.path, int) and not source.has_points
 
 
 def _to_generate(source: Source, settings: TrainingConfig) -> int:

@@ -66,6 +66,9 @@ def sources(settings: TrainingConfig) -> list[Source]:
     if not training:
         needed = "data.sentences or data.generate" if scans else "data.scans, data.sentences or --data"
         raise InputError(f"there is nothing to train on; give {needed}")
+    if settings.relations.steps and not config.lists:
+        made_up = range(config.rooms, config.rooms + settings.relations.rooms)
+        training |= {number: Source(number, has_points=False) for number in made_up}
     if not validation:
         held = _held_out(list(training.values()), config.held_out, settings.data_seed)
         return [replace(source, validates=source.room in held) for source in training.values()]

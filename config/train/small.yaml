@@ -35,6 +35,7 @@ pretraining:
 
 relations:
   steps: 1000
+  rooms: 300
 
 optimizer:
   trains: [pooling, language, decoder]

@@ -14,7 +14,7 @@ from atres_ros.scene.archive import save_scene
 from atres_ros.training.config import load_config
 from atres_ros.training.examples import ROOMS_HELD, Examples
 from atres_ros.training.prepare import prepare
-from atres_ros.training.sentences import generated
+from atres_ros.training.sentences import composed, generated
 from atres_ros.training.sources import sources
 
 IDS = [item["id"] for item in OFFICE["objects"]]
@@ -86,6 +86,12 @@ def test_generated_sentences_have_no_target_one_or_several():
     assert len(said) == 80 and {min(len(ids), 2) for ids in said.values()} == {0, 1, 2}
     unique = {text: ids for text, ids in said.items() if len(ids) == 1}
     assert np.mean([api.ground(scene, text).selected == ids for text, ids in unique.items()]) > 0.85
+
+
+def test_composed_sentences_say_what_a_scene_graph_cannot():
+    said = composed(scene := make_room(0, 0), 40, np.random.default_rng(0))
+    assert len(said) > 20 and any("left" in text or "behind" in text for text in said)
+    assert all(text.startswith(f"the {scene.object(*ids).label} ") for text, ids in said.items())
 
 
 @pytest.mark.slow

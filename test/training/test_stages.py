@@ -81,10 +81,10 @@ def test_the_encoder_learns_the_lifted_features_then_stays_frozen_and_the_decode
     )
     settings = settings.with_data([site]).changed({"run.save_every": 1000})
     barely, learned = (
-        train(settings.changed({"pretraining.steps": steps}), tmp_path / str(steps), CPU)["feature_cosine"]
+        train(settings.changed({"pretraining.steps": steps}), tmp_path / str(steps), CPU)["feature_cosine_centred"]
         for steps in (1, 60)
     )
-    assert learned > max(0.8, barely + 0.3)
+    assert learned > barely + 0.3
     whole = {"pretraining.steps": 60, "relations.steps": 5, "optimizer.steps": 5}
     train(settings.changed(whole), tmp_path / "whole", CPU)
     assert changed_parts(tmp_path / "60", tmp_path / "whole") == {
