@@ -85,7 +85,8 @@ def test_not_found_gives_unseen_areas_that_rviz_draws_and_the_example_visits(ros
     assert [m.points for m in ros.until(lambda: drawn)[-1].markers if m.points] == [a.cells for a in result.unseen]
     assert not ros.ground("the stove").unseen
     ros.until(lambda: len(drawn[-1].markers) == 1)
-    goals, poses = ros.listen(PoseStamped, "goal_pose", 10), start_base(ros)
+    goals, poses = [], start_base(ros)
+    ros.node.create_subscription(PoseStamped, "goal_pose", goals.append, 10)
     ros.until(lambda: poses)
     code, printed = approach(ros, "the pen", "--search", "2")
     assert (code, printed.count("going to look at"), "stopped: I see nothing" in printed) == (1, 2, True), printed
