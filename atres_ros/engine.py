@@ -13,6 +13,7 @@ from atres_ros.dialogue.policy import Policy
 from atres_ros.errors import InputError
 from atres_ros.floorplan.plan import Plan
 from atres_ros.grounding.grounder import Grounder
+from atres_ros.grounding.pictures import Pictures
 from atres_ros.grounding.seeking import Seeker, searched
 from atres_ros.room_qa.answer import Answer
 from atres_ros.room_qa.answerer import answer
@@ -119,10 +120,14 @@ class Engine:
     def _new_grounder(self, scene: Scene) -> Grounder:
         names = lru_cache(NAMES_HELD)(partial(self.perceiver.names, scene)) if scene.is_perceived else None
         if self.network is None:
-            return Grounder(scene, names)
-        from atres_ros.network.serving import NetworkGrounder
+            grounder = Grounder(scene, names)
+        else:
+            from atres_ros.network.serving import NetworkGrounder
 
-        return NetworkGrounder(self._served, scene, names)
+            grounder = NetworkGrounder(self._served, scene, names)
+        if scene.is_perceived:
+            grounder.pictures = Pictures(scene, self.perceiver.namer(scene.embedder).vectors)
+        return grounder
 
     @cached_property
     def _served(self) -> "Served":

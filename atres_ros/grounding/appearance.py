@@ -3,57 +3,109 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
+from atres_ros.grounding.calibration import FEATURES, calibration
 from atres_ros.grounding.layout import Layout
 from atres_ros.grounding.named import KINSHIP, Named, from_chances
-from atres_ros.language.nouns import kinship, singular
+from atres_ros.language.nouns import is_name_of, kinship, singular
+from atres_ros.perception.priors import log_size_odds, log_smallness
 from atres_ros.scene.scene import Scene
 
 # From an asked name to some names that include it, and each object's distribution over them.
 NameScores = Callable[[str], tuple[list[str], np.ndarray]]
 # A picture's name is a guess: it is often a near miss, and the general name has lost to the very one.
 SEEN_KINSHIP = KINSHIP | {"kind": 0.85, "general": 0.6, "sibling": 0.45, "alike": 0.25, "word": 0.1}
-LEAST_CHANCE = 0.03  # that a perceived object has the name, for it to be a candidate
-WHOLENESS, LARGENESS = 0.45, 0.35  # powers of a perceived object's objectness and size, in its chance
+LEAST_STANDING = 0.03  # of a candidate
+WHOLENESS, LARGENESS = 0.45, 0.35  # powers of a perceived object's objectness and size, in its standing
 CLOSEST = 0.4  # the power of an object's likeness to the very name, against the best one's
 LARGE = 30.0  # times the median mask's points: beyond it, size counts no further
-RELATIVE = 0.7  # how far the best candidate's own standing is forgiven
+RELATIVE = 0.7  # how far the best candidate's own worth is forgiven
 PIECE_ODDS = 0.5  # the factor for a part or an unlisted piece
-SHARPNESS = 1.5  # the power of a chance, in the odds
 PREFER_LARGER = 0.3  # the power of the size, when a mask and a part of it both have the name
+PREFER_USUAL = 0.5  # the power of the odds that its size is that of such a thing
+PREFER_HIT = 4.0  # the factor for one that a search outlined for this very name
 SOUND, WHOLE = 0.2, 0.6  # objectness
 MEMBER_SHARE, MEMBER_LOOKS = 0.15, 0.3  # the least that a member has of its group's points, and of its likeness
-LEAST_REFERENT = 0.1  # of the best one's chance
-SEEN_DOUBT = 0.6  # the factor on the odds of none for perceived objects, whose chances are low even when they are right
+LEAST_REFERENT = 0.1  # of the best one's standing
+PART_SHARE = 0.5  # of an outline, under which another that lies in it is a part and no twin
+PLAINLY = 0.5  # the chance of the very name, from which a thing is not denied
+FLOOR = 0.015  # under a chance, so that its log is bounded
+
+
+class _Looks(NamedTuple):
+    """(K,) each."""
+
+    exact: np.ndarray  # the chance of the very name, or of a kind of it
+    looks: np.ndarray  # with related names too
+    standing: np.ndarray  # with the object's wholeness and size too
 
 
 def by_appearance(noun: str, layout: Layout, names: NameScores, is_referent: bool) -> Named:
-    labels, chances = names(singular(noun))
-    objectness = np.array([item.objectness for item in layout.scene.objects])
+    if is_referent:  # nobody acts on it, so every outline of it may stay: the relation picks the one that fits
+        standing = _looks(noun, layout, names).standing
+        best = max(standing.max(), LEAST_STANDING)
+        return from_chances(standing / np.sqrt(best), standing > max(LEAST_STANDING, LEAST_REFERENT * best))
+    fitted, (rows, features) = calibration(), outlines(noun, layout, names)
+    chance = expit(features @ fitted.weights)
+    exact = np.minimum(np.exp(features[:, FEATURES.index("exact")]), 1)
+    is_taught = np.array([layout.scene.objects[n].label_taught for n in rows], bool)
+    named = fitted.named(rows, np.where(is_taught, exact, chance))
+    if exact.max(initial=0) > PLAINLY:  # it is asked about, however poor its outline
+        return replace(named, none=min(named.none, float(np.logaddexp.reduce(named.log_odds))))
+    return named
+
+
+def outlines(noun: str, layout: Layout, names: NameScores) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of one outline for each thing that may have the name, and their (rows, FEATURES)."""
+    scene, (exact, looks, standing) = layout.scene, _looks(noun, layout, names)
+    objectness = np.array([item.objectness for item in scene.objects])
+    # Of a thing and its parts that all look like a chair, the whole is the chair.
+    possible = standing > LEAST_STANDING
+    possible &= ~_is_group(scene, possible * looks, objectness)
+    size_odds = np.zeros(len(possible))
+    sizes = np.reshape([scene.upright_box(item).size for item in compress(scene.objects, possible)], (-1, 3))
+    size_odds[possible] = log_size_odds(sizes, singular(noun)) if len(sizes) else 0
+    is_hit = np.array([bool(item.hit and is_name_of(noun, item.hit.query.name)) for item in scene.objects])
+    preference = layout.bulk**PREFER_LARGER * np.exp(PREFER_USUAL * size_odds) * PREFER_HIT**is_hit
+    kept = scene.distinct(possible * standing * preference, layout.boxed)
+    # A poor mask may be the answer when it looks the part best, but is a weak rival to a sound one that does.
+    soundest = min(objectness[(looks * kept).argmax()], SOUND)
+    standing *= np.sqrt(np.minimum((objectness + 1e-6) / (soundest + 1e-6), 1))
+    rows = np.flatnonzero(kept)
+    share = scene.overlap[rows]  # of each kept outline, in each other one
+    parts = scene.inside.T[rows] & (share < PART_SHARE)
+    columns = {
+        "bias": np.ones(len(rows)),
+        "standing": np.log(standing[rows]),
+        "lead": np.log(looks[rows] / (looks.max() + 1e-12) + FLOOR),
+        "exact": np.log(exact[rows] + FLOOR),
+        "objectness": objectness[rows],
+        "whole": np.array([scene.objects[n].is_whole for n in rows], float),
+        # Few points suggest a fragment, unless such things are small.
+        "bulk": np.minimum(np.log(layout.bulk[rows]) + log_smallness(singular(noun)), np.log(LARGE)),
+        "size": size_odds[rows],
+        "holds": (parts * looks * np.sqrt(objectness * share)).max(1),  # how much its own parts look the same
+    }
+    return rows, np.column_stack([columns[name] for name in FEATURES])
+
+
+def _looks(noun: str, layout: Layout, names: NameScores) -> _Looks:
+    (labels, chances), objects = names(singular(noun)), layout.scene.objects
     kinships = _seen_kinships(noun, tuple(labels))
-    exact, related = (
-        chances @ (kinships * kept) for kept in (kinships >= SEEN_KINSHIP["kind"], kinships < SEEN_KINSHIP["kind"])
-    )
+    is_exact = kinships >= SEEN_KINSHIP["kind"]
+    exact, related = chances @ (kinships * is_exact), chances @ (kinships * ~is_exact)
     # Of several cans, "the tuna can" is the one that looks most like one, however little any does.
     looks = exact + related * ((exact + 1e-12) / (exact.max() + 1e-12)) ** CLOSEST
-    standing = objectness**WHOLENESS * np.where([item.is_whole for item in layout.scene.objects], 1, PIECE_ODDS)
-    standing *= np.minimum(layout.bulk, LARGE) ** LARGENESS
-    # Standing settles which outline is meant. Whether the thing is there at all depends more on its looks.
-    forgiven = (standing[(looks * standing ** (1 - RELATIVE)).argmax()] + 1e-9) ** RELATIVE
-    chance = looks * np.minimum(standing / forgiven, standing.max())
-    if is_referent:  # nobody acts on it, so every outline of it may stay: the relation picks the one that fits
-        best = max(chance.max(), LEAST_CHANCE)
-        return from_chances(chance / np.sqrt(best), chance > max(LEAST_CHANCE, LEAST_REFERENT * best))
-    # Of a thing and its parts that all look like a chair, the whole is the chair.
-    possible = chance > LEAST_CHANCE
-    possible &= ~_is_group(layout.scene, possible * looks, objectness)
-    kept = layout.scene.distinct(possible * chance * layout.bulk**PREFER_LARGER, layout.boxed)
-    # A poor mask may be the answer when it looks the part best, but is a weak rival to a sound one that does.
-    chance *= np.sqrt(np.minimum((objectness + 1e-6) / (min(objectness[(looks * kept).argmax()], SOUND) + 1e-6), 1))
-    found = from_chances(chance, kept, sharpness=SHARPNESS)
-    return replace(found, none=found.none + np.log(SEEN_DOUBT))
+    worth = np.array([item.objectness**WHOLENESS * (1 if item.is_whole else PIECE_ODDS) for item in objects])
+    worth *= np.minimum(layout.bulk, LARGE) ** LARGENESS
+    # Its worth settles which outline is meant. Whether the thing is there at all depends more on its looks.
+    forgiven = (worth[(looks * worth ** (1 - RELATIVE)).argmax()] + 1e-9) ** RELATIVE
+    return _Looks(exact, looks, looks * np.minimum(worth / forgiven, worth.max()))
 
 
 def _is_group(scene: Scene, looks: np.ndarray, objectness: np.ndarray) -> np.ndarray:

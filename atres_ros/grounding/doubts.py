@@ -9,6 +9,7 @@ from atres_ros.grounding.doubt import Doubt
 from atres_ros.grounding.evidence import Evidence
 from atres_ros.grounding.grounder import Grounder, Scored
 from atres_ros.grounding.misnaming import name_doubts
+from atres_ros.grounding.pictures import LOOK, UNCLEAR
 from atres_ros.grounding.rooms import in_room
 from atres_ros.grounding.verdicts import pairs, passing, verdict
 from atres_ros.grounding.viewer import SECTORS
@@ -18,7 +19,7 @@ from atres_ros.language.triples import Constraint, Mention, Reading
 
 TRIED = 4  # of the landmarks that a relation holds with, how many are checked in turn
 SOLE = 1.2  # log odds by which a name must suit one object better than any other
-LOOKS = ("has", "supporting", "material", "shape", "state", "size")  # slots that are details
+LOOKS = ("has", "supporting", "material", "shape", "state", "size", LOOK)  # slots that are details
 MUTED = ("white", "gray", "black", "brown", "tan", "dark", "light")  # colours that a mean easily hides
 SURFACE_M = 0.45  # a narrower thing is no surface
 CONTAINERS = ("container", "bin", "refrigerator", "bag")
@@ -75,7 +76,8 @@ class _Checker:
     def of(self, mention: Mention, scored: Scored, n: int, excused: frozenset[Constraint] = frozenset()) -> list[Doubt]:
         """`excused` were said after this landmark, but are true of the target."""
         row, is_target = scored.rows[n], mention is self._reading.target
-        found = [Doubt("unchecked", word, is_detail=True) for word in mention.modifiers]
+        judged = {evidence.constraint.value for evidence in scored.evidence if evidence.constraint.slot == LOOK}
+        found = [Doubt("unchecked", word, is_detail=True) for word in mention.modifiers if word not in judged]
         found += name_doubts(self._grounder, mention, row, is_target) + self._room(mention, row)
         found += wall_doubts(self._layout, mention, row)
         if (
@@ -96,7 +98,10 @@ class _Checker:
         )
         if is_target:
             self.borne_out = sum(
-                all(doubt.is_detail for doubt in some) and not e.key.startswith("unseen") and e.constraint.slot != "has"
+                all(doubt.is_detail for doubt in some)
+                and not e.key.startswith("unseen")
+                and e.constraint.slot not in ("has", LOOK)
+                and (e.shown is None or not some)
                 for e, some in claims.items()
             )
         return found + [
@@ -136,8 +141,10 @@ class _Checker:
         return min(tried, key=len, default=[])
 
     def _is_hidden(self, evidence: Evidence, scored: Scored, n: int) -> bool:
-        """Whether a box and a colour cannot show it of this object, though it got a score."""
+        """Whether neither its box nor its pictures can show it of this object, though it got a score."""
         constraint, layout, row = evidence.constraint, self._layout, scored.rows[n]
+        if evidence.shown is not None:
+            return bool(evidence.shown[n] == UNCLEAR)
         if constraint.slot == "color":
             return layout.scene.objects[row].color is None
         if constraint.value in ("open", "closed"):

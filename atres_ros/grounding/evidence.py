@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 # A direction from the robot is not fitted, as the data has no viewpoints: its log fit counts in full, down to -5.
 BEARING = np.array([1.0, -5.0])
+PICTURED = np.array([1.25, -9.0])  # a picture's log odds, which `TEMPER` then brings back to themselves
 # The fit is too sure of itself on new rooms. With this factor, 96% of what is found in `train` and `tune` is right.
 TEMPER = 0.8
 
@@ -33,8 +34,8 @@ class Weights:
 
     def row(self, key: str) -> np.ndarray:
         """A key with no row of its own has its family's."""
-        if key == "bearing":
-            return BEARING
+        if key in ("bearing", "pictured"):
+            return BEARING if key == "bearing" else PICTURED
         return self.rows[key if key in self.rows else key.split(":")[0]]
 
 
@@ -56,6 +57,7 @@ class Evidence:
     fails: np.ndarray | None = None  # (T,) where the scene plainly shows that it does not hold
     gap: np.ndarray | None = None  # (T, R) metres of clear space to each referent
     inner: tuple["Scored", ...] = ()  # what each of the constraint's referents may mean
+    shown: np.ndarray | None = None  # (T,) where pictures judged it: whether they bear it out, as in `Judgement`
 
     def by_referent(self, weights: Weights) -> np.ndarray:
         return self.prior + self.cues @ weights.row(self.key)[:-1]

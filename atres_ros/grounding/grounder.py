@@ -8,6 +8,7 @@ import numpy as np
 
 from atres_ros.grounding.appearance import NameScores
 from atres_ros.grounding.belief import Belief
+from atres_ros.grounding.calibration import calibration
 from atres_ros.grounding.colors import contradicts, is_plain
 from atres_ros.grounding.cues import quality_cues, relation_cues
 from atres_ros.grounding.evidence import Evidence, Weights, fitted_weights
@@ -15,11 +16,13 @@ from atres_ros.grounding.landmarks import Landmarks
 from atres_ros.grounding.layout import Layout
 from atres_ros.grounding.named import Named
 from atres_ros.grounding.naming import named, with_taught_labels
+from atres_ros.grounding.pictures import LOOK, REFUTED, Pictures, looks, unread_looks
 from atres_ros.grounding.qualities import quality
 from atres_ros.grounding.relations import RELATIONS, Pairs
 from atres_ros.grounding.rooms import IN_ANOTHER, in_room, is_outlined, places_called
 from atres_ros.grounding.verdicts import passing
 from atres_ros.grounding.viewer import UNORIENTED, Viewer
+from atres_ros.language.nouns import singular
 from atres_ros.language.triples import Constraint, Mention, Reading
 from atres_ros.scene.scene import Scene
 
@@ -77,6 +80,7 @@ class Grounder:
     def __init__(self, scene: Scene, names: NameScores | None = None, weights: Weights | None = None) -> None:
         self.scene, self.layout, self.weights = scene, Layout(scene), weights or fitted_weights()
         self.names = names and with_taught_labels(names, scene)
+        self.pictures = Pictures(scene)
 
     def seen_from(self, scene: Scene) -> "Grounder":
         """For a scene that differs only in its viewpoint. What has been worked out so far is shared."""
@@ -86,6 +90,7 @@ class Grounder:
 
     def prepare(self) -> None:
         """Work out what does not depend on the sentence."""
+        self.pictures.prepare()
         if self.scene.objects:
             _ = self.landmarks.unique, self.landmarks.has_middle
             _ = self._has_plain_color, self.layout.approach, self.layout.boxed, self.scene.overlap
@@ -103,22 +108,24 @@ class Grounder:
 
     def score(self, reading: Reading, among: Named | None = None, eye: np.ndarray | None = None) -> Scored:
         """When the reading answers a question, `among` gives the candidates, and `eye` the question's viewpoint."""
-        return self._score(reading.target, self.viewer(reading) if eye is None else Viewer(self.layout, eye=eye), among)
+        viewer = self.viewer(reading) if eye is None else Viewer(self.layout, eye=eye)
+        return self._score(reading.target, viewer, among, unread_looks(reading))
 
     def belief(self, mention: Mention, scored: Scored) -> Belief:
         """A plural takes every object that fits well enough, where a singular takes the one that fits best."""
-        none = scored.named.none
+        log_odds, none = scored.log_odds, scored.named.none
+        if self.scene.is_perceived and len(scored.rows) and not scored.learned:
+            log_odds, none = calibration().odds(log_odds, scored.named)
+            if self.scene.source != "camera":  # drawn pictures give more outlines that are no whole thing
+                objectness = self.scene.objects[scored.rows[log_odds.argmax()]].objectness
+                none = max(none, log_odds.max() + np.log(ILL_DRAWN * (1 - objectness) ** 2 + 1e-9))
         if failures := scored.failures():
             # A long sentence may have been misread, and a perceived scene may lack the referent that was meant.
             is_clear = len(mention.constraints) < 3 and not self.scene.is_perceived
             is_clear &= any(REACH_M.get(constraint.slot, 1) < 1 for constraint in failures)
-            none = max(none, np.logaddexp.reduce(scored.log_odds) + (DISPROOF if is_clear else DOUBT))
-        # No fit of the words makes up for a doubtful mask.
-        if len(scored.rows) and self.scene.source in ("rendered", "shaded"):
-            doubt = ILL_DRAWN * (1 - self.scene.objects[scored.rows[scored.log_odds.argmax()]].objectness) ** 2
-            none = np.logaddexp(none, scored.log_odds.max() + np.log(doubt + 1e-9))
+            none = max(none, np.logaddexp.reduce(log_odds) + (DISPROOF if is_clear else DOUBT))
         membership = self._membership(scored) if (mention.plural or mention.any) and len(scored.rows) else None
-        return Belief(scored.rows, scored.log_odds, none, membership, mention.count, mention.any)
+        return Belief(scored.rows, log_odds, none, membership, mention.count, mention.any)
 
     def _membership(self, scored: Scored) -> np.ndarray:
         membership, colors = np.exp(scored.named.log_odds), []
@@ -151,7 +158,7 @@ class Grounder:
             return viewer
         return Viewer(self.layout, reading.viewpoint.stance, anchors.rows, anchors.rivals)
 
-    def _score(self, mention: Mention, viewer: Viewer, among: Named | None = None) -> Scored:
+    def _score(self, mention: Mention, viewer: Viewer, among: Named | None = None, unread: str = "") -> Scored:
         candidates = among or named(mention, self.layout, self.names)
         scored = Scored(candidates, candidates.log_odds.copy(), leeway=LEEWAY if self.scene.is_perceived else 0)
         if not len(scored.rows):
@@ -171,9 +178,21 @@ class Grounder:
                 if comparing == (constraint.type == "place" or constraint.slot in COMPARING):
                     # The fewer things are said, the more each must be what singles the target out.
                     gain = "loose" if constraint.loose else f"one of {firm}"
-                    evidence = self._evidence(constraint, gain, scored.rows, rivals, viewer)
+                    evidence = self._pictured(constraint, mention, scored)
+                    evidence = evidence or self._evidence(constraint, gain, scored.rows, rivals, viewer)
                     self._weigh(scored, constraint, evidence, patterned)
+            for look in () if comparing else looks(mention, unread):
+                if evidence := self._pictured(look, mention, scored):
+                    self._weigh(scored, look, evidence, patterned)
         return scored
+
+    def _pictured(self, constraint: Constraint, mention: Mention, scored: Scored) -> Evidence | None:
+        if (found := self.pictures.judge(constraint, singular(mention.name), scored.rows, scored.rivals)) is None:
+            return None
+        gain, fit = "loose" if constraint.loose and constraint.slot != LOOK else "one of 2", found.fit[:, None]
+        fails = (found.shown == REFUTED) & self._has_plain_color[scored.rows] if constraint.slot == "color" else None
+        cues = found.log_odds[:, None, None]
+        return Evidence(constraint, "pictured", gain, cues, fit, np.zeros_like(fit), fails=fails, shown=found.shown)
 
     def _weigh(self, scored: Scored, constraint: Constraint, evidence: Evidence, patterned: bool) -> None:
         scored.evidence.append(evidence)
@@ -181,6 +200,7 @@ class Grounder:
         if constraint.slot == "color" and not (constraint.negated or constraint.loose or patterned):
             colors = [self.scene.objects[n].color for n in scored.rows]
             wrong = contradicts(constraint.value, np.array([color or (0, 0, 0) for color in colors], float))
+            wrong &= True if evidence.shown is None else evidence.shown == REFUTED
             scored.contradicted[constraint] = wrong & [color is not None for color in colors]
             scored.log_odds += scored.penalty(constraint)
 

@@ -7,15 +7,18 @@ import numpy as np
 
 from atres_ros.grounding.grounder import Grounder
 from atres_ros.grounding.layout import STRUCTURE
+from atres_ros.grounding.pictures import SHOWN, unread_looks
 from atres_ros.grounding.verdicts import LIMITS, passing
 from atres_ros.language.nouns import forms, singular
 from atres_ros.language.triples import Mention, Reading
+from atres_ros.perception.priors import log_smallness
 from atres_ros.scene.query import Query
 from atres_ros.scene.scene import Scene
 
 # Gives the grounder of a scene that has been searched for what a reading mentions.
 Seeker = Callable[[Grounder, Reading], Grounder]
 GOOD_TARGET, GOOD_LANDMARK = 0.5, 0.25  # the chance of a name from which an object is answer enough
+GOOD_SMALL, SMALL = 0.8, 2.0  # the same for things whose `log_smallness` is over this: the map outlines them roughly
 MOST_LANDMARKS = 2  # that are sought for one sentence; a long description names many
 LANDMARK_RIVAL = 0.3  # of the best landmark's odds, from which an object's surroundings are searched too
 NARROWING = ("near", "at", "against", "has", "in", "on", "supporting", "above", "under", "between")
@@ -28,10 +31,14 @@ def searched(grounder: Grounder, reading: Reading, search: Callable[[Scene, Quer
         return grounder
     sought = 0
     for landmark in _landmarks(reading):
-        if sought < MOST_LANDMARKS and (query := _query(grounder, replace(landmark, constraints=()), GOOD_LANDMARK)):
+        if sought < MOST_LANDMARKS and (
+            query := _query(grounder, Reading(replace(landmark, constraints=())), GOOD_LANDMARK)
+        ):
             grounder, sought = search(grounder.scene, query), sought + 1
-    for mention in (reading.target, *(reading.destination.referents if reading.destination else ())):
-        if query := _query(grounder, mention, GOOD_TARGET):
+    places = [Reading(place) for place in reading.destination.referents] if reading.destination else []
+    for wanted in (reading, *places):
+        good = GOOD_SMALL if log_smallness(singular(wanted.target.name)) > SMALL else GOOD_TARGET
+        if query := _query(grounder, wanted, good):
             grounder = search(grounder.scene, query)
     return grounder
 
@@ -53,13 +60,17 @@ def _landmarks(reading: Reading) -> Iterator[Mention]:
     yield from [reading.viewpoint.anchor] if reading.viewpoint else ()
 
 
-def _query(grounder: Grounder, mention: Mention, good: float) -> Query | None:
+def _query(grounder: Grounder, reading: Reading, good: float) -> Query | None:
+    mention, unread = reading.target, unread_looks(reading)
     if mention.noun is None or mention.among is not None or forms(mention.noun)[-1] in STRUCTURE:
         return None
-    scored = grounder.score(Reading(mention))
-    if np.exp(scored.named.log_odds[passing(scored, grounder.layout)]).max(initial=0) >= good:
+    scored = grounder.score(reading)
+    fits = passing(scored, grounder.layout)
+    for evidence in () if reading.is_description else scored.evidence:
+        fits &= True if evidence.shown is None else evidence.shown == SHOWN
+    if np.exp(scored.named.log_odds[fits]).max(initial=0) >= good:
         return None
-    query = Query(singular(mention.noun), description(mention))
+    query = Query(singular(mention.noun), description(mention) + f" of {unread}" * bool(unread))
     for constraint in mention.constraints:
         if constraint.slot in NARROWING and constraint.referents and not (constraint.loose or constraint.negated):
             landmarks = grounder.score(Reading(constraint.referents[0]))

@@ -11,6 +11,7 @@ import numpy as np
 from atres_ros.grounding.colors import could_be
 from atres_ros.grounding.evidence import Evidence
 from atres_ros.grounding.layout import Layout
+from atres_ros.grounding.pictures import REFUTED
 from atres_ros.language.nouns import is_name_of
 from atres_ros.perception.priors import usual_shape
 
@@ -43,6 +44,8 @@ def verdict(evidence: Evidence, rows: np.ndarray, layout: Layout) -> np.ndarray:
     constraint, fit = evidence.constraint, evidence.fit[:, 0]
     if evidence.key.startswith("unseen"):
         return np.ones(len(rows), bool)
+    if evidence.shown is not None:
+        return np.asarray(evidence.shown != REFUTED)
     if constraint.negated:
         return np.greater(fit, 0.7 if constraint.slot == "color" else min(0.5, float(fit.min()) + 0.1))
     if evidence.key == "bearing":

@@ -16,6 +16,8 @@ from atres_ros.language.relation_words import NO_RELATIONS, PLACE_RELATIONS, Rel
 LONGEST_PHRASE = 8
 SIGNS = "\u2190-\u27bf\U0001f645\U0001f680-\U0001f6ff"  # such as a cross or "no entry", which may deny the words
 WORD = re.compile(rf"[^\W_]+?(?=n't\b)|n't\b|'(?:s|re|m|ll|ve|d)\b|[^\W_]+|[.,;:!?()\[\]\u2014{SIGNS}]")
+HYPHENATED = re.compile(r"\b([^\W\d_]{3,})(?:-[^\W_]+)+")  # a brand such as "Cheez-It" is one word
+CAPITALISED = re.compile(r"(?<=[a-z] )[A-Z][^\W_]+")  # within a sentence it is a name, though no dictionary has it
 APOSTROPHES = str.maketrans(dict.fromkeys("\u2019\u2018\u00b4\u02bc\u2032`", "'"))
 RESPELLINGS = {
     r"\b(do|does|did|is|are|was|were|ca|wo|should|would|could|must|need|have|has|ai) ?n ?'?t\b": r"\1n't",
@@ -65,6 +67,8 @@ def tag(text: str, labels: Collection[str] = (), relations: Relations = NO_RELAT
     names = {singular(name) for name in names}
     # "Left side" is a place until "of the desk" follows.
     extra = {name.replace("_", " "): ("relation", name) for name in relations.keys() - PLACE_RELATIONS.values()}
+    text = HYPHENATED.sub(lambda found: found[0] if _is_readable(found[1]) else found[0].replace("-", ""), text)
+    brands = {word.lower() for word in CAPITALISED.findall(text)}
     words = [part for word in words_of(text) for part in ([word] if word in own_words else _mended(word))]
     tokens, start = [], 0
     while start < len(words):
@@ -80,7 +84,7 @@ def tag(text: str, labels: Collection[str] = (), relations: Relations = NO_RELAT
             if entry:
                 break
         else:
-            entry = ("unknown" if phrase in own_words or is_word(phrase) else "nonsense", phrase)
+            entry = ("unknown" if phrase in own_words or phrase in brands or is_word(phrase) else "nonsense", phrase)
         is_a_name = (entry[0] in ("verb", "color") and phrase != "let") or phrase in ("will", "may")
         if is_a_name and words[end : end + 1] == ["'s"]:  # "Mark's mug"
             entry = ("unknown", phrase)
@@ -126,6 +130,10 @@ def is_word(word: str) -> bool:
     return word in _english() or singular(word) in _english() or word.isdigit()
 
 
+def _is_readable(word: str) -> bool:
+    return is_word(word := word.lower()) or word in _own_words() or _mended(word) != (word,)
+
+
 @lru_cache(4096)
 def _mended(word: str) -> tuple[str, ...]:
     """A real word is left alone, however like a known one: a pouch is not a couch."""
@@ -137,6 +145,7 @@ def _mended(word: str) -> tuple[str, ...]:
         if len(word) > 6 and first in own and (second in own or singular(second) in own) and len(second) > 2:
             return first, second
     for stem, ending in ((word, ""), (singular(word), "s")):
-        if match := process.extractOne(stem, own, scorer=OSA.distance, score_cutoff=1 + (len(stem) > 6)):
+        match = process.extractOne(stem, own, scorer=OSA.distance, score_cutoff=1 + (len(stem) > 6))
+        if match and (not ending or singular(match[0]) in known_nouns()):  # only a name has a plural
             return (match[0] + ending * (not match[0].endswith("s")),)
     return (word,)

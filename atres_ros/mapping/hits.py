@@ -9,7 +9,6 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 from atres_ros.language.nouns import forms, is_name_of, vocabulary
-from atres_ros.mapping.peaks import metres_per_picture
 from atres_ros.mapping.tracks import LEAST_VOXELS, measured
 from atres_ros.mapping.zoom import Outline, Window, resized
 from atres_ros.perception.heat import Heat
@@ -56,7 +55,7 @@ def lifted(outlines: Sequence[Outline], window: Window, scene: Scene, query: Que
         if len(indices) < LEAST_VOXELS:  # thinner than the points are apart
             indices = np.unique(seen[nearest[own & (distances < STILL_THERE_M)]])
         indices = indices[_largest_piece(points[indices])].astype(np.int32)
-        hit = Hit(query, float(metres_per_picture(window.keyframe, points[indices].mean(0))))
+        hit = Hit(query, window.keyframe.pixel_m(points[indices].mean(0)))
         score = np.log([outline.quality, outline.precision, outline.recall]) @ (QUALITY, PRECISION, RECALL)
         size = UprightBox.around(points[indices], scene.up).size
         score += CUT * outline.cut + SIZE * log_size_odds(size[None], query.name)[0]

@@ -44,7 +44,7 @@ def hot_places(scene: Scene, query: Query, heat: Heat) -> Iterator[Place]:
     for n, (keyframe, grid) in enumerate(heats.items()):
         seen, where = keyframe.sees(points, DEPTH_TOLERANCE_M)
         views[n, seen] = at(grid, where)
-        span = radii_m[seen] / metres_per_picture(keyframe, points[seen])
+        span = radii_m[seen] / keyframe.picture_m(points[seen])
         cut = np.maximum(np.abs(where - 0.5).max(1) + span - 0.5, 0)
         suitability[n, seen] = views[n, seen] + NEARNESS * np.log(span) - EDGE_COST * cut
     scores = np.array([_consensus(column[np.isfinite(column)]) for column in views.T])
@@ -53,12 +53,6 @@ def hot_places(scene: Scene, query: Query, heat: Heat) -> Iterator[Place]:
         best = int(scores.argmax())
         yield Place(float(scores[best]), points[best], float(radii_m[best]), keyframes[suitability[:, best].argmax()])
         scores[np.linalg.norm(points - points[best], axis=1) < np.maximum(radii_m, radii_m[best])] = -np.inf
-
-
-def metres_per_picture(keyframe: StoredKeyframe, points: np.ndarray) -> np.ndarray:
-    """The width that a keyframe spans at the depth of each of (N, 3) points."""
-    camera, pose = keyframe.frame.camera, keyframe.frame.pose
-    return (points - pose[:3, 3]) @ pose[:3, 2] * camera.width / camera.fx
 
 
 def _peaks(
@@ -75,7 +69,7 @@ def _peaks(
         peak = np.unravel_index(np.where(is_open, heats, -np.inf).argmax(), heats.shape)
         regions, _ = ndimage.label(is_open & (heats > heats[peak] - PLATEAU))
         plateau = regions == regions[peak]
-        patch_m = float(metres_per_picture(keyframe, points[peak])) / heats.shape[1]
+        patch_m = float(keyframe.picture_m(points[peak])) / heats.shape[1]
         yield points[peak], patch_m * max(APART_PATCHES, np.sqrt(plateau.sum() / 2))
         is_open &= ~ndimage.binary_dilation(plateau)
 

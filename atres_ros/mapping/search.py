@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from atres_ros.mapping.hits import Lifted, as_object, lifted, named
-from atres_ros.mapping.peaks import APART_PATCHES, DEPTH_TOLERANCE_M, Place, hot_places, metres_per_picture
+from atres_ros.mapping.peaks import APART_PATCHES, DEPTH_TOLERANCE_M, Place, hot_places
 from atres_ros.mapping.zoom import Outline, Window, smoothed
 from atres_ros.perception.heat import Heat
 from atres_ros.perception.naming import Namer
@@ -23,8 +23,8 @@ MOST_WINDOWS, MOST_OUTLINED = 4, 2
 LEAST_PLACE, CONFIRMED, SURE, ABSENT = -2.8, -1.5, 3.0, -3.5
 OUTSHONE = 4.0  # a place that is this much cooler than a sure hit is not read
 RIVAL = 2.0  # a second outline in one window must be within this of the first
-AS_FINE = 1.25  # a keyframe that spans up to this many times a hit's width can show that it has gone
-MARGIN = 0.08  # of a picture: a thing nearer its edge may be cut off
+AS_FINE = 1.25  # a keyframe whose pixels are up to this many times as wide as a hit's can show that it has gone
+MARGIN = 0.04  # of a picture: a thing nearer its edge may be cut off
 
 
 class _Read(NamedTuple):
@@ -114,7 +114,7 @@ def _place_in(keyframe: StoredKeyframe, points: np.ndarray, hit: Hit) -> Place |
     if 2 * len(seen) <= len(points) or np.abs(where.mean(0) - 0.5).max() > 0.5 - MARGIN:
         return None
     center = points[seen].mean(0)
-    if (picture_m := float(metres_per_picture(keyframe, center))) > AS_FINE * hit.picture_m:
+    if keyframe.pixel_m(center) > AS_FINE * hit.pixel_m:
         return None
-    least_m = APART_PATCHES * picture_m / keyframe.patches.shape[1]
+    least_m = APART_PATCHES * float(keyframe.picture_m(center)) / keyframe.patches.shape[1]
     return Place(0.0, center, max(float(np.linalg.norm(np.ptp(points, axis=0))) / 2, least_m), keyframe)

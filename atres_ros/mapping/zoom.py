@@ -9,7 +9,7 @@ from PIL import Image
 from scipy import ndimage
 from scipy.special import expit
 
-from atres_ros.mapping.peaks import PLATEAU, Place, metres_per_picture
+from atres_ros.mapping.peaks import PLATEAU, Place
 from atres_ros.perception.backends import Embedder, Segmenter
 from atres_ros.perception.heat import Heat
 from atres_ros.perception.prompts import patches as even_regions
@@ -42,7 +42,7 @@ class Window:
     def around(cls, place: Place) -> "Window":
         keyframe, image = place.keyframe, place.keyframe.image()
         size = np.array(image.shape[1::-1])
-        share = max(WINDOW_RADII * place.radius_m / float(metres_per_picture(keyframe, place.point)), LEAST_WINDOW)
+        share = max(WINDOW_RADII * place.radius_m / float(keyframe.picture_m(place.point)), LEAST_WINDOW)
         side = np.minimum(round(share * size[0]), size)
         low = np.clip(keyframe.locate(place.point[None])[0] * size - side / 2, 0, size - side).astype(int)
         left, top, right, bottom = np.r_[low, low + side].tolist()

@@ -39,6 +39,7 @@ GROUND_ODDS = {"floor": 10.0, "table": 8.0, "rug": 7.0, "desk": 7.0, "counter": 
 SUREST = 0.99  # that a picture can be of a name
 PART_DOUBT = 0.9
 ASKED_ODDS = 1.5  # for a name outside the everyday ones: its prior is vague, yet someone did say it
+NAMES_AT_ONCE = 8
 STRUCTURE = ("floor", "wall", "ceiling")
 SUPPORTS = ("table", "desk", "coffee table", "end table", "nightstand", "counter", "workbench", "shelf", "bookshelf")
 PARTS = ("drawer", "door handle", "wheel", "engine")  # everyday names of things that belong to a whole
@@ -74,7 +75,7 @@ class Namer:
 
     def __init__(self, embedder: str, embed: Callable[[list[str]], np.ndarray]) -> None:
         self.embedder, self._embed = embedder, embed
-        self._vectors: np.ndarray | None = None
+        self._stored = cache(self._read_or_embed)
         self.vector = lru_cache(2048)(lambda name: embed([name]))  # of any other name; it holds for every scene
         self._everyday = lru_cache(2)(self._score)
 
@@ -122,21 +123,24 @@ class Namer:
         return names, np.where(known[:, None], labels[:, None] == names, recognised * softmax(logits, 1))
 
     def everyday_vectors(self) -> np.ndarray:
-        """Kept in the user's cache folder, since they take half a minute on a CPU."""
-        if self._vectors is None:
-            names = everyday_names()
-            key = hashlib.sha256(json.dumps([self.embedder, names]).encode()).hexdigest()[:16]
-            path = user_cache_path("atres_ros") / f"names-{key}.npy"
-            try:
-                self._vectors = np.load(path, allow_pickle=False)
-            except (OSError, ValueError, EOFError):
-                starts = steps(range(0, len(names), 8), "reading names (once)")
-                self._vectors = np.concatenate([self._embed(names[n : n + 8]) for n in starts])
-                with suppress(OSError, InputError):  # a read-only home only costs the time again
-                    path.parent.mkdir(parents=True, exist_ok=True)
-                    with writing(path) as scratch:
-                        np.save(scratch, self._vectors)
-        return self._vectors
+        return self.vectors(tuple(everyday_names()))
+
+    def vectors(self, phrases: tuple[str, ...]) -> np.ndarray:
+        """(N, D). Those of a list are kept in the user's cache folder, since the everyday names take half a minute."""
+        return self.vector(phrases[0]) if len(phrases) == 1 else self._stored(phrases)
+
+    def _read_or_embed(self, phrases: tuple[str, ...]) -> np.ndarray:
+        key = hashlib.sha256(json.dumps([self.embedder, phrases]).encode()).hexdigest()[:16]
+        path = user_cache_path("atres_ros") / f"names-{key}.npy"
+        with suppress(OSError, ValueError, EOFError):
+            return np.load(path, allow_pickle=False)
+        starts = steps(range(0, len(phrases), NAMES_AT_ONCE), "reading names (once)")
+        vectors = np.concatenate([self._embed(list(phrases[n : n + NAMES_AT_ONCE])) for n in starts])
+        with suppress(OSError, InputError):  # a read-only home only costs the time again
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with writing(path) as scratch:
+                np.save(scratch, vectors)
+        return vectors
 
 
 def _named_whole(scene: Scene, chances: np.ndarray) -> np.ndarray:

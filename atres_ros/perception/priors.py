@@ -105,3 +105,9 @@ def log_size_odds(sizes: np.ndarray, name: str) -> np.ndarray:
     values = np.full((len(sizes), len(TRAITS)), np.nan)
     values[:, :3] = shape_traits(sizes, np.zeros(len(sizes)))[:, :3]
     return -np.diff(log_fit(values, [name, "anything"]))[:, 0]
+
+
+def log_smallness(name: str) -> float:
+    """The log of how much smaller a thing of this name usually looks than things at large; 0 if it is no smaller."""
+    usual, anything = (row["mean"][0] + max(row["mean"][1:3]) for row in (_row(name), _table()["any"]))
+    return max(anything - usual, 0.0)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+from PIL import Image
 
 from atres_ros.scene.frame import Frame, load_image
 from atres_ros.scene.geometry import unit
@@ -24,6 +25,15 @@ class StoredKeyframe:
     def image(self) -> np.ndarray:
         """uint8 RGB, (H, W, 3)."""
         return np.asarray(load_image(io.BytesIO(self.jpeg)).convert("RGB"))
+
+    def pixel_m(self, point: np.ndarray) -> float:
+        """The width of one of the picture's pixels, at the depth of a point."""
+        return float(self.picture_m(point)) / Image.open(io.BytesIO(self.jpeg)).width
+
+    def picture_m(self, points: np.ndarray) -> np.ndarray:
+        """The width that the picture spans at the depth of each of (..., 3) points."""
+        camera, pose = self.frame.camera, self.frame.pose
+        return (points - pose[:3, 3]) @ pose[:3, 2] * camera.width / camera.fx
 
     def moved(self, pose: np.ndarray) -> "StoredKeyframe":
         """In another frame, in which the present one has this (4, 4) pose."""

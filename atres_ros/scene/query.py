@@ -16,4 +16,4 @@ class Hit:
     """How a search found an object, so that a later keyframe can be checked for it."""
 
     query: Query
-    picture_m: float  # the width that the keyframe spanned at the object's depth
+    pixel_m: float  # the width of a pixel on the object, in the keyframe that showed it

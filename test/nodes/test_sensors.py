@@ -7,6 +7,7 @@ from ros_graph import LATCHED, WAIT_S
 # isort: split
 from atres_ros.action import Ground
 from atres_ros.msg import SceneObjectArray
+from garage import SWITCH, without
 from geometry_msgs.msg import PoseStamped, TransformStamped
 from rclpy.duration import Duration
 from rclpy.qos import qos_profile_sensor_data
@@ -25,6 +26,7 @@ from atres_ros.nodes.inputs.sensor import Sensor
 from atres_ros.nodes.sensor_messages import decode_cloud, encode_camera, encode_cloud, encode_image, seconds, to_stamp
 from atres_ros.nodes.settings import InputConfig, PoseConfig
 from atres_ros.readers.example import read_example
+from atres_ros.scene.archive import save_scene
 from atres_ros.scene.cloud import Cloud
 
 IMPATIENT = {"input.max_age_s": 2.0, "pose.timeout_s": 0.1}
@@ -44,6 +46,20 @@ def repeat(ros, cloud, qos=qos_profile_sensor_data):
 def test_a_whole_dialogue_about_a_saved_scan(ros, example_file):
     ros.start("grounding", {"scene": str(example_file), "pose.fixed_frame": "camera"})
     talk_about_the_boxes(ros)
+
+
+def test_a_goal_searches_with_feedback_and_the_map_keeps_what_it_finds(ros, example, tmp_path):
+    save_scene(lacking := without(example, SWITCH), path := tmp_path / "garage.atres")
+    maps = ros.listen(SceneObjectArray, "atres/objects")
+    ros.start("grounding", {"scene": str(path)})
+    ros.until(lambda: maps)
+    goal = ros.send("the light switch", max_questions=0)
+    found = goal.result().candidates[0]
+    assert [feedback.state for feedback in goal.feedback] == [Ground.Feedback.LOOKING]
+    assert found.id not in [item.id for item in lacking.objects]
+    ros.until(lambda: found.id in [item.id for item in maps[-1].objects])
+    mask = decode_cloud(ros.ground(object_id=found.id).masks[0]).points
+    assert np.linalg.norm(mask - example.cloud.points.reshape(*example.cloud.shape, 3)[SWITCH], axis=1).max() < 0.15
 
 
 @pytest.mark.slow

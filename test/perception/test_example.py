@@ -3,20 +3,13 @@
 import numpy as np
 import pytest
 import torch
+from garage import HEADLIGHT, HIGH_BOX, LOW_BOX, REAR_WHEEL, RED_BIN, SWITCH, TANK, covers
 
 from atres_ros import api
 from atres_ros.config import Config
 from atres_ros.errors import InputError, SetupError
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.geometry import level
-
-# (row, column) of a pixel on each.
-TANK, REAR_WHEEL, HEADLIGHT = (205, 420), (300, 135), (157, 534)
-RED_BIN, LOW_BOX, HIGH_BOX = (215, 580), (255, 650), (65, 560)
-
-
-def covers(scene, object_id, pixel):
-    return np.ravel_multi_index(pixel, scene.cloud.shape) in scene.object(object_id).indices
 
 
 def test_the_motorcycle_is_found_whole(example):
@@ -47,7 +40,7 @@ def test_a_word_outside_every_list_can_be_asked_for(example):
     assert covers(example, api.ground(example, "the headlight").candidates[0].object.id, HEADLIGHT)
 
 
-@pytest.mark.parametrize(("name", "pixel"), [("light switch", (30, 148)), ("yellow bottle", (72, 409))])
+@pytest.mark.parametrize(("name", "pixel"), [("light switch", SWITCH), ("yellow bottle", (72, 409))])
 def test_a_small_thing_is_an_object(example, name, pixel):
     found = api.ground(example, f"the {name}").candidates[0].object
     assert covers(example, found.id, pixel)

@@ -1,0 +1,75 @@
+"""The search of the keyframes, with the real models on the real garage frame."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from garage import SWITCH, covers, painted_over, without
+
+from atres_ros import api
+from atres_ros.engine import SearchHooks
+from atres_ros.mapping.mapper import Mapper
+from atres_ros.mapping.object_map import ObjectMap
+from atres_ros.readers.example import read_example
+from atres_ros.scene.archive import load_scene, save_scene
+from atres_ros.scene.render import sensor_frame
+
+
+@pytest.fixture
+def lacking(example):
+    return without(example, SWITCH)
+
+
+def test_what_the_map_lacks_is_found_and_gets_an_id(lacking, tmp_path):
+    found = api.ground(lacking, "the light switch").candidates[0].object
+    assert found.id not in [item.id for item in lacking.objects]
+    assert covers(lacking, found.id, SWITCH) and found.size.max() < 0.3
+    assert len(lacking.mask([found.id]).points) == len(found.indices)
+    assert api.ground(lacking, "the light switch").candidates[0].object is found
+    save_scene(lacking, path := tmp_path / "garage.atres")
+    assert api.ground(load_scene(path), "the light switch").candidates[0].object.id == found.id
+
+
+def test_only_a_sentence_that_the_map_cannot_answer_is_searched_for_and_only_once(lacking):
+    started, engine = [], api.engine(api.DEFAULTS)
+    for sentence in ("the motorcycle", "the giraffe", "the giraffe"):
+        result = engine.start(lacking, sentence, hooks=SearchHooks(lambda s=sentence: started.append(s))).result
+    assert (started, result.status, lacking.latest) == (["the giraffe"], "not_found", lacking)
+
+
+def test_a_landmark_is_sought_too(lacking):
+    result = api.ground(lacking, "the motorcycle closest to the light switch")
+    assert covers(lacking, result.referents[0], SWITCH)
+
+
+def test_a_question_searches_before_it_says_no(lacking):
+    answer = api.ask(lacking, "is there a light switch?")
+    assert answer.short != "no" and any(covers(lacking, n, SWITCH) for n in answer.object_ids)
+
+
+def test_a_forgotten_object_is_not_found_again_in_the_old_pictures(lacking):
+    found = api.ground(lacking, "the light switch").candidates[0].object
+    (stored := ObjectMap()).load(replace(lacking.latest))
+    stored.forget(found.id)
+    result = api.ground(stored.scene, "the light switch")
+    assert not any(covers(stored.scene, candidate.object.id, SWITCH) for candidate in result.candidates)
+
+
+def test_a_flat_thing_that_a_later_keyframe_lacks_has_gone(lacking):
+    scene = replace(lacking, keyframes=(*lacking.keyframes, painted_over(lacking, SWITCH)))
+    result = api.ground(scene, "the light switch")
+    assert not any(covers(scene, candidate.object.id, SWITCH) for candidate in result.candidates)
+
+
+def test_a_live_map_keeps_a_hit_while_its_keyframes_show_it(lacking):
+    engine, frame = api.engine(api.DEFAULTS), sensor_frame(read_example())
+    mapper = Mapper(engine.perceiver)
+    mapper.load(lacking)
+    found = (
+        engine.start(mapper.scene, "the light switch", hooks=SearchHooks(keep=mapper.add)).result.candidates[0].object
+    )
+    mapper.integrate(frame, 5.0, demanded=True)
+    kept = mapper.scene.object(found.id)
+    assert kept.last_seen_s == 5.0 and np.allclose(kept.center, found.center, atol=0.05)
+    mapper.integrate(replace(frame, color=painted_over(lacking, SWITCH).image()), 6.0, demanded=True)
+    assert found.id not in [item.id for item in mapper.scene.objects]
