@@ -5,7 +5,7 @@ Usage: python -m benchmarks.example [SAVED_SCENE]
 One lands when the first candidate's box in the picture has an IoU of 0.3 with one of its boxes below.
 """
 
-import sys
+import argparse
 
 import numpy as np
 
@@ -64,4 +64,6 @@ def main(scene: Scene) -> None:
 
 
 if __name__ == "__main__":
-    main(api.scan(sys.argv[1] if len(sys.argv) > 1 else "example"))
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("scene", nargs="?", default="example", metavar="SAVED_SCENE")
+    main(api.scan(parser.parse_args().scene))

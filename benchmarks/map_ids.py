@@ -6,8 +6,8 @@ The first pass takes the even frames. The second takes the odd ones in reverse, 
 keyframe, so that every object is grouped again. It runs at the true poses, and with a drift of up to 0.10 m and 3°.
 """
 
+import argparse
 import copy
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -61,4 +61,7 @@ def main(folder: Path, objects: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:3]))
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path, metavar="FRAMES")
+    parser.add_argument("objects", type=Path, metavar="TRUE_OBJECTS.json")
+    main(**vars(parser.parse_args()))

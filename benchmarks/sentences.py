@@ -6,8 +6,8 @@ DATA holds `rooms/ROOM.json` object lists and `queries/{nr3d,dialogue}_check.jso
 to the result, its question included. A room is loaded and asked one sentence first; no timed sentence is seen twice.
 """
 
+import argparse
 import json
-import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable
@@ -71,4 +71,6 @@ def main(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", type=Path, metavar="DATA")
+    main(parser.parse_args().data)

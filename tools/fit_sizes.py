@@ -6,8 +6,8 @@ DATA holds `rooms/ROOM.json` object lists and `queries/SET_SPLIT.jsonl` rows tha
 of the `train` and `tune` splits are read.
 """
 
+import argparse
 import json
-import sys
 from collections import defaultdict
 from pathlib import Path
 
@@ -101,4 +101,6 @@ def main(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", type=Path, metavar="DATA")
+    main(parser.parse_args().data)
