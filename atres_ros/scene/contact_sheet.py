@@ -16,6 +16,7 @@ from atres_ros.scene.scene import Scene, SceneObject
 TILE_PX, BORDER_PX, OUTLINE_PX, FONT_PX = 256, 2, 3, 26
 MAX_COLUMNS = 3
 SAMPLED = 300  # of an object's points, to choose its keyframe by and to outline it
+STRAY_PERCENT = 1.5  # of those points at each side, which the outline leaves out
 LEAST_SEEN = 0.15  # the share of those that a keyframe must show
 CONTEXT = 1.7  # a close-up's side over the object's: like things are told apart by their surroundings
 LEAST_SIDE = 0.25  # of the picture's shorter side, so that a small thing is not enlarged to a blur
@@ -72,7 +73,7 @@ def _from_keyframes(scene: Scene, item: SceneObject) -> _View | None:
 
 def _from_cloud(scene: Scene, item: SceneObject) -> _View:
     """Seen from the side of the last camera, or of the room's middle, with whatever is far from it left out."""
-    assert scene.cloud is not None
+    assert scene.cloud is not None and item.indices is not None
     radius_m = max(float(np.linalg.norm(item.size)) / 2, LEAST_RADIUS_M)
     source = (
         np.mean([other.center for other in scene.objects], 0) if scene.viewpoint is None else scene.viewpoint[:3, 3]
@@ -82,7 +83,8 @@ def _from_cloud(scene: Scene, item: SceneObject) -> _View:
     pose = look_along(item.center - DISTANCE * radius_m * direction, direction, scene.up)
     offsets = scene.cloud.points - item.center
     is_near = (np.abs(offsets) < CONTEXT * radius_m).all(1) & (offsets @ direction > -radius_m)
-    cloud = scene.cloud.select(np.union1d(np.flatnonzero(is_near), item.indices if item.indices is not None else []))
+    is_near[item.indices] = True
+    cloud = scene.cloud.select(np.flatnonzero(is_near))
     focal_px = TILE_PX / 2 * DISTANCE / CONTEXT
     camera = Camera(TILE_PX, TILE_PX, focal_px, focal_px, TILE_PX / 2, TILE_PX / 2)
     _, rows, columns = camera.project(transform(np.linalg.inv(pose), _sample(scene, item)))
@@ -91,7 +93,7 @@ def _from_cloud(scene: Scene, item: SceneObject) -> _View:
 
 
 def _tile(view: _View, tag: str, color: Color) -> Image.Image:
-    low, high, size = view.pixels.min(0), view.pixels.max(0), np.array(view.image.size)
+    (low, high), size = np.percentile(view.pixels, [STRAY_PERCENT, 100 - STRAY_PERCENT], 0), np.array(view.image.size)
     extent = (high - low).max()
     side = max(np.clip(CONTEXT * extent, LEAST_SIDE * size.min(), size.min()), extent)
     # Within the picture, or centred on it along a side that is too short.

@@ -27,7 +27,7 @@ TINT = 0.5  # the mark's share in the colour of a mask
 VISIBLE_WITHIN_M = 0.1  # a mask that is farther behind the nearest surface is hidden
 HEADROOM_M = 2.0  # over the floor; what is higher is cut away, unless it is marked
 DOWNWARD, DISTANCE = 1.3, 0.9  # the overview's slope, and its distance in diagonals of the scene
-FILLED = 0.9  # the most of the overview that the marked objects span
+FILLED = 0.9  # the most of a picture that the marked objects, or a line of text, span
 NEAR_PLANE_M = 0.05
 
 
@@ -72,7 +72,8 @@ def overview(scene: Scene, object_ids: Sequence[int], numbered: bool, landmarks:
 def captioned(image: Image.Image, caption: str) -> Image.Image:
     """With the text below it, wrapped to its width."""
     font = ImageFont.load_default(FONT_PX)
-    lines = textwrap.wrap(caption, max(int(image.width / font.getlength("n")), FONT_PX), max_lines=MAX_LINES)
+    letter_px = font.getlength(caption or " ") / (len(caption) or 1)
+    lines = textwrap.wrap(caption, max(int(FILLED * image.width / max(letter_px, 1)), FONT_PX), max_lines=MAX_LINES)
     framed = ImageOps.expand(image, (0, 0, 0, (len(lines) * LINE_PX + 2 * MARGIN_PX) * bool(lines)))
     for n, line in enumerate(lines):
         ImageDraw.Draw(framed).text((MARGIN_PX, image.height + MARGIN_PX + n * LINE_PX), line, "white", font)

@@ -17,7 +17,7 @@ class Loaded:
 
     @property
     def caption(self) -> str:
-        count, cloud = len(self.scene.objects), self.scene.cloud
+        count, cloud = len(self.scene.listed), self.scene.cloud
         caption = f"{self.name}: {count} object{'s' * (count != 1)}"
         if cloud is None:
             return caption
