@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from atres_ros.grounding.backdrops import BACKDROPS, backdrop_doubts, wall_doubts
+from atres_ros.grounding.colors import is_plain
 from atres_ros.grounding.doubt import Doubt
 from atres_ros.grounding.evidence import Evidence
 from atres_ros.grounding.grounder import Grounder, Scored
@@ -13,7 +14,7 @@ from atres_ros.grounding.pictures import LOOK, UNCLEAR
 from atres_ros.grounding.rooms import in_room
 from atres_ros.grounding.verdicts import pairs, passing, verdict
 from atres_ros.grounding.viewer import SECTORS
-from atres_ros.language.nouns import forms, is_name_of
+from atres_ros.language.nouns import forms, is_name_of, vocabulary
 from atres_ros.language.rooms import singles_out_a_room
 from atres_ros.language.triples import Constraint, Mention, Reading
 
@@ -64,8 +65,18 @@ def _is_beyond_the_scene(doubt: Doubt, grounder: Grounder, reading: Reading) -> 
     is_colorless = all(item.color is None for item in grounder.scene.objects)
     said = doubt.constraint
     is_of_looks = said is not None and said.slot in ("color", "material") and not said.negated
+    is_of_looks |= doubt.words in vocabulary("nouns")["patterns"]
+    if doubt.kind == "unseen" and is_colorless and _is_depicted(doubt.words, reading.target):
+        return True
     is_of_a_room = doubt.words in reading.of_rooms and not singles_out_a_room(doubt.words)
     return doubt.kind == "unchecked" and (is_of_a_room or (is_colorless and is_of_looks))
+
+
+def _is_depicted(name: str, target: Mention) -> bool:
+    """Whether a name is of what the target shows: "the picture of a boat", "the poster with a cat on it"."""
+    shown = [r for c in target.constraints if c.slot in ("has", "supporting") and not c.negated for r in c.referents]
+    is_picture = any(is_name_of(kind, target.name) for kind in vocabulary("nouns")["depicting"])
+    return is_picture and any(name == mention.name for referent in shown for mention in referent.walk())
 
 
 class _Checker:
@@ -98,7 +109,7 @@ class _Checker:
         )
         if is_target:
             self.borne_out = sum(
-                all(doubt.is_detail for doubt in some)
+                all(doubt.is_detail and (doubt.kind, doubt.constraint) != ("untrue", e.constraint) for doubt in some)
                 and not e.key.startswith("unseen")
                 and e.constraint.slot not in ("has", LOOK)
                 and (e.shown is None or not some)
@@ -125,7 +136,12 @@ class _Checker:
         if self._is_hidden(evidence, scored, n):
             return [Doubt("unchecked", str(constraint), constraint, is_detail=constraint.slot != "color")]
         if not verdict(evidence, scored.rows, layout)[n]:
-            return [Doubt("untrue", str(constraint), constraint)]
+            # A scan's light shifts a muted colour to another, so that is only a detail.
+            color = layout.scene.objects[scored.rows[n]].color
+            is_muted = (
+                constraint.value in MUTED and not constraint.negated and color is not None and not is_plain(color)
+            )
+            return [Doubt("untrue", str(constraint), constraint, is_detail=is_muted)]
         if constraint.negated:
             return [Doubt("unchecked", word) for r in constraint.referents for m in r.walk() for word in m.modifiers]
         if evidence.referents is None:

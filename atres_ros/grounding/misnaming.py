@@ -6,9 +6,19 @@ from atres_ros.grounding.doubt import Doubt
 from atres_ros.grounding.grounder import Grounder
 from atres_ros.grounding.layout import Layout
 from atres_ros.grounding.rooms import in_room
-from atres_ros.language.nouns import forms, is_known, is_name_of, kinship, known_nouns, singular, vocabulary
+from atres_ros.language.nouns import (
+    forms,
+    is_known,
+    is_labelled_as,
+    is_name_of,
+    kinship,
+    known_nouns,
+    singular,
+    vocabulary,
+)
 from atres_ros.language.triples import Mention
 
+PARTS_OF_A_WHOLE = ("door", "doorframe", "wall")
 OWNER_M = 0.1  # a "closet door" is a door this near a closet
 
 
@@ -25,6 +35,10 @@ def name_doubts(grounder: Grounder, mention: Mention, row: int, is_target: bool)
     # A landmark may go by a related name that no object has: "the desk", where there is only a table.
     is_related = kind in ("general", "sibling") or {forms(noun)[-1], forms(label)[-1]} == {"desk", "table"}
     is_taken = any(is_name_of(noun, other) for other in grounder.layout.labels)
+    # So may it by a part of itself: "the closet", where the list has only its door.
+    is_part = not is_target and label.startswith(f"{noun} ") and forms(label)[-1] in PARTS_OF_A_WHOLE
+    if not is_taken and (is_part or is_labelled_as(noun, label)):
+        return []
     if not is_target and is_related and noun in known_nouns() and not is_taken:
         return []
     if is_taken:

@@ -5,7 +5,7 @@ import numpy as np
 from atres_ros.grounding.appearance import NameScores, by_appearance
 from atres_ros.grounding.layout import Layout
 from atres_ros.grounding.named import KINSHIP, MISTAKEN, UNSEEN, Named, from_chances
-from atres_ros.language.nouns import forms, is_name_of, kinship, singular, vocabulary
+from atres_ros.language.nouns import forms, is_labelled_as, is_name_of, kinship, singular, vocabulary
 from atres_ros.language.triples import Mention
 from atres_ros.scene.scene import Scene
 
@@ -36,6 +36,8 @@ def _by_name(mention: Mention, layout: Layout, names: NameScores | None, is_refe
     room, _, name = mention.noun.rpartition(" ")
     if room in vocabulary("nouns")["rooms"] and "same" not in kinds:  # a kitchen table may be any table
         kinds = [kinship(name, label) for label in layout.labels]
+    if not {"same", "kind"} & set(kinds) and any(is_labelled_as(mention.noun, label) for label in layout.labels):
+        kinds = ["same" if is_labelled_as(mention.noun, label) else "none" for label in layout.labels]
     odds = np.array([KINSHIP[kind] * item.confidence for kind, item in zip(kinds, layout.scene.objects, strict=True)])
     if "same" in kinds:
         # An exact label beats a related one, and outright when nothing else is said.

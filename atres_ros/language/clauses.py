@@ -132,8 +132,12 @@ def _is_purpose_a_step(clause: Clause, verb: Token, after: list[Token], labels: 
     if verb.value == "put" and first.kind == "relation":  # "chill an egg to put in the bowl"
         return True
     is_verb = verb.kind in ("verb", "portion") or clause.verb.text in USING or wordnet.usual_part(verb.text) == "verb"
-    if not (_starts_object(first) or (is_verb and first.kind in (*NAMES, *ATTRIBUTES))):
-        return False
+    if (
+        not (first.kind in (*NAMES, *ATTRIBUTES, "number") and is_verb)
+        and first.kind not in ("determiner", "pronoun")
+        and first.text != "that"
+    ):
+        return False  # "the stairs to level 2"
     words = list(takewhile(lambda token: token.kind not in BREAKS, after[:OBJECT_WORDS]))
     if _is_means(clause) or any(names_label(token, labels) for token in words):
         return True

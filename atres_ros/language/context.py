@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import takewhile
 
 from atres_ros.language import wordnet
-from atres_ros.language.nouns import is_known, is_name_of, singular, vocabulary
+from atres_ros.language.nouns import forms, is_known, is_name_of, singular, vocabulary
 from atres_ros.language.phrases import ATTRIBUTES, NAMES
 from atres_ros.language.tagger import EDGE, Token, token_at
 
@@ -76,6 +76,8 @@ def _portions(tokens: list[Token], labels: Collection[str]) -> list[Token]:
             and _is_landmark(kept, token, link, labels)
         ):
             kept, at = [*kept, token], at + 2  # "on the toilet tank" is on the toilet
+        elif token.kind == "noun" and link.text in ("door", "doors") and _has_its_own_door(token.text, labels):
+            kept, at = [*kept, token], at + 2
         elif (
             (token.kind == "portion" or token.text == "head") and kept and link.kind != "of" and kept[-1].kind in NAMES
         ):
@@ -83,6 +85,12 @@ def _portions(tokens: list[Token], labels: Collection[str]) -> list[Token]:
         else:
             kept, at = [*kept, replace(token, kind="unknown") if token.kind == "portion" else token], at + 1
     return kept
+
+
+def _has_its_own_door(name: str, labels: Collection[str]) -> bool:
+    is_listed = any(is_name_of(f"{name} door", label) for label in labels)
+    is_there = any(is_name_of(name, label) for label in labels)
+    return is_there and not is_listed and forms(name)[-1] in vocabulary("nouns")["with_a_door"]
 
 
 def _is_landmark(before: list[Token], name: Token, part: Token, labels: Collection[str]) -> bool:

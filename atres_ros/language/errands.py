@@ -6,7 +6,7 @@ from itertools import takewhile
 
 from atres_ros.errors import ForbiddenError
 from atres_ros.language.clauses import Clause, is_lead, verbs
-from atres_ros.language.nouns import is_akin, may_name
+from atres_ros.language.nouns import is_akin, is_name_of, may_name, vocabulary
 from atres_ros.language.relation_words import Relations
 from atres_ros.language.steps import Step, has_words, read_step
 from atres_ros.language.tagger import text_of
@@ -96,11 +96,15 @@ def _prepares(step: Step, steps: list[Step]) -> bool:
     next_ = later[0].reading
     places = [*next_.target.walk(), *(next_.destination.referents if next_.destination else ())]
     is_used = any(place.noun == step.target.noun for place in places if place is not next_.target)
-    return is_used or (step.role != "select" and bool(next_.destination or _takes_out(later[0])))
+    return is_used or (step.role != "select" and bool(next_.destination or _takes_out(later[0], step)))
 
 
-def _takes_out(step: Step) -> bool:
-    return any(token.text in ("out", "remove") for token in step.clause.said)
+def _takes_out(step: Step, opening: Step) -> bool:
+    """ "Open the fridge and get the milk" does, and "open the window and get the milk" does not."""
+    holders = (*vocabulary("nouns")["with_a_door"], "drawer", "container")
+    is_taking = step.role == "carry" or step.clause.verb.text.split()[0] in ("pick", "get", "grab")
+    is_from_inside = is_taking and any(is_name_of(holder, opening.target.name) for holder in holders)
+    return is_from_inside or any(token.text in ("out", "remove") for token in step.clause.said)
 
 
 def _locate(step: Step, earlier: list[Step]) -> None:
@@ -113,7 +117,7 @@ def _locate(step: Step, earlier: list[Step]) -> None:
         step.describe(room=rooms[-1].target.room)
         step.reading = replace(step.reading, of_rooms=(*rooms[-1].reading.of_rooms, *step.reading.of_rooms))
     is_placed = any(constraint.referents for constraint in target.constraints) or step.role == "put"
-    is_waypoint = last.role == "go" or (last.clause.verb.text.startswith("open") and _takes_out(step))
+    is_waypoint = last.role == "go" or (last.clause.verb.text.startswith("open") and _takes_out(step, last))
     if is_waypoint and last.target.noun and not is_placed:
         if target.noun and may_name(target.noun, last.target.noun) and not target.constraints:
             step.same_as = last  # "go to the red chair and move the chair"

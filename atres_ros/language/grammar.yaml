@@ -151,7 +151,7 @@ verb:
   handle: [pick up, pickup, grab, get, grasp, lift, clean, wipe, inspect, touch, turn on,
     turn off, switch on, switch off, remove, hold, check, water, fill, get rid of, plug in, get hold of, take hold of, take a look at,
     have a look at]
-  go: [go to, move to, drive to, navigate to, walk to, approach, head to, get to, make your way, keep going,
+  go: [go to, move to, drive to, navigate to, walk to, approach, head to, get to, make your way, find your way, make off to, keep going,
     keep moving]
   carry: [bring, take, fetch, carry, give, hand, pass, deliver, gimme, pull, return, retrieve]
   put: [put, place, move, set, drop, throw, throw away, hang, lay, leave, pour, push, drag, slide, shove, shift, store,

@@ -100,6 +100,11 @@ def may_name(noun: str, label: str) -> bool:
     return kinship(noun, label) in ("same", "kind", "general")
 
 
+def is_labelled_as(noun: str, label: str) -> bool:
+    """A detector's `cup` may be a glass, though its `mug` is not."""
+    return label in vocabulary("nouns")["labelled_as"].get(forms(noun)[0], ())
+
+
 def is_akin(one: str, other: str) -> bool:
     """Whether any object might have both names."""
     return {kinship(one, other), kinship(other, one)} != {"none"}

@@ -107,6 +107,26 @@ kinds:
   table: [nightstand]
   telephone: [mobile phone]
 
+# A name, and the labels that lists and detectors give to such a thing. They serve when no object has the name itself.
+labelled_as:
+  glass: [cup]
+  drinking glass: [cup]
+  island: [counter]
+  kitchen island: [counter]
+  nightstand: [end table, side table]
+  soap dispenser: [soap bottle]
+  light bulb: [light]
+  mantel: [fireplace]
+  mantle: [fireplace]
+
+# Things that are opened by a door of their own, which no list holds: "the microwave door" is the microwave.
+with_a_door: [refrigerator, microwave, oven, dishwasher, washing machine, dryer, cabinet, safe]
+
+# Things that show a picture or a text, as in "the picture of a boat".
+depicting: [picture, poster, statue, figurine, sculpture, sign]
+patterns: [striped, stripy, floral, flowered, flowery, patterned, checkered, plaid, spotted, dotted, decorative,
+  ornamental, framed]
+
 # Things that people, and detectors, take for one another.
 alike:
   - [table, desk, counter, workbench]

@@ -63,16 +63,22 @@ def without_rooms(body: list[Token], labels: Collection[str], is_sent: bool) -> 
     """A clause with each room cut down to its name. Also gives the words that were cut, which nothing can check.
 
     They are what is said of a room ("the blue bathroom on level 2 with the two sinks"), and a comparison with one
-    ("closest to the kitchen"). Where the robot `is_sent` to a room first, a storey is that room's.
+    ("closest to the kitchen"). Where a room is named, or the robot `is_sent` to one, a storey is that room's.
     """
     kept: list[Token] = []
     cut: list[str] = []
+    is_in_a_room = is_sent or any(token.kind == "setting" for token in body)
     at = 0
     while at < len(body):
         token = body[at]
         start = at + 1 + (token_at(body, at + 1).kind in ("to", "from"))
         found = room_at(body, start, labels) if token.kind in ("relation", "from", "of") else None
-        if found and found[0] in STOREYS and is_sent and _is_storey(body[start : found[1]]):
+        if (
+            found
+            and is_in_a_room
+            and not any(t.kind == "setting" for t in body[start : found[1]])
+            and _is_storey(body[start : found[1]])
+        ):
             cut.append(text_of(body[at : found[1]]))
             at = found[1]
             continue
@@ -99,7 +105,9 @@ def without_rooms(body: list[Token], labels: Collection[str], is_sent: bool) -> 
 
 def _is_storey(words: list[Token]) -> bool:
     """ "Level 2" and "the first floor", unlike "the floor"."""
-    return any(token.text == "level" or token.kind == "ordinal" for token in words)
+    said = {token.text for token in words}
+    is_counted = any(token.kind == "ordinal" or token.text in ("main", "top", "ground", "this") for token in words[:-1])
+    return "level" in said or (is_counted and not said.isdisjoint(STOREYS))
 
 
 def _description_end(body: list[Token], at: int, labels: Collection[str]) -> int:

@@ -239,3 +239,23 @@ def test_a_waypoint_that_says_which_room_is_checked(flat, way):
 
 def test_a_room_that_is_left_does_not_hold_the_object(flat):
     assert api.ground(flat, "go out of the office and get the mug").status == "ambiguous"
+
+
+def test_a_name_reaches_the_label_that_detectors_give_it():
+    cup, mug = r.thing(0, "cup", [0, 0, 1], SMALL), r.thing(1, "mug", [2, 0, 1], SMALL)
+    assert found(r.room(cup, mug), "bring me the glass") == (0,)
+    assert api.ground(r.room(mug), "bring me the glass").status != "found"
+    assert found(r.room(cup, r.thing(2, "glass", [1, 0, 1], SMALL)), "bring me the glass") == (2,)
+
+
+def test_an_appliances_door_is_the_appliance(flat):
+    assert found(flat, "open the fridge door") == (FRIDGE,)
+    assert found(flat, "open the fridge door and get the apple, then close the fridge door") == (APPLE,)
+
+
+def test_a_list_with_no_appearance_is_not_held_to_what_a_picture_shows():
+    picture = r.thing(0, "picture", [0, 0, 1.5], [0.5, 0.05, 0.4])
+    assert found(r.room(picture), "dust the picture of a boat") == (0,)
+    for scene in (r.room(picture | {"color": r.BLUE}), r.room(picture, picture | {"id": 1, "center": [2, 0, 1.5]})):
+        assert api.ground(scene, "dust the picture of a boat").status == "ambiguous"
+    assert api.ground(r.room(picture), "dust the picture next to the boat").status == "ambiguous"
