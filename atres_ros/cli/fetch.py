@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 
 def run(args: Namespace, config: Config) -> int:
     if config.checkpoint:
-        _fetch_language_model(Path(config.checkpoint).expanduser(), args.folder)
+        _fetch_for_network(Path(config.checkpoint).expanduser(), args.folder)
     for name in (config.models.segmenter, config.models.embedder, config.models.recognizer):
         download(name, args.folder)
     download_voice(DEFAULT_VOICE, args.folder)
@@ -22,12 +22,14 @@ def run(args: Namespace, config: Config) -> int:
     return 0
 
 
-def _fetch_language_model(checkpoint: Path, folder: Path) -> None:
+def _fetch_for_network(checkpoint: Path, folder: Path) -> None:
     from atres_ros.models.checkpoint import load_settings, read_config  # late: it needs torch
 
     if read_config(checkpoint)[0].model == MODEL:
-        name = load_settings(checkpoint, MODEL, NetworkModel).network.language_model
-        if Path(name).is_absolute():
+        network = load_settings(checkpoint, MODEL, NetworkModel).network
+        if network.embedder:
+            download(network.embedder, folder)
+        if Path(name := network.language_model).is_absolute():
             log.warning("the checkpoint's language model is a folder of your own: copy %s into %s", name, folder)
         else:
             download(name, folder)
