@@ -46,9 +46,11 @@ CONTAINERS = (
 
 def unseen_areas(grounder: Grounder, said: Mention, robot: RobotConfig) -> tuple[UnseenArea, ...] | None:
     """The most promising first. None for a scene that does not show what has been seen, such as a list."""
-    if not grounder.layout.space.is_scanned:
+    space = grounder.layout.space
+    if not (space.is_scanned and len(space.points)):
         return None
-    return _Search(grounder, said, robot).areas()
+    areas = _Search(grounder, said, robot).areas()
+    return areas if areas or _surveyed(space, robot)[1].has_places else None  # no floor to look from proves nothing
 
 
 def unseen_words(areas: tuple[UnseenArea, ...] | None) -> str:

@@ -101,7 +101,9 @@ class Space:
 
     def eye(self, viewpoint: np.ndarray | None) -> np.ndarray:
         """(2,): where the robot is, by its camera's pose; with none, the middle of the objects."""
-        return (self.boxes[0].mean(0) if viewpoint is None else self.scene.turn @ viewpoint[:3, 3])[:2]
+        if viewpoint is not None:
+            return np.asarray((self.scene.turn @ viewpoint[:3, 3])[:2])
+        return np.asarray((self.boxes[0] if self.scene.objects else self.points).mean(0)[:2])
 
     def local(self, flat: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """(N, R, 2): points seen from above, in the frames of these boxes."""

@@ -61,6 +61,10 @@ class Lookouts:
         clearance = self._space.clearance(flat, self._robot.height_m, least + ROOMY_M) if len(flat) else np.empty(0)
         return flat[clearance >= least], clearance[clearance >= least]
 
+    @property
+    def has_places(self) -> bool:
+        return bool(len(self._places[0]))
+
     def seeing(self, points: np.ndarray, center: np.ndarray) -> tuple[ApproachPose, ...]:
         """Poses with a view of (N, 3) points, best first. Each faces `center`."""
         (flat, clearance), eye_m = self._places, self._space.floor_m + self._robot.height_m

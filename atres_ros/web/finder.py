@@ -68,7 +68,9 @@ class Finder:
         self._choices.offer({f"{n}. {item.label}": partial(self._pick, n) for n, item in offered})
         self._box.label = "Reply" if result and result.question else "Sentence"
         self._restart.visible = bool(self._candidates)
-        self._download.visible = result is not None and result.status == "found" and scene.cloud is not None
+        self._download.visible = (
+            result is not None and result.status == "found" and bool(result.selected and scene.cloud)
+        )
         used = {mark.color for mark in self._drawing.marks}
         colors = {name: color for name, color in COLORS.items() if color in used}
         self._reasoning.content = reasoning(result, scene) + legend(colors) if result else ""

@@ -98,3 +98,8 @@ def test_the_terminal_lists_them(tmp_path, capsys):
     save_scene(replace(PART, keyframes=()), path := tmp_path / "part.atres")
     assert main(["ground", str(path), "the pen"]) == 0
     assert "  unseen: the " in (printed := capsys.readouterr().out) and "; look from (" in printed
+
+
+@pytest.mark.parametrize("points", [np.full((2, 3), np.nan), np.zeros((1, 3)), homes.surface((0, 0, 0), (3, 0, 2))])
+def test_a_scan_with_no_floor_to_stand_on_does_not_claim_to_be_whole(points):
+    assert areas(replace(PART, objects=(), keyframes=(), cloud=Cloud(points)), "the pen") is None
