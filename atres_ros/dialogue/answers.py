@@ -77,6 +77,18 @@ class Answers:
             return self._weigh(options.index(option))
         return self.policy.weigh(state, state.yes_no(option), int(denied)) if option else None
 
+    def both(self, text: str) -> tuple[np.ndarray, Reading] | None:
+        """An option and then a place, as in "the lowest one, next to the bin": their evidence, and the place."""
+        state, (first, _, rest) = self.state, text.partition(" , ")
+        picks, place = state.parse(first), state.parse(rest)
+        if picks is None or place is None or picks.unread or picks.target.modifiers or place.verb:
+            return None
+        option, said = option_meant(state, self.question, picks), place.target
+        if option not in self.question.options or said.noun or not any(c.referents for c in said.constraints):
+            return None
+        told = described(state, self.question, place)
+        return None if told is None else (self._weigh(self.question.options.index(option)) + told, place)
+
     def is_fragile(self, reply: Reply, said: Reading | None) -> bool:
         """Whether a direct answer is of a sort that is easily wrong.
 

@@ -123,6 +123,13 @@ class Dialogue:
         is_other = reading is not None and is_other_thing(state, reading.target)
         if reading and is_other and (reply.requests or reading.verb):
             return self._restart(reply.rest, reading)
+        if (
+            choice is None
+            and not (reply.answer or reply.denied or reply.restates)
+            and (both := answers.both(reply.rest))
+        ):
+            state.turns.append(Turn(question, both[0], said=both[1]))
+            return True
         if reading is None or choice is not None:
             is_unread = bool(reply.rest) and not answers.is_number(reply.rest) and (reading is None or reading.unread)
             self._must_confirm |= bool(is_unread and (reply.answer or choice is not None))

@@ -67,6 +67,10 @@ def outlines(noun: str, layout: Layout, names: NameScores) -> tuple[np.ndarray, 
     # Of a thing and its parts that all look like a chair, the whole is the chair.
     possible = standing > LEAST_STANDING
     possible &= ~_is_group(scene, possible * looks, objectness)
+    # A doubtful piece never displaces a whole thing in it that looks more like the name.
+    wholes = np.flatnonzero(possible & [item.is_whole for item in scene.objects])
+    is_outdone = scene.inside[wholes] & (exact[wholes, None] > exact) & (standing[wholes, None] > standing)
+    possible &= ~is_outdone.any(0) | [item.listed for item in scene.objects]
     size_odds = np.zeros(len(possible))
     sizes = np.reshape([scene.upright_box(item).size for item in compress(scene.objects, possible)], (-1, 3))
     size_odds[possible] = log_size_odds(sizes, singular(noun)) if len(sizes) else 0

@@ -32,7 +32,8 @@ GENERAL_NAMES = ("box", "cabinet", "chair", "table")  # a picture tells these, b
 BODY_RADIUS_M, BODY_HEIGHT_M, REACH_M = 0.2, 1.5, 0.9
 HIGHEST_BOTTOM_M = 1.2  # over the floor: one stands at a window or a board, but not at a ceiling light
 FLOOR_STEP_M = 0.3  # between the spots that are tried
-LEAST_ROOM_M = 2.0  # the shorter side of a scene that has a middle
+LEAST_ROOM_M = 1.2  # the shorter side of a scene that has a middle
+MIDDLE_M = 1.5  # beside a table at the centre, one still stands in the middle of the room
 
 
 class Landmarks:
@@ -100,11 +101,12 @@ class Landmarks:
     def has_middle(self) -> bool:
         """Whether the scene is one room, with free floor near its middle. A view of one corner is no room."""
         layout, (low, high) = self._layout, self._scene.level_bounds
-        if layout.places or (layout.room_high - layout.room_low)[:2].min() < LEAST_ROOM_M:
+        has_rooms = bool(layout.places) and (layout.space.is_scanned or bool(self._scene.places))
+        if has_rooms or (layout.room_high - layout.room_low)[:2].min() < LEAST_ROOM_M:
             return False
         if self._scene.is_perceived and layout.is_wall.sum() < 3:
             return False
-        steps = np.arange(-REACH_M, REACH_M + FLOOR_STEP_M / 2, FLOOR_STEP_M)
+        steps = np.arange(-MIDDLE_M, MIDDLE_M + FLOOR_STEP_M / 2, FLOOR_STEP_M)
         spots = np.stack(np.meshgrid(steps, steps), -1).reshape(-1, 2)
         return self._has_free_floor((low.min(0) + high.max(0))[:2] / 2 + spots)
 

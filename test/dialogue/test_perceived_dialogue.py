@@ -142,7 +142,7 @@ def test_refusing_all_that_could_be_shown_ends_as_not_found():
 
 
 def test_on_a_screen_a_poorly_seen_second_desk_brings_a_check():
-    grounder = perceived(thing("desk", (1, 1, 0.45)), thing({"desk": 0.2}, (6, 1, 0.45), objectness=0.3))
+    grounder = perceived(thing("desk", (1, 1, 0.38), (1.4, 0.7, 0.75)), thing({"desk": 0.1}, (6, 1, 0.45), objectness=0.15))
     assert Dialogue(grounder, "the desk", Config()).result.status == "found"
     assert "marked" in Dialogue(grounder, "the desk", SCREEN).result.question
 
@@ -153,3 +153,21 @@ def test_a_check_with_no_landmark_says_where_the_object_is_from_the_robot():
     grounder = Grounder(replace(grounder.scene, viewpoint=camera), grounder.names)
     question = Dialogue(grounder, "the chair", Config().changed({"dialogue.confirm": True})).result.question
     assert question == "Do you mean the chair about 2 metres ahead of me?"
+
+
+def test_an_option_with_a_place_after_it_counts_as_both_and_needs_no_check():
+    dialogue = Dialogue(perceived(*CHAIRS, FRIDGE, STOVE, thing("lamp", (6.6, 1, 0.45))), "the chair", Config())
+    option = next(option for option in dialogue.question.options if option.holds[1] > 0.75)
+    result = dialogue.reply(f"{option.words}, next to the lamp")
+    assert (result.status, result.selected, result.rounds) == ("found", (1,), 1)
+    assert [c.value for c in dialogue.state.turns[0].said.target.constraints] == ["lamp"]
+
+
+def test_a_piece_that_holds_a_box_and_looks_less_like_one_does_not_take_its_place():
+    grounder = perceived(
+        thing({"box": 0.6}, (1, 1, 1), (0.25, 0.04, 0.3)), thing({"box": 0.5}, (1, 1.2, 1), (0.4, 0.3, 0.5))
+    )
+    box, rest, floor = grounder.scene.objects
+    piece = replace(rest, indices=np.r_[box.indices, rest.indices], listed=False)
+    grounder = Grounder(replace(grounder.scene, objects=(replace(box, objectness=0.5), piece, floor)), grounder.names)
+    assert ids(Dialogue(grounder, "the box", Config()).result) == [0]
