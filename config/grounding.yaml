@@ -11,7 +11,7 @@
     map_file: ""             # an .atres file that the live map is loaded from at the start, and saved to as it changes
     places: ""               # a YAML file of named places, as polygons in the map's frame; empty infers the rooms
     reply_timeout_s: 60.0    # how long a question stays open
-    look_timeout_s: 300.0    # how long a goal with observed_after waits for a newer observation of its object
+    look_timeout_s: 300.0    # how long observed_after waits for a newer observation, and a service for keyframes
 
     input:
       cloud_topic: points    # sensor_msgs/PointCloud2
