@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from atres_ros.grounding.backdrops import BACKDROPS, backdrop_doubts, wall_doubts
-from atres_ros.grounding.colors import is_plain
 from atres_ros.grounding.doubt import Doubt
 from atres_ros.grounding.evidence import Evidence
 from atres_ros.grounding.grounder import Grounder, Scored
@@ -109,7 +108,7 @@ class _Checker:
         )
         if is_target:
             self.borne_out = sum(
-                all(doubt.is_detail and (doubt.kind, doubt.constraint) != ("untrue", e.constraint) for doubt in some)
+                all(doubt.is_detail for doubt in some)
                 and not e.key.startswith("unseen")
                 and e.constraint.slot not in ("has", LOOK)
                 and (e.shown is None or not some)
@@ -136,12 +135,7 @@ class _Checker:
         if self._is_hidden(evidence, scored, n):
             return [Doubt("unchecked", str(constraint), constraint, is_detail=constraint.slot != "color")]
         if not verdict(evidence, scored.rows, layout)[n]:
-            # A scan's light shifts a muted colour to another, so that is only a detail.
-            color = layout.scene.objects[scored.rows[n]].color
-            is_muted = (
-                constraint.value in MUTED and not constraint.negated and color is not None and not is_plain(color)
-            )
-            return [Doubt("untrue", str(constraint), constraint, is_detail=is_muted)]
+            return [Doubt("untrue", str(constraint), constraint)]
         if constraint.negated:
             return [Doubt("unchecked", word) for r in constraint.referents for m in r.walk() for word in m.modifiers]
         if evidence.referents is None:

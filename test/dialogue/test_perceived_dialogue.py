@@ -142,7 +142,9 @@ def test_refusing_all_that_could_be_shown_ends_as_not_found():
 
 
 def test_on_a_screen_a_poorly_seen_second_desk_brings_a_check():
-    grounder = perceived(thing("desk", (1, 1, 0.38), (1.4, 0.7, 0.75)), thing({"desk": 0.1}, (6, 1, 0.45), objectness=0.15))
+    grounder = perceived(
+        thing("desk", (1, 1, 0.38), (1.4, 0.7, 0.75)), thing({"desk": 0.1}, (6, 1, 0.45), objectness=0.15)
+    )
     assert Dialogue(grounder, "the desk", Config()).result.status == "found"
     assert "marked" in Dialogue(grounder, "the desk", SCREEN).result.question
 
