@@ -45,7 +45,7 @@ PEOPLE = ("scanrefer", "nr3d", "locate3d")
 SENTENCES_WORTH = 60  # the most that one room's sentences count for, so that no room settles the fit
 START, PULL = np.log([0.05, 0.3, 0.3, 1.3]), 0.3  # the odds that the fit starts from, and how firmly it is held to them
 SHARPNESSES = np.arange(2, 0.9, -0.05).round(2).tolist()
-RIGHT_WHEN_FOUND = 0.87  # by the odds alone; the doubts that are then asked about bring it to nine in ten
+RIGHT_WHEN_FOUND = 0.9
 
 
 class Case(NamedTuple):

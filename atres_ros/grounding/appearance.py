@@ -28,6 +28,7 @@ RELATIVE = 0.7  # how far the best candidate's own worth is forgiven
 PIECE_ODDS = 0.5  # the factor for a part or an unlisted piece
 PREFER_LARGER = 0.3  # the power of the size, when a mask and a part of it both have the name
 PREFER_USUAL = 0.5  # the power of the odds that its size is that of such a thing
+MORE_USUAL, AS_ALIKE = 0.3, 0.6  # log odds of its size, and the share of its looks, by which a mask outdoes one in it
 PREFER_HIT = 4.0  # the factor for one that a search outlined for this very name
 SOUND, WHOLE = 0.2, 0.6  # objectness
 MEMBER_SHARE, MEMBER_LOOKS = 0.15, 0.3  # the least that a member has of its group's points, and of its likeness
@@ -66,14 +67,15 @@ def outlines(noun: str, layout: Layout, names: NameScores) -> tuple[np.ndarray, 
     objectness = np.array([item.objectness for item in scene.objects])
     # Of a thing and its parts that all look like a chair, the whole is the chair.
     possible = standing > LEAST_STANDING
+    size_odds = np.zeros(len(possible))
+    sizes = np.reshape([scene.upright_box(item).size for item in compress(scene.objects, possible)], (-1, 3))
+    size_odds[possible] = log_size_odds(sizes, singular(noun)) if len(sizes) else 0
+    possible &= ~_is_half(scene, possible * looks, objectness, size_odds)
     possible &= ~_is_group(scene, possible * looks, objectness)
     # A doubtful piece never displaces a whole thing in it that looks more like the name.
     wholes = np.flatnonzero(possible & [item.is_whole for item in scene.objects])
     is_outdone = scene.inside[wholes] & (exact[wholes, None] > exact) & (standing[wholes, None] > standing)
     possible &= ~is_outdone.any(0) | [item.listed for item in scene.objects]
-    size_odds = np.zeros(len(possible))
-    sizes = np.reshape([scene.upright_box(item).size for item in compress(scene.objects, possible)], (-1, 3))
-    size_odds[possible] = log_size_odds(sizes, singular(noun)) if len(sizes) else 0
     is_hit = np.array([bool(item.hit and is_name_of(noun, item.hit.query.name)) for item in scene.objects])
     preference = layout.bulk**PREFER_LARGER * np.exp(PREFER_USUAL * size_odds) * PREFER_HIT**is_hit
     kept = scene.distinct(possible * standing * preference, layout.boxed)
@@ -110,6 +112,16 @@ def _looks(noun: str, layout: Layout, names: NameScores) -> _Looks:
     # Its worth settles which outline is meant. Whether the thing is there at all depends more on its looks.
     forgiven = (worth[(looks * worth ** (1 - RELATIVE)).argmax()] + 1e-9) ** RELATIVE
     return _Looks(exact, looks, looks * np.minimum(worth / forgiven, worth.max()))
+
+
+def _is_half(scene: Scene, looks: np.ndarray, objectness: np.ndarray, size_odds: np.ndarray) -> np.ndarray:
+    """Which listed wholes are halves of one thing: a seat and a back, in a surer mask that has a chair's size."""
+    is_whole = np.array([item.is_whole for item in scene.objects])
+    inner, outer = np.nonzero(scene.inside & (looks > 0) & (is_whole & (looks > 0))[:, None])
+    is_outdone = (objectness[outer] > objectness[inner]) & (size_odds[outer] > size_odds[inner] + MORE_USUAL)
+    is_outdone &= looks[outer] > AS_ALIKE * looks[inner]
+    halves = np.bincount(outer[is_outdone], minlength=len(looks))
+    return np.isin(np.arange(len(looks)), inner[is_outdone & (halves[outer] > 1)])
 
 
 def _is_group(scene: Scene, looks: np.ndarray, objectness: np.ndarray) -> np.ndarray:

@@ -91,7 +91,7 @@ class Pictures:
         log_odds += CHANCE_WEIGHT * np.log((chance + 1e-3) / USUAL_CHANCE)
         typical = [item.color for item in self._scene.objects]
         could = colors.could_be(word, typical)[rows] | (share > SHOWN_SHARE) | (chance > SHOWN_CHANCE)
-        could &= (share > RARE_SHARE) | (chance > RARE_CHANCE)
+        could &= (share > RARE_SHARE) | (has_chance & (chance > RARE_CHANCE))
         return Judgement(log_odds, np.minimum(np.exp(log_odds), 1), np.where(could, SHOWN, REFUTED))
 
     def _sample(self, row: int) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -9,16 +10,19 @@ from atres_ros.grounding.grounder import Grounder
 from atres_ros.grounding.layout import STRUCTURE
 from atres_ros.grounding.pictures import SHOWN, unread_looks
 from atres_ros.grounding.verdicts import LIMITS, passing
-from atres_ros.language.nouns import forms, singular
+from atres_ros.language.nouns import forms, is_known, singular
 from atres_ros.language.triples import Mention, Reading
-from atres_ros.perception.priors import log_smallness
+from atres_ros.language.wordnet import is_thing
+from atres_ros.perception.priors import usual_shape
 from atres_ros.scene.query import Query
 from atres_ros.scene.scene import Scene
 
 # Gives the grounder of a scene that has been searched for what a reading mentions.
 Seeker = Callable[[Grounder, Reading], Grounder]
-GOOD_TARGET, GOOD_LANDMARK = 0.5, 0.25  # the chance of a name from which an object is answer enough
-GOOD_SMALL, SMALL = 0.8, 2.0  # the same for things whose `log_smallness` is over this: the map outlines them roughly
+# The chance of its name from which an object is answer enough. The map outlines small things only roughly.
+GOOD, GOOD_SMALL, GOOD_BY_NAME, GOOD_LANDMARK = 0.5, 0.7, 0.35, 0.25
+SMALL_M, FURNITURE_M = 0.17, 0.65  # the usual lengths of such things
+OVERSIZED = 1.5  # times that length: a small thing's outline has then taken in what it lies on
 MOST_LANDMARKS = 2  # that are sought for one sentence; a long description names many
 LANDMARK_RIVAL = 0.3  # of the best landmark's odds, from which an object's surroundings are searched too
 NARROWING = ("near", "at", "against", "has", "in", "on", "supporting", "above", "under", "between")
@@ -29,17 +33,13 @@ def searched(grounder: Grounder, reading: Reading, search: Callable[[Scene, Quer
     """Landmarks go first, since they narrow the search for the target."""
     if not (grounder.scene.keyframes and grounder.scene.embedder):
         return grounder
-    sought = 0
-    for landmark in _landmarks(reading):
-        if sought < MOST_LANDMARKS and (
-            query := _query(grounder, Reading(replace(landmark, constraints=())), GOOD_LANDMARK)
-        ):
-            grounder, sought = search(grounder.scene, query), sought + 1
+    landmarks = (_for_landmark(grounder, landmark, reading) for landmark in _landmarks(reading))
+    for query in list(islice(filter(None, landmarks), MOST_LANDMARKS)):
+        grounder = search(grounder.scene, query)
     places = [Reading(place) for place in reading.destination.referents] if reading.destination else []
     for wanted in (reading, *places):
-        good = GOOD_SMALL if log_smallness(singular(wanted.target.name)) > SMALL else GOOD_TARGET
-        if query := _query(grounder, wanted, good):
-            grounder = search(grounder.scene, query)
+        if _is_seekable(wanted.target) and not _is_answered(grounder, wanted):
+            grounder = search(grounder.scene, _for_target(grounder, wanted))
     return grounder
 
 
@@ -60,17 +60,41 @@ def _landmarks(reading: Reading) -> Iterator[Mention]:
     yield from [reading.viewpoint.anchor] if reading.viewpoint else ()
 
 
-def _query(grounder: Grounder, reading: Reading, good: float) -> Query | None:
-    mention, unread = reading.target, unread_looks(reading)
-    if mention.noun is None or mention.among is not None or forms(mention.noun)[-1] in STRUCTURE:
-        return None
+def _is_seekable(mention: Mention) -> bool:
+    return mention.noun is not None and mention.among is None and forms(mention.noun)[-1] not in STRUCTURE
+
+
+def _chance(grounder: Grounder, mention: Mention) -> float:
+    """Of the likeliest object to have its name, whatever else is said."""
+    return float(np.exp(grounder.score(Reading(Mention(mention.noun))).named.log_odds).max(initial=0))
+
+
+def _for_landmark(grounder: Grounder, landmark: Mention, reading: Reading) -> Query | None:
+    """A long description's landmarks are often no things at all: "in a row", "to the viewer"."""
+    is_a_thing = is_known(landmark.name) or (not reading.is_description and is_thing(landmark.name.split()[-1]))
+    if is_a_thing and _is_seekable(landmark) and _chance(grounder, landmark) < GOOD_LANDMARK:
+        return Query(singular(landmark.name), singular(landmark.name))
+    return None
+
+
+def _is_answered(grounder: Grounder, reading: Reading) -> bool:
+    name = singular(reading.target.name)
+    length_m = usual_shape(name)[:3].max()
+    # A search seldom betters the map's furniture, and a long description seldom holds in every word.
+    if length_m > FURNITURE_M or reading.is_description:
+        return _chance(grounder, reading.target) >= GOOD_BY_NAME
     scored = grounder.score(reading)
     fits = passing(scored, grounder.layout)
-    for evidence in () if reading.is_description else scored.evidence:
+    for evidence in scored.evidence:
         fits &= True if evidence.shown is None else evidence.shown == SHOWN
-    if np.exp(scored.named.log_odds[fits]).max(initial=0) >= good:
-        return None
-    query = Query(singular(mention.noun), description(mention) + f" of {unread}" * bool(unread))
+    if length_m < SMALL_M:
+        fits &= grounder.layout.size[scored.rows].max(1) < OVERSIZED * length_m
+    return bool(np.exp(scored.named.log_odds[fits]).max(initial=0) >= (GOOD_SMALL if length_m < SMALL_M else GOOD))
+
+
+def _for_target(grounder: Grounder, reading: Reading) -> Query:
+    mention, unread = reading.target, unread_looks(reading)
+    query = Query(singular(mention.name), description(mention) + f" of {unread}" * bool(unread))
     for constraint in mention.constraints:
         if constraint.slot in NARROWING and constraint.referents and not (constraint.loose or constraint.negated):
             landmarks = grounder.score(Reading(constraint.referents[0]))

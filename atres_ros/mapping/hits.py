@@ -13,7 +13,7 @@ from atres_ros.mapping.tracks import LEAST_VOXELS, measured
 from atres_ros.mapping.zoom import Outline, Window, resized
 from atres_ros.perception.heat import Heat
 from atres_ros.perception.naming import PARTS, SUREST, Namer, is_plane
-from atres_ros.perception.priors import log_size_odds
+from atres_ros.perception.priors import has_statistics, log_size_odds, usual_shape
 from atres_ros.scene.geometry import UprightBox, unit
 from atres_ros.scene.keyframes import DEPTH_TOLERANCE_M, StoredKeyframe, at
 from atres_ros.scene.query import Hit, Query
@@ -23,8 +23,11 @@ from atres_ros.scene.scene import NEW, Scene, SceneObject
 QUALITY, PRECISION, RECALL, CUT, SIZE = 3.6, 2.6, 0.8, -4.0, 1.9
 STILL_THERE_M = 0.05  # the median distance from an outline's pixels to the map's points
 CELL_M, MOST_CELLS = 0.025, 40  # of the grid on which a mask's largest connected piece is found
+LEAST_SHARE, LEAST_AREA = 0.35, 0.003  # of the usual length of such a thing; of the window
+GLIMPSE = 0.25  # of an object of the map: a window that shows less of it says nothing new of it
 SAME_IOU = 0.5  # with an object of the map, within the window
 HELD, AS_HOT = 0.6, 2.0  # an object that holds this share of a hit, and is within this of its heat, is its whole
+WHOLE_ODDS = 0.5  # log odds for a listed whole, when a hit could be several of the map's objects
 LISTED = 0.5  # the chance of the asked name from which a hit is listed
 
 
@@ -34,6 +37,7 @@ class Lifted(NamedTuple):
     in_window: np.ndarray  # the indices of all the points that its window shows
     keyframe: StoredKeyframe
     hit: Hit
+    score: float
 
     def overlaps(self, other: "Lifted") -> bool:
         return bool(np.isin(self.indices, other.indices).any())
@@ -46,6 +50,7 @@ def lifted(outlines: Sequence[Outline], window: Window, scene: Scene, query: Que
     seen, where = window.sees(points, DEPTH_TOLERANCE_M)
     if not len(seen):
         return []
+    least_m = LEAST_SHARE * usual_shape(query.name)[:3].max() * has_statistics(query.name)
     distances, nearest = KDTree(points[seen]).query(np.nan_to_num(surface))
     for outline in outlines:
         own = resized(outline.mask, surface.shape) > 0.5
@@ -58,13 +63,15 @@ def lifted(outlines: Sequence[Outline], window: Window, scene: Scene, query: Que
         hit = Hit(query, window.keyframe.pixel_m(points[indices].mean(0)))
         score = np.log([outline.quality, outline.precision, outline.recall]) @ (QUALITY, PRECISION, RECALL)
         size = UprightBox.around(points[indices], scene.up).size
+        if size.max() + CELL_M < least_m or outline.mask.mean() < LEAST_AREA:
+            continue  # a scrap of a large thing looks like the thing
         score += CUT * outline.cut + SIZE * log_size_odds(size[None], query.name)[0]
-        found.append((score, Lifted(outline, indices, seen, window.keyframe, hit)))
-    return [candidate for _, candidate in sorted(found, key=lambda pair: -pair[0])]
+        found.append(Lifted(outline, indices, seen, window.keyframe, hit, float(score)))
+    return sorted(found, key=lambda candidate: -candidate.score)
 
 
-def as_object(candidate: Lifted, scene: Scene, heat: Heat) -> SceneObject:
-    """The object of the map that it is, with what the window adds; or else a new one."""
+def as_object(candidate: Lifted, scene: Scene, heat: Heat) -> SceneObject | None:
+    """The object of the map that it is, with what the window adds; or else a new one. None if it adds nothing."""
     assert scene.cloud
     outline, stamp_s = candidate.outline, candidate.keyframe.frame.stamp_s
     inside, shown = np.zeros((2, len(scene.cloud.points)), bool)
@@ -76,8 +83,15 @@ def as_object(candidate: Lifted, scene: Scene, heat: Heat) -> SceneObject:
     holders = [item for item in things if held[item] > HELD and item.is_whole]
     alike = [item for item in holders if item.embedding is not None and heat.of(item.embedding) > least]
     same = [item for item in things if iou[item] > SAME_IOU or item in alike]
-    if known := max(same, key=lambda item: (item.is_whole, iou[item]), default=None):
-        assert known.embedding is not None
+
+    def suitability(item: SceneObject) -> float:
+        size_odds = log_size_odds(scene.upright_box(item).size[None], candidate.hit.query.name)[0]
+        return float(iou[item] + size_odds + WHOLE_ODDS * item.is_whole)
+
+    if known := max(same, key=suitability, default=None):
+        assert known.embedding is not None and known.indices is not None
+        if len(candidate.indices) < GLIMPSE * len(known.indices):
+            return None
         embedding, objectness = unit(known.embedding + outline.embedding), max(known.objectness, outline.quality)
         return replace(known, embedding=embedding, objectness=objectness, hit=candidate.hit)
     is_part = candidate.hit.query.name in PARTS or forms(candidate.hit.query.name)[-1] in vocabulary("nouns")["parts"]

@@ -22,7 +22,7 @@ MOST_WINDOWS, MOST_OUTLINED = 4, 2
 # Heats. Absent things seldom reach `CONFIRMED` in a window; see docs/reference/map.md.
 LEAST_PLACE, CONFIRMED, SURE, ABSENT = -2.8, -1.5, 3.0, -3.5
 OUTSHONE = 4.0  # a place that is this much cooler than a sure hit is not read
-RIVAL = 2.0  # a second outline in one window must be within this of the first
+RIVAL = 1.5  # a second outline in one window must be within this of the first, in heat and in score
 AS_FINE = 1.25  # a keyframe whose pixels are up to this many times as wide as a hit's can show that it has gone
 MARGIN = 0.04  # of a picture: a thing nearer its edge may be cut off
 
@@ -52,7 +52,7 @@ class Search:
                     is_new = not any(candidate.overlaps(other) for other in found)
                     if is_new and not self._has_gone(candidate, scene, namer):
                         found.append(candidate)
-        objects = [as_object(candidate, scene, heat) for candidate in found]
+        objects = [item for candidate in found if (item := as_object(candidate, scene, heat))]
         return named(objects, scene, query, namer)
 
     def shows(self, keyframe: StoredKeyframe, points: np.ndarray, hit: Hit, namer: Namer) -> bool | None:
@@ -79,14 +79,16 @@ class Search:
         return sorted((window for window in heats if heats[window] > CONFIRMED), key=lambda window: -heats[window])
 
     def _outlined(self, window: Window, scene: Scene, query: Query, heat: Heat, namer: Namer) -> Iterator[Lifted]:
-        """The window's best outline, and any other that is nearly as hot."""
+        """The window's best outline, and any other that is nearly as good."""
         read = self._reading(window, namer)
         if query.description not in read.outlines:
             read.outlines[query.description] = list(window.outlines(read.patches, heat, self._perceiver.segmenter))
-        least = CONFIRMED
-        for candidate in lifted(read.outlines[query.description], window, scene, query):
-            if (own := float(heat.of(candidate.outline.embedding))) > least:
-                least = max(least, own - RIVAL)
+        candidates = lifted(read.outlines[query.description], window, scene, query)
+        heats = [float(heat.of(candidate.outline.embedding)) for candidate in candidates]
+        confirmed = [(candidate, own) for candidate, own in zip(candidates, heats, strict=True) if own > CONFIRMED]
+        for candidate, own in confirmed:
+            best, its_heat = confirmed[0]
+            if candidate.score > best.score - RIVAL and own > its_heat - RIVAL:
                 yield candidate
 
     def _has_gone(self, candidate: Lifted, scene: Scene, namer: Namer) -> bool:

@@ -46,6 +46,10 @@ def shape_traits(size: np.ndarray, base: np.ndarray) -> np.ndarray:
     return np.log(lengths + OFFSETS_M)
 
 
+def has_statistics(name: str) -> bool:
+    return _row(name) is not _table()["any"]
+
+
 def usual_shape(name: str) -> np.ndarray:
     """The length, width, height and height of the base that such a thing usually has, in metres."""
     return np.maximum(np.exp(_row(name)["mean"][:4]) - OFFSETS_M, 0)

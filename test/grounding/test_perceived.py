@@ -58,8 +58,9 @@ def test_a_row_of_chairs_is_no_chair_but_a_chair_of_two_halves_is(objectness, ca
 def test_a_poor_mask_is_an_answer_alone_but_no_rival_to_a_sound_one():
     poor, sound = ([0], {"chair": 0.8}, 0.05), ([2], {"chair": 0.9}, 0.5)
     assert ground("the chair", poor).selected == (0,)
-    result = ground("the chair", poor, sound)
-    assert (result.status, result.selected) == ("found", (1,))
+    beside, alone = ground("the chair", poor, sound), ground("the chair", sound)
+    assert (beside.status, beside.selected) == (alone.status, (1,))
+    assert beside.candidates[0].probability > 0.9 * alone.candidates[0].probability
 
 
 @pytest.mark.parametrize(("source", "status"), [("camera", "found"), ("rendered", "ambiguous")])
@@ -79,3 +80,15 @@ def test_pieces_in_one_place_are_one_candidate_and_a_neighbour_is_another():
     scene = rooms.room(*(rooms.thing(n, "plant", place, [0.6, 0.6, 1 - 0.1 * n]) for n, place in enumerate(places)))
     grounder = Grounder(replace(scene, embedder="any", source="camera"), lambda asked: (["plant"], np.ones((3, 1))))
     assert grounder.score(Reading(Mention("plant"))).rows.tolist() == [0, 2]
+
+
+def test_a_surer_mask_of_a_chairs_size_outdoes_the_listed_seat_and_back():
+    cube, looks = np.random.default_rng(0).uniform(0, 1, (200, 3)), np.array([[0, 0, 0.7, 0]] * 3)
+    points = np.vstack([cube * (0.55, 0.5, 0.3), cube * (0.1, 0.5, 0.45) + (0, 0, 0.4)])
+    objects = []
+    for n, (indices, objectness) in enumerate([(np.r_[:200], 0.8), (np.r_[200:400], 0.7), (np.r_[:400], 0.9)]):
+        low, high = points[indices].min(0), points[indices].max(0)
+        item = SceneObject(n, "chair", (low + high) / 2, high - low, indices=indices, objectness=objectness)
+        objects.append(replace(item, listed=n < 2))
+    scene = Scene(tuple(objects), Cloud(points), embedder="any", source="camera")
+    assert Grounder(scene, lambda _: (NAMES, looks)).score(Reading(Mention("chair"))).rows.tolist() == [2]

@@ -147,3 +147,12 @@ def test_any_words_give_triples_or_a_refusal_whatever_their_case(words):
     else:
         assert reading.triples()[0].target == reading.target.name
         assert not text.isascii() or read(text.upper()) == reading
+
+
+@pytest.mark.parametrize(
+    ("sentence", "noun"),
+    [("the Cheez-It box", "cheezit box"), ("the pringles can", "pringles can"), ("bring the Pringles", "pringles")],
+)
+def test_a_brand_is_neither_split_nor_respelt(sentence, noun):
+    reading = parse(sentence)
+    assert (reading.target.noun, reading.unread) == (noun, ())
