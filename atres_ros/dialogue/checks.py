@@ -75,8 +75,8 @@ def confirmation(candidates: Candidates, traits: Sequence[Trait], belief: Belief
     if screen and (others @ holds > SHARED or scene.is_perceived or trait is None):
         words, holds = f"{words} that I have marked" + " as number 1" * (len(chosen) == 1), 1.0 * is_chosen
     opening = f"{trait.view}, do" if trait and trait.view else "Do"
-    holds = np.where(is_chosen, 1, np.minimum(holds**2, CLEARLY))
-    option = Trait(Constraint("class", "name", noun), words, holds, "confirm", landmark=trait and trait.landmark)
+    holds, landmark = np.where(is_chosen, 1, np.minimum(holds**2, CLEARLY)), trait.landmark if trait else None
+    option = Trait(Constraint("class", "name", noun), words, holds, "confirm", landmark=landmark)
     return Question(f"{opening} you mean {words}?", "confirm", (option,), names_color=bool(color))
 
 

@@ -35,7 +35,7 @@ def report(
         f"{preface}{_message(state, status)}{worded(list(doubts))}{_the_rest(state)} {reading.note}".strip(),
         ids,
         tuple(Candidate(objects[belief.rows[n]], float(chances[n])) for n in shown),
-        question and question.text,
+        question.text if question else None,
         rounds,
         triples=tuple(reading.triples()),
         viewpoint=f"{view.stance} the {view.anchor.name}" if (view := reading.viewpoint) else None,
