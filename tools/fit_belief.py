@@ -45,7 +45,7 @@ PEOPLE = ("scanrefer", "nr3d", "locate3d")
 SENTENCES_WORTH = 60  # the most that one room's sentences count for, so that no room settles the fit
 START, PULL = np.log([0.05, 0.3, 0.3, 1.3]), 0.3  # the odds that the fit starts from, and how firmly it is held to them
 SHARPNESSES = np.arange(2, 0.9, -0.05).round(2).tolist()
-RIGHT_WHEN_FOUND = 0.9
+RIGHT_WHEN_FOUND = 0.87  # by these odds alone; the dialogue's doubts, which the fit leaves out, catch more
 
 
 class Case(NamedTuple):
@@ -61,7 +61,8 @@ class Case(NamedTuple):
 def cases(data: Path, path: Path) -> list[Case]:
     scene, truth = api.scan(path), api.scan(data / "rooms" / f"{path.stem}.json")
     grounder = api.engine(api.DEFAULTS).grounder(scene)
-    iou = box_iou(*(corner[:, None] for corner in boxes(scene.objects, 0)), *boxes(truth.objects, 0))
+    low, high = boxes(scene.objects, 0)
+    iou = box_iou(low[:, None], high[:, None], *boxes(truth.objects, 0))
     labels, ids = [item.label for item in truth.objects], [item.id for item in truth.objects]
     found = [
         _case(grounder, Reading(Mention(name)), iou[:, [is_name_of(name, label) for label in labels]], 1, True)

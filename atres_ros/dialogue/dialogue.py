@@ -147,6 +147,9 @@ class Dialogue:
                 self._must_confirm |= is_guess and any(turn.log_likelihood is not None for turn in state.turns)
             if target:
                 return self._restart(f"{state.sentence}. {reply.rest}", replace(state.reading, target=target))
+        # A search only adds objects at the end, so the rows of the candidates hold.
+        landmarks = replace(reading, target=replace(reading.target, noun=None), destination=None)
+        self.grounder = state.grounder = self._seek(self.grounder, landmarks)
         return self._add_turn(answers, reply, None, described(state, question, reading), reading)
 
     def _is_there(self, reading: Reading) -> bool:

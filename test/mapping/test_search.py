@@ -42,6 +42,11 @@ def test_a_landmark_is_sought_too(lacking):
     assert covers(lacking, result.referents[0], SWITCH)
 
 
+def test_so_is_a_landmark_in_a_reply(lacking):
+    result = api.ground(lacking, "the cardboard box", ["the one closest to the light switch"])
+    assert result.rounds == 1 and any(covers(lacking, item.id, SWITCH) for item in lacking.latest.objects if item.hit)
+
+
 def test_a_question_searches_before_it_says_no(lacking):
     answer = api.ask(lacking, "is there a light switch?")
     assert answer.short != "no" and any(covers(lacking, n, SWITCH) for n in answer.object_ids)
