@@ -16,7 +16,9 @@ BIN, BINS = 0.05, 120
 ROOTS = (np.arange(BINS) + 0.5) * BIN
 KINDS = 2  # listed and perceived scenes, whose losses differ
 ROUNDS = 30  # of EM in one update
-LEAST_VARIANCE = 0.5  # most losses are near 0, and a Gaussian fitted to those would call all others noise
+# Most losses are near 0, and a Gaussian fitted to those would call all others noise. So the clean one has a least
+# variance. Wrong labels flatten the network's scores, so that bound shrinks as the two means close in.
+LEAST_VARIANCE, SPREADS_APART = 0.5, 3.5
 LEAST_SENTENCES = 16  # for an update
 LEAST_SHARE = 1e-3
 
@@ -58,7 +60,8 @@ def fitted(mixture: Mixture, counts: np.ndarray, rounds: int = ROUNDS) -> Mixtur
     for _ in range(rounds):
         clean = counts * posterior(mixture, ROOTS)
         share, (mean, variance) = np.clip(clean.sum() / counts.sum(), LEAST_SHARE, 1 - LEAST_SHARE), _gaussian(clean)
-        means, variances = (mean, mixture.means[1]), (variance, mixture.variances[1])
+        least = min(LEAST_VARIANCE, ((mixture.means[1] - mean) / SPREADS_APART) ** 2)
+        means, variances = (mean, mixture.means[1]), (max(variance, least), mixture.variances[1])
         mixture = Mixture(shares=(share, 1 - share), means=means, variances=variances)
     return mixture
 
@@ -75,11 +78,11 @@ def posterior(mixture: Mixture, roots: np.ndarray) -> np.ndarray:
 def trust(mixture: Mixture, roots: np.ndarray) -> np.ndarray:
     """The posterior, made to fall with the loss. Far out the wider Gaussian wins, whichever it is."""
     (low, high), (clean, noisy) = mixture.means, mixture.variances
-    if high - low < LEAST_VARIANCE**0.5:  # the network cannot yet tell a right label from any other
+    if high - low < noisy**0.5:  # the network cannot yet tell a right label from any other
         return np.ones_like(roots)
     return posterior(mixture, np.clip(roots, low, high if clean > noisy else None))
 
 
 def _gaussian(counts: np.ndarray) -> tuple[float, float]:
     mean = np.average(ROOTS, weights=counts + 1e-12)
-    return mean, max(np.average((ROOTS - mean) ** 2, weights=counts + 1e-12), LEAST_VARIANCE)
+    return mean, max(np.average((ROOTS - mean) ** 2, weights=counts + 1e-12), BIN**2)

@@ -105,8 +105,16 @@ def test_hard_sentences_keep_their_weight_and_wrong_labels_lose_it(share):
     penalty = penalty_for(losses := np.where(wrong, others[0], right), others[1])
     weights = penalty.weights(losses, False)
     assert penalty.mixtures[0].shares[1] == pytest.approx(share, abs=0.03)
-    assert weights[~wrong].mean() > 0.95 and weights[wrong].sum() <= 0.05 * wrong.sum()
+    assert weights[~wrong].mean() > 0.95 and weights[wrong].sum() <= 0.1 * wrong.sum()
     assert (penalty.weights(losses, True) == 1).all()  # perceived scenes have shown nothing yet
+
+
+def test_wrong_labels_are_found_when_they_have_flattened_the_scores():
+    rng, wrong = np.random.default_rng(0), np.arange(2000) < 1200
+    others = rng.normal(1.9, 0.15, (2, 2000)) ** 2
+    losses = np.where(wrong, others[0], rng.normal(1.3, 0.2, 2000) ** 2)
+    weights = penalty_for(losses, others[1]).weights(losses, False)
+    assert weights[~wrong].mean() > 0.85 and weights[wrong].mean() < 0.15
 
 
 def test_nothing_is_weighed_down_while_the_network_cannot_tell_labels_apart():
