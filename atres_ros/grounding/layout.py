@@ -7,6 +7,7 @@ import numpy as np
 
 from atres_ros.floorplan.rooms import Rooms
 from atres_ros.floorplan.space import Space
+from atres_ros.grounding.named import Named
 from atres_ros.language.nouns import forms
 from atres_ros.scene.geometry import unit
 from atres_ros.scene.places import Place
@@ -39,6 +40,7 @@ class Layout:
         self.room_low = self.low.min(0) if scene.objects else np.zeros(3)
         self.room_high = self.high.max(0) if scene.objects else np.zeros(3)
         self.room_center = (self.room_low + self.room_high)[:2] / 2
+        self.by_name: dict[tuple[str, bool], Named] = {}  # a perceived scene's candidates, by noun and `is_referent`
         self._stand(scene)
 
     def seen_from(self, scene: Scene) -> "Layout":

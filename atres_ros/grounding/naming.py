@@ -9,6 +9,7 @@ from atres_ros.language.nouns import forms, is_labelled_as, is_name_of, kinship,
 from atres_ros.language.triples import Mention
 from atres_ros.scene.scene import Scene
 
+NAMES_HELD = 256
 OUTRANKED = 0.07  # the factor on those odds when an object has the very name
 RESPELT = 0.25  # the factor for a synonym or a plural of the name, when another label is the name as it was said
 
@@ -31,7 +32,11 @@ def _by_name(mention: Mention, layout: Layout, names: NameScores | None, is_refe
     if mention.noun is None:
         return _anything(mention, layout)
     if names is not None and layout.scene.is_perceived and layout.labels:
-        return by_appearance(mention.noun, layout, names, is_referent)
+        if (found := layout.by_name.get(key := (mention.noun, is_referent))) is None:
+            if len(layout.by_name) >= NAMES_HELD:
+                layout.by_name.clear()
+            found = layout.by_name[key] = by_appearance(mention.noun, layout, names, is_referent)
+        return found
     kinds = [kinship(mention.noun, label) for label in layout.labels]
     room, _, name = mention.noun.rpartition(" ")
     if room in vocabulary("nouns")["rooms"] and "same" not in kinds:  # a kitchen table may be any table
