@@ -1,5 +1,6 @@
 """What a config loads: the models, the checkpoints, and the grounders of the last scenes."""
 
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache, partial
@@ -27,11 +28,12 @@ if TYPE_CHECKING:
     from atres_ros.perception.perceiver import Perceiver
 
 SCENES_HELD, NAMES_HELD = 2, 256
+SEARCHING = threading.Lock()  # a search must see what the one before it found, whichever engine ran that
 
 
 def numbered(scene: Scene, found: Sequence[SceneObject]) -> list[SceneObject]:
-    """New objects take the ids that follow the scene's highest."""
-    first = max((item.id for item in scene.objects), default=-1) + 1
+    """New objects take the ids that follow the scene's highest. An absent object's id still carries its name."""
+    first = max((item.id for item in (*scene.objects, *scene.absent)), default=-1) + 1
     return [replace(item, id=first + n) if item.id == NEW else item for n, item in enumerate(found)]
 
 
@@ -139,9 +141,10 @@ class Engine:
 
     def _seeker(self, hooks: SearchHooks) -> Seeker:
         def search(scene: Scene, query: Query) -> Grounder:
-            if query not in (scene := scene.latest).sought:
-                found = self._search.find(scene, query, hooks.on_start)
-                scene.add(hooks.keep(scene, found) if found else (), query)
+            with SEARCHING:
+                if query not in (scene := scene.latest).sought:
+                    found = self._search.find(scene, query, hooks.on_start)
+                    scene.add(hooks.keep(scene, found) if found else (), query)
             return self.grounder(scene)
 
         return partial(searched, search=search)

@@ -40,6 +40,8 @@ def searched(grounder: Grounder, reading: Reading, search: Callable[[Scene, Quer
     for wanted in (reading, *places):
         if _is_seekable(wanted.target) and not _is_answered(grounder, wanted):
             grounder = search(grounder.scene, _for_target(grounder, wanted))
+    for step in reading.steps:
+        grounder = searched(grounder, step, search)
     return grounder
 
 

@@ -90,7 +90,8 @@ def as_object(candidate: Lifted, scene: Scene, heat: Heat) -> SceneObject | None
 
     if known := max(same, key=suitability, default=None):
         assert known.embedding is not None and known.indices is not None
-        if len(candidate.indices) < GLIMPSE * len(known.indices):
+        is_repeated = known.hit is not None and known.hit.query.description == candidate.hit.query.description
+        if is_repeated or len(candidate.indices) < GLIMPSE * len(known.indices):
             return None
         embedding, objectness = unit(known.embedding + outline.embedding), max(known.objectness, outline.quality)
         return replace(known, embedding=embedding, objectness=objectness, hit=candidate.hit)

@@ -1,6 +1,5 @@
 """Find in a scene's keyframes what its map lacks: zoom in on the hot places, confirm each, and outline it."""
 
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -35,10 +34,10 @@ class _Read(NamedTuple):
 
 
 class Search:
-    """It remembers the windows that it has read, for as long as their keyframes last."""
+    """It remembers the windows that it has read while their keyframes last. Not safe to share between threads."""
 
     def __init__(self, perceiver: Perceiver) -> None:
-        self._perceiver, self._lock = perceiver, threading.Lock()
+        self._perceiver = perceiver
         self._read: WeakKeyDictionary[StoredKeyframe, dict[tuple[int, ...], _Read]] = WeakKeyDictionary()
 
     def find(self, scene: Scene, query: Query, on_start: Callable[[], None] = lambda: None) -> list[SceneObject]:
@@ -46,12 +45,11 @@ class Search:
         namer = self._perceiver.namer(scene.embedder)
         heat, found = Heat(query, namer), list[Lifted]()
         on_start()
-        with self._lock:
-            for window in self._hottest(scene, query, heat, namer)[:MOST_OUTLINED]:
-                for candidate in self._outlined(window, scene, query, heat, namer):
-                    is_new = not any(candidate.overlaps(other) for other in found)
-                    if is_new and not self._has_gone(candidate, scene, namer):
-                        found.append(candidate)
+        for window in self._hottest(scene, query, heat, namer)[:MOST_OUTLINED]:
+            for candidate in self._outlined(window, scene, query, heat, namer):
+                is_new = not any(candidate.overlaps(other) for other in found)
+                if is_new and not self._has_gone(candidate, scene, namer):
+                    found.append(candidate)
         objects = [item for candidate in found if (item := as_object(candidate, scene, heat))]
         return named(objects, scene, query, namer)
 

@@ -1,5 +1,6 @@
 """The search of the keyframes, with the real models on the real garage frame."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -7,12 +8,14 @@ import pytest
 from garage import SWITCH, covers, painted_over, without
 
 from atres_ros import api
-from atres_ros.engine import SearchHooks
+from atres_ros.engine import SearchHooks, numbered
 from atres_ros.mapping.mapper import Mapper
 from atres_ros.mapping.object_map import ObjectMap
+from atres_ros.mapping.search import Search
 from atres_ros.readers.example import read_example
 from atres_ros.scene.archive import load_scene, save_scene
 from atres_ros.scene.render import sensor_frame
+from atres_ros.scene.scene import NEW, Scene, SceneObject
 
 
 @pytest.fixture
@@ -45,6 +48,33 @@ def test_a_landmark_is_sought_too(lacking):
 def test_so_is_a_landmark_in_a_reply(lacking):
     result = api.ground(lacking, "the cardboard box", ["the one closest to the light switch"])
     assert result.rounds == 1 and any(covers(lacking, item.id, SWITCH) for item in lacking.latest.objects if item.hit)
+
+
+def test_so_is_the_object_of_another_step(lacking):
+    result = api.ground(lacking, "go to the light switch and then pick up the motorcycle")
+    assert any(covers(lacking, item.id, SWITCH) for item in lacking.latest.objects if item.hit)
+    assert [step.status != "not_found" for step in result.steps] == [True, True]
+
+
+def test_two_threads_share_one_search(lacking):
+    started, engine = [], api.engine(api.DEFAULTS)
+    engine.prepare(lacking)
+    hooks = SearchHooks(lambda: started.append(True))
+    with ThreadPoolExecutor(2) as threads:
+        errands = list(threads.map(lambda _: engine.start(lacking, "the light switch", hooks=hooks), range(2)))
+    assert len(started) == 1 and errands[0].result.candidates[0].object is errands[1].result.candidates[0].object
+
+
+def test_the_same_words_again_leave_a_hit_as_it_is(lacking):
+    api.ground(lacking, "the light switch")
+    scene = replace(lacking.latest)  # as a map's next scene, which has not been searched
+    hit = next(item.hit for item in scene.objects if item.hit)
+    assert Search(api.perceiver(api.DEFAULTS)).find(scene, hit.query) == []
+
+
+def test_a_new_object_does_not_take_the_id_of_an_absent_one():
+    mug, absent, new = (SceneObject(n, "mug", np.zeros(3), np.ones(3)) for n in (0, 1, NEW))
+    assert numbered(Scene((mug,), absent=(replace(absent, names=("my mug",)),)), [new])[0].id == 2
 
 
 def test_a_question_searches_before_it_says_no(lacking):
