@@ -36,6 +36,10 @@ class Deadline:
         thread = ThreadPoolExecutor(1)
         outcome = thread.submit(work)
         thread.shutdown(wait=False)
-        while not wait([outcome], POLL_S).done:
-            self.check(late)
+        try:
+            while not wait([outcome], POLL_S).done:
+                self.check(late)
+        except GoalError as error:
+            self.interrupt(error)  # for the work's own checks: an ended goal's handle no longer shows its cancel
+            raise
         return outcome.result()
