@@ -56,11 +56,10 @@ def _looks_it(grounder: Grounder, noun: str, row: int) -> bool:
         return True
     labels, chances = grounder.names(noun)
     kinds = np.array([kinship(noun, label) for label in labels])
-    owner = noun.rpartition(" ")[0]
-    return (
-        _belongs(grounder.layout, owner, row)
-        or chances[row, kinds == "same"].sum() >= chances[row, np.isin(kinds, ("general", "sibling"))].sum()
-    )
+    is_likeliest = chances[row, kinds == "same"].sum() >= chances[row, np.isin(kinds, ("general", "sibling"))].sum()
+    # Those chances favour any name that was said, so alone they would let one keyboard pass for every brand.
+    is_shown = is_likeliest and grounder.pictures.suits_better(noun, forms(noun)[-1], row)
+    return is_shown or _belongs(grounder.layout, noun.rpartition(" ")[0], row)
 
 
 def _belongs(layout: Layout, owner: str, row: int) -> bool:

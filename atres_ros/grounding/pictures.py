@@ -78,6 +78,10 @@ class Pictures:
             return Judgement(log_odds, expit(lead), np.full(len(rows), UNCLEAR))
         return None
 
+    def suits_better(self, phrase: str, rival: str, row: int) -> bool:
+        """True where there is no embedder to tell."""
+        return self._embed is None or bool(self._lead(phrase, rival, np.array([row]))[0] > 0)
+
     def _color(self, word: str, rows: np.ndarray) -> Judgement | None:
         samples = [self._sample(row) for row in rows]
         sizes = np.array([len(sample) for sample in samples])

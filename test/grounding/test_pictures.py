@@ -44,6 +44,11 @@ def test_a_pattern_that_is_not_there_is_asked_about(example):
         assert result.status != "found" and word in result.message
 
 
+def test_one_object_does_not_pass_for_several_brands(example):
+    statuses = [api.ground(example, f"the {brand} motorcycle").status for brand in ("Honda", "Yamaha", "Suzuki")]
+    assert statuses.count("found") <= 1 and "not_found" not in statuses
+
+
 def test_a_thing_of_two_colours_has_both_and_not_their_mean():
     colors = np.repeat(np.array([[200, 20, 20], [20, 160, 20]], np.uint8), 50, 0)
     item = SceneObject(0, "box", np.zeros(3), np.ones(3), (110, 90, 20), indices=np.arange(100))
