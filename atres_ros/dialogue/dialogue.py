@@ -80,8 +80,7 @@ class Dialogue:
         if reply.corrects and self.state.turns:
             question = self.state.turns.pop().question
         if reply.answer in ("all", "both"):
-            target = replace(self.state.reading.target, plural=True, count=2 if reply.answer == "both" else None)
-            self.state = replace(self.state, reading=replace(self.state.reading, target=target))
+            self.state = self.state.as_plural(2 if reply.answer == "both" else None)
         if reply.answer == "sole":
             reply = self._of_the_target(reply)
         state = self.state

@@ -60,6 +60,16 @@ class State:
     further: Named | None = None  # the candidates, once the operator has refused those that bear the name
     _parsed: dict[str, Reading | None] = field(default_factory=dict, init=False, repr=False)
 
+    def __post_init__(self) -> None:
+        self._first_grounder = self.grounder  # a search for a reply's landmark replaces `grounder`
+
+    def as_plural(self, count: int | None) -> "State":
+        """With the same candidates, since the turns are about them."""
+        target = replace(self.reading.target, plural=True, count=count)
+        state = replace(self, grounder=self._first_grounder, reading=replace(self.reading, target=target))
+        _, state.grounder = state.prior, self.grounder
+        return state
+
     @cached_property
     def scored(self) -> Scored:
         if self.further:

@@ -90,6 +90,11 @@ class Layout:
         return sizes / np.median(sizes)
 
     @cached_property
+    def is_own_thing(self) -> np.ndarray:
+        """Which are no part of another object, and are listed or were found by a search."""
+        return np.array([item.part_of is None and bool(item.listed or item.hit) for item in self.scene.objects], bool)
+
+    @cached_property
     def boxed(self) -> np.ndarray:
         """(K, K): whether the smaller box lies largely in the larger, as those of one plant's leaves do."""
         boxed, (low, high) = np.zeros((len(self.low),) * 2, bool), (self.low.T, self.high.T + 0.03)

@@ -15,6 +15,9 @@ from atres_ros.grounding.viewer import Viewer
 from atres_ros.language.relation_words import RelationWords
 from atres_ros.scene.geometry import unit
 
+# A pen that only a search found lies in its desk's mask. It is a separate thing if it fills less than this of it.
+SEPARATE_SHARE = 0.1
+
 
 @dataclass(frozen=True, eq=False)
 class Pairs:
@@ -36,9 +39,12 @@ class Pairs:
 
     @cached_property
     def nested(self) -> np.ndarray:
-        """The greater share of either one's mask that lies in the other's."""
+        """The greater share of either one's mask that lies in the other's, unless they are separate things."""
         overlap, targets, referents = self.layout.scene.overlap, self.targets, self.referents
-        return np.maximum(overlap[np.ix_(targets, referents)], overlap[np.ix_(referents, targets)].T)
+        shares = overlap[np.ix_(targets, referents)], overlap[np.ix_(referents, targets)].T
+        is_own = self.layout.is_own_thing
+        is_separate = is_own[targets, None] & is_own[referents] & (np.minimum(*shares) < SEPARATE_SHARE)
+        return np.maximum(*shares) * ~is_separate
 
     @cached_property
     def apart(self) -> np.ndarray:

@@ -173,3 +173,21 @@ def test_a_piece_that_holds_a_box_and_looks_less_like_one_does_not_take_its_plac
     piece = replace(rest, indices=np.r_[box.indices, rest.indices], listed=False)
     grounder = Grounder(replace(grounder.scene, objects=(replace(box, objectness=0.5), piece, floor)), grounder.names)
     assert ids(Dialogue(grounder, "the box", Config()).result) == [0]
+
+
+def test_all_means_the_same_candidates_after_a_search_for_a_replys_landmark():
+    things = [thing("chair", (x, 1, 0.45)) for x in (1, 3, 5)] + [thing("door", (3, 7, 1))]
+    before, after = perceived(*things), perceived(*things, thing({"stool": 0.6, "chair": 0.4}, (7, 7, 0.45)))
+    seek = lambda grounder, reading: grounder if reading.target.noun else after  # noqa: E731
+    dialogue = Dialogue(before, "the chair", SCREEN, seek=seek)
+    assert dialogue.reply("the one far from the door").question and dialogue.grounder is after
+    assert set(dialogue.reply("all of them").selected) <= {0, 1, 2}
+
+
+def test_a_flat_thing_in_its_desks_mask_is_on_the_desk():
+    grounder = perceived(thing("desk", (2, 2, 0.375), (1.4, 0.8, 0.75)), thing("pen", (2, 2, 0.75), (0.1, 0.1, 0.01)))
+    desk, pen, floor = grounder.scene.objects
+    pen = replace(pen, indices=pen.indices[:10])
+    desk = replace(desk, indices=np.r_[desk.indices, pen.indices])
+    grounder = Grounder(replace(grounder.scene, objects=(desk, pen, floor)), grounder.names)
+    assert Dialogue(grounder, "the pen on the desk", Config()).result.status == "found"
