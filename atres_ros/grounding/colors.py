@@ -19,6 +19,7 @@ HUES = {
     "tan": (78, 22, 9, (48, 88)),
 }
 GREYS = {"black": (-20, 27), "gray": (27, 68), "white": (62, 120)}
+MOST_BROWN_CHROMA = 62  # a more vivid colour of its hue is red or orange
 LEAST_FIT = 0.05
 NAMES = (*HUES, *GREYS)
 
@@ -56,9 +57,8 @@ def _fit(name: str, lightness: np.ndarray, chroma: np.ndarray, hue: np.ndarray) 
         center, tolerance, least, lightness_range = HUES[name]
         # A hue means little where there is hardly any colour.
         off = np.abs((hue - center + 180) % 360 - 180) * chroma / (chroma + 2)
-        return (
-            sigmoid((chroma - least) / (2 + least / 6)) * sigmoid((1.2 - off / tolerance) * 3) * lit(*lightness_range)
-        )
+        fit = sigmoid((chroma - least) / (2 + least / 6)) * sigmoid((1.2 - off / tolerance) * 3) * lit(*lightness_range)
+        return fit * sigmoid((MOST_BROWN_CHROMA - chroma) / 2) if name == "brown" else fit
     return sigmoid({"dark": (38 - lightness) / 8, "light": (lightness - 52) / 8, "colorful": (chroma - 15) / 6}[name])
 
 
