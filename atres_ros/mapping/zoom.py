@@ -79,7 +79,10 @@ class Window:
                 yield Outline(mask, float(quality), embedding, common / shares.sum(), common / hot.sum(), cut)
 
     def _cropped(self, grid: np.ndarray) -> np.ndarray:
-        (left, top), (right, bottom) = np.round(self.bounds * grid.shape[1::-1]).astype(int)
+        """At least one cell, however coarse the grid."""
+        low, high = np.round(self.bounds * grid.shape[1::-1]).astype(int)
+        left, top = low = np.minimum(low, np.subtract(grid.shape[1::-1], 1))
+        right, bottom = np.maximum(high, low + 1)
         return grid[top:bottom, left:right]
 
 

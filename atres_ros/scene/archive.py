@@ -76,6 +76,8 @@ def load_scene(path: Path) -> Scene:
         source = described.source if described.embedder else "boxes"
         viewpoint = _finite(arrays, "viewpoint", (4, 4)) if "viewpoint" in arrays else None
         keyframes = tuple(_keyframe(arrays, n, *stored, shape[0]) for n, stored in enumerate(described.keyframes))
+        if keyframes and cloud is None:
+            raise ValueError("it has keyframes and no points")
         absent = tuple(
             replace(item, embedding=_finite(arrays, name, shape))
             if (name := f"embedding_{item.id}") in arrays
@@ -127,9 +129,9 @@ def _keyframe(arrays: Arrays, n: int, kind: Kind, stamp_s: float, dimensions: in
         raise ValueError(f"keyframe {n} is empty")
     load_image(io.BytesIO(jpeg))  # a damaged picture is refused now, and not in a search
     camera = Camera(depth.shape[1], depth.shape[0], *_finite(arrays, f"intrinsics_{n}", (4,)).tolist())
-    return StoredKeyframe(
-        kind, Frame(depth, None, camera, _finite(arrays, f"pose_{n}", (4, 4)), stamp_s), jpeg, patches
-    )
+    if np.linalg.matrix_rank(pose := _finite(arrays, f"pose_{n}", (4, 4))) < 4:
+        raise ValueError(f"pose_{n} is no camera's pose")
+    return StoredKeyframe(kind, Frame(depth, None, camera, pose, stamp_s), jpeg, patches)
 
 
 def _mask(arrays: Arrays, object_id: int, cloud: Cloud) -> np.ndarray:
