@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from atres_ros.dialogue.traits import Candidates, Trait, relation_to
-from atres_ros.grounding.layout import sigmoid
+from atres_ros.grounding.curves import sigmoid
 from atres_ros.grounding.viewer import Viewer
 from atres_ros.language.nouns import is_name_of
 from atres_ros.language.triples import Constraint

@@ -8,8 +8,9 @@ import numpy as np
 
 from atres_ros.dialogue.wording import is_group, one
 from atres_ros.grounding.colors import NAMES, color_fits, lab
+from atres_ros.grounding.curves import sigmoid
 from atres_ros.grounding.grounder import Grounder
-from atres_ros.grounding.layout import Layout, sigmoid
+from atres_ros.grounding.layout import Layout
 from atres_ros.grounding.relations import RELATIONS, Pairs
 from atres_ros.grounding.rooms import with_article
 from atres_ros.grounding.viewer import Viewer

@@ -11,6 +11,7 @@ OFF_THE_FLOOR_M = 0.6  # a scan may miss a thing's legs, so its box can start th
 OVERHEAD_M = 1.7  # what hangs from a ceiling reaches at least this high
 CONTACT_M = 0.03  # between a thing and the top that it rests on
 EDGE_M = 0.15  # a thing on a wall behind a desk is within this of the desk's edge
+RAISED_M = 0.25  # a thing whose base is this far above that of one below it is off the floor
 HIDING = ("under", "behind", "in")  # these may put a thing out of the room
 
 
@@ -43,4 +44,4 @@ def _lies_on_furniture(layout: Layout, row: int) -> bool:
 def _is_raised(layout: Layout, row: int) -> bool:
     """Whether it is on, in or over another object."""
     apart = layout.apart(np.array([row]), np.arange(len(layout.low)))[0]
-    return bool(((apart[:, :2] < 0).all(1) & (layout.low[:, 2] < layout.low[row, 2] - 0.25)).any())
+    return bool(((apart[:, :2] < 0).all(1) & (layout.low[:, 2] < layout.low[row, 2] - RAISED_M)).any())

@@ -6,15 +6,15 @@ from functools import cached_property
 import numpy as np
 
 PLAUSIBLE = 0.05  # of the best candidate's odds
-NONE_SURE = 0.7
+NONE_SURE = 0.7  # the probability of "none of them" above which the result is `not_found`
 MEMBER, DOUBTFUL = 0.4, 0.25  # for a plural: the least membership of a member, and of an object that might be one
 
 
 @dataclass(frozen=True, eq=False)
 class Belief:
-    rows: np.ndarray  # the candidates, as positions in the scene's objects
-    log_odds: np.ndarray
-    none: float
+    rows: np.ndarray  # (T,) the candidates, as positions in the scene's objects
+    log_odds: np.ndarray  # (T,)
+    none: float  # the log odds of "none of them"
     membership: np.ndarray | None = None  # for a plural: how far each candidate belongs to the set, up to 1
     count: int | None = None  # for a plural that says how many
     any: bool = False  # one member will do
@@ -28,7 +28,7 @@ class Belief:
 
     @cached_property
     def probabilities(self) -> np.ndarray:
-        """Of each candidate being the one; what they leave is the chance of none."""
+        """(T,): the probability that each candidate is the target. With `none_probability` they sum to 1."""
         return np.exp(self.log_odds - np.logaddexp.reduce(np.r_[self.log_odds, self.none]))
 
     @cached_property
@@ -37,7 +37,7 @@ class Belief:
 
     @cached_property
     def chances(self) -> np.ndarray:
-        """Of each candidate being meant. For a plural they may add up to more than 1."""
+        """(T,): the probability that each candidate is meant. For a plural they may add up to more than 1."""
         if self.membership is None or self.count:
             return np.minimum(self.probabilities * (self.count or 1), 1 - self.none_probability)
         return self.membership * (1 - self.none_probability)

@@ -1,4 +1,4 @@
-"""What stands between the best candidate and `found`: words that were not read, cannot be checked, or are untrue."""
+"""The reasons not to report the best candidate as `found`: words that are unread, cannot be checked, or are untrue."""
 
 from dataclasses import replace
 
@@ -19,9 +19,17 @@ from atres_ros.language.triples import Constraint, Mention, Reading
 
 TRIED = 4  # of the landmarks that a relation holds with, how many are checked in turn
 SOLE = 1.2  # log odds by which a name must suit one object better than any other
-LOOKS = ("has", "supporting", "material", "shape", "state", "size", LOOK)  # slots that are details
-MUTED = ("white", "gray", "black", "brown", "tan", "dark", "light")  # colours that a mean easily hides
-SURFACE_M = 0.45  # a narrower thing is no surface
+DETAILS = ("has", "supporting", "material", "shape", "state", "size", LOOK)  # slots that describe appearance
+MUTED = (
+    "white",
+    "gray",
+    "black",
+    "brown",
+    "tan",
+    "dark",
+    "light",
+)  # colours that an object's mean colour often does not show
+SURFACE_M = 0.45  # a narrower object is not taken as a surface that things lie on
 CONTAINERS = ("container", "bin", "refrigerator", "bag")
 SIDES = ("left", "right", "front", "back")
 
@@ -33,7 +41,7 @@ def doubts(grounder: Grounder, reading: Reading, scored: Scored, candidates: lis
     to show. In a description of several sentences, true claims outweigh details: one claim, or two for unread words.
     """
     found = [Doubt("unread", words, is_detail=True) for words in reading.unread]
-    if scored.learned:  # a network's choice meets the same standard
+    if scored.learned:  # check a network's choice against the grounder's own evidence
         rows = scored.rows[candidates]
         scored = grounder.score(reading)
         if not np.isin(rows, scored.rows).all():
@@ -115,7 +123,7 @@ class _Checker:
                 for e, some in claims.items()
             )
         return found + [
-            replace(doubt, is_detail=True) if evidence.constraint.slot in LOOKS or not is_target else doubt
+            replace(doubt, is_detail=True) if evidence.constraint.slot in DETAILS or not is_target else doubt
             for evidence, some in claims.items()
             for doubt in some
             if not (is_colored and evidence in colors and (mention.plural or evidence.constraint.value in MUTED))
@@ -151,7 +159,7 @@ class _Checker:
         return min(tried, key=len, default=[])
 
     def _is_hidden(self, evidence: Evidence, scored: Scored, n: int) -> bool:
-        """Whether neither its box nor its pictures can show it of this object, though it got a score."""
+        """Whether the constraint got a score, but neither this object's box nor its images can verify it."""
         constraint, layout, row = evidence.constraint, self._layout, scored.rows[n]
         if evidence.shown is not None:
             return bool(evidence.shown[n] == UNCLEAR)
@@ -163,7 +171,7 @@ class _Checker:
             return layout.size[row, :2].max() < SURFACE_M or any(is_name_of(k, layout.labels[row]) for k in CONTAINERS)
         if constraint.type != "place" or constraint.slot not in (*SECTORS, *SIDES) or self._reading.viewpoint:
             return False
-        # With no heading a side only orders like things, as from the open floor.
+        # With no heading, a side can only rank objects of one kind, as seen from the open floor.
         is_of_robot = constraint.slot in SECTORS and self._reading.verb is not None
         return layout.heading is None and (is_of_robot or _is_sole(scored, [n]))
 

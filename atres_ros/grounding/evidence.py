@@ -18,6 +18,7 @@ BEARING = np.array([1.0, -5.0])
 PICTURED = np.array([1.25, -9.0])  # a picture's log odds, which `TEMPER` then brings back to themselves
 # The fit is too sure of itself on new rooms. With this factor, 96% of what is found in `train` and `tune` is right.
 TEMPER = 0.8
+SELF_PRIOR = -20  # the log weight of an object as its own referent, which rules it out
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +34,7 @@ class Weights:
         return cls({key: np.array(row) for key, row in data["rows"].items()}, data["gains"])
 
     def row(self, key: str) -> np.ndarray:
-        """A key with no row of its own has its family's."""
+        """The weights for a key, or for its family ("relation" for "relation:near") when it has none."""
         if key in ("bearing", "pictured"):
             return BEARING if key == "bearing" else PICTURED
         return self.rows[key if key in self.rows else key.split(":")[0]]
@@ -73,11 +74,11 @@ class Evidence:
         return [self.referents[column], *([] if self.seconds is None else [self.seconds[candidate, column]])]
 
     def holds(self, weights: Weights) -> np.ndarray:
-        """Each candidate's fit with its chosen referent; NaN when the scene cannot tell."""
+        """(T,): each candidate's fit with its chosen referent; NaN when the scene cannot tell."""
         return self.fit[np.arange(len(self.fit)), self.chosen(weights)]
 
     def log_odds(self, weights: Weights) -> np.ndarray:
-        """Each candidate takes the referent that suits it best; or the words may just be mistaken."""
+        """(T,): each candidate's score with its best referent, mixed with the chance that the description is false."""
         return (
             TEMPER
             * weights.gains[self.gain]

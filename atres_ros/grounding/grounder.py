@@ -10,8 +10,8 @@ from atres_ros.grounding.appearance import NameScores
 from atres_ros.grounding.belief import Belief
 from atres_ros.grounding.calibration import calibration
 from atres_ros.grounding.colors import contradicts, is_plain
-from atres_ros.grounding.cues import quality_cues, relation_cues
-from atres_ros.grounding.evidence import Evidence, Weights, fitted_weights
+from atres_ros.grounding.cues import QUALITY_CUES, quality_cues, relation_cues
+from atres_ros.grounding.evidence import SELF_PRIOR, Evidence, Weights, fitted_weights
 from atres_ros.grounding.landmarks import Landmarks
 from atres_ros.grounding.layout import Layout
 from atres_ros.grounding.named import Named
@@ -26,14 +26,22 @@ from atres_ros.language.nouns import singular
 from atres_ros.language.triples import Constraint, Mention, Reading
 from atres_ros.scene.scene import Scene
 
-CONTRADICTION = -9.0  # log odds
+CONTRADICTION = -9.0  # log odds, for a candidate of plainly another colour, or plainly in another room
 UNTRUE = -2.0  # log odds, for a rival that a command's words are untrue of; commands are terser than descriptions
-MAX_REFERENTS = 100
+MIN_LOG_ODDS = -99  # stands in for the best log odds when there is no candidate
+MAX_REFERENTS = 100  # the best ones are kept, to bound the cost of a relation
+MAX_FIRM = 4  # weights.json has a gain for descriptions of up to this many firm constraints
+LONG_DESCRIPTION = 3  # from this many constraints, one that fails may have been misread
+MEMBER_GAIN = 1.5  # for a plural: a fit within this factor of the best one counts in full
+SAME_OBJECT = 0.8  # the share of a mask inside another from which they are one object, or a part and its whole
+NEGATED_FLOOR, BEARING_FLOOR = 0.05, 1e-3  # added to a fit before dividing by it, and before its log
+FAILING_FIT, FAILING_COLOR_FIT = 0.15, 0.04  # below these a relation, or a colour, fits badly
+MIN_REFERENT_WEIGHT = 0.01  # a less likely referent cannot keep a relation from failing
 LEEWAY = 0.7  # in a perceived scene, where a true rival's name is often in doubt
 # A relation plainly fails when it fits badly and its referent is farther away than this.
 REACH_M = {"on": 0.4, "in": 0.4, "under": 0.4, "above": 0.4, "supporting": 0.4, "against": 1.0, "near": 1.5, "at": 1.5}
 DOUBT, DISPROOF = np.log(0.4 / 0.6), np.log(0.8 / 0.2)  # the log odds of none, when the best candidate plainly fails
-ILL_DRAWN = 0.5  # the odds of none, when the best candidate is from drawn pictures and seems no whole thing
+ILL_DRAWN = 0.5  # the odds of none, when the best candidate is from rendered views and has no objectness
 AT_A_WALL = ("against", "near", "at", "on", "closest")
 COMPARING = ("closest", "farthest", "size")  # with places, they choose among what the other constraints leave
 
@@ -69,9 +77,9 @@ class Scored:
 
     @property
     def rivals(self) -> np.ndarray:
-        """How much each counts as a member of the group, from 0 to 1."""
+        """(T,) from 0 to 1: each candidate's weight in comparisons such as "the largest"."""
         odds = self.log_odds - self.leeway * self.named.log_odds
-        return np.minimum(2 * np.exp(odds - odds.max(initial=-99)), 1)
+        return np.minimum(2 * np.exp(odds - odds.max(initial=MIN_LOG_ODDS)), 1)
 
 
 class Grounder:
@@ -83,13 +91,13 @@ class Grounder:
         self.pictures = Pictures(scene)
 
     def seen_from(self, scene: Scene) -> "Grounder":
-        """For a scene that differs only in its viewpoint. What has been worked out so far is shared."""
+        """For a scene that differs only in its viewpoint. The cached results are shared."""
         moved = copy(self)
         moved.scene, moved.layout = scene, self.layout.seen_from(scene)
         return moved
 
     def prepare(self) -> None:
-        """Work out what does not depend on the sentence."""
+        """Precompute what does not depend on the sentence."""
         self.pictures.prepare()
         if self.scene.objects:
             _ = self.landmarks.unique, self.landmarks.has_middle
@@ -116,12 +124,12 @@ class Grounder:
         log_odds, none = scored.log_odds, scored.named.none
         if self.scene.is_perceived and len(scored.rows) and not scored.learned:
             log_odds, none = calibration().odds(log_odds, scored.named)
-            if self.scene.source != "camera":  # drawn pictures give more outlines that are no whole thing
+            if self.scene.source != "camera":  # rendered views give more masks that are not whole objects
                 objectness = self.scene.objects[scored.rows[log_odds.argmax()]].objectness
                 none = max(none, log_odds.max() + np.log(ILL_DRAWN * (1 - objectness) ** 2 + 1e-9))
         if failures := scored.failures():
             # A long sentence may have been misread, and a perceived scene may lack the referent that was meant.
-            is_clear = len(mention.constraints) < 3 and not self.scene.is_perceived
+            is_clear = len(mention.constraints) < LONG_DESCRIPTION and not self.scene.is_perceived
             is_clear &= any(REACH_M.get(constraint.slot, 1) < 1 for constraint in failures)
             none = max(none, np.logaddexp.reduce(log_odds) + (DISPROOF if is_clear else DOUBT))
         membership = self._membership(scored) if (mention.plural or mention.any) and len(scored.rows) else None
@@ -133,7 +141,7 @@ class Grounder:
             membership = membership * np.exp(IN_ANOTHER * scored.elsewhere)
         for evidence in (evidence for evidence in scored.evidence if not evidence.constraint.loose):
             constraint, holds = evidence.constraint, np.nan_to_num(evidence.holds(self.weights), nan=1) + 1e-6
-            share = np.minimum(1.5 * holds / holds.max(), 1) ** 2 * np.exp(scored.penalty(constraint))
+            share = np.minimum(MEMBER_GAIN * holds / holds.max(), 1) ** 2 * np.exp(scored.penalty(constraint))
             if constraint.slot == "color" and not constraint.negated and constraint.value not in ("dark", "light"):
                 colors.append(share)  # "the red and blue mugs" are those of either colour
             else:
@@ -169,14 +177,14 @@ class Grounder:
             scored.elsewhere = shown < (1 if is_sure else shown.max())
             is_walled = self.layout.space.is_scanned and bool(places_called(self.layout, mention.room))
             scored.log_odds += (CONTRADICTION if is_sure or is_walled else IN_ANOTHER) * scored.elsewhere
-        firm = min(sum(not constraint.loose for constraint in mention.constraints), 4)
+        firm = min(sum(not constraint.loose for constraint in mention.constraints), MAX_FIRM)
         # One typical colour cannot contradict a thing that is said to have several.
         patterned = sum(c.slot == "color" and not (c.loose or c.negated) for c in mention.constraints) > 1
         for comparing in (False, True):
             rivals = scored.rivals
             for constraint in mention.constraints:
                 if comparing == (constraint.type == "place" or constraint.slot in COMPARING):
-                    # The fewer things are said, the more each must be what singles the target out.
+                    # The fitted gain depends on how many firm constraints share the description.
                     gain = "loose" if constraint.loose else f"one of {firm}"
                     evidence = self._pictured(constraint, mention, scored)
                     evidence = evidence or self._evidence(constraint, gain, scored.rows, rivals, viewer)
@@ -221,12 +229,14 @@ class Grounder:
         if not constraint.negated:
             return replace(evidence, constraint=said)
         fit = (evidence.fit * np.exp(evidence.prior - evidence.prior.max())).max(1, keepdims=True)
-        cues = np.stack([np.ones_like(fit), fit, fit / (fit.max() + 0.05), evidence.cues[:, :1, 4]], -1)
+        first = evidence.cues[:, :1, QUALITY_CUES.index("first")]
+        cues = np.stack([np.ones_like(fit), fit, fit / (fit.max() + NEGATED_FLOOR), first], -1)
         return Evidence(constraint, f"negated:{constraint.type}", gain, cues, 1 - fit, np.zeros_like(fit))
 
     def _from_the_robot(self, constraint: Constraint, fit: np.ndarray) -> Evidence:
         fit = (1 - fit if constraint.negated else fit)[:, None]
-        return Evidence(constraint, "bearing", "one of 2", np.log(fit + 1e-3)[..., None], fit, np.zeros_like(fit))
+        cues = np.log(fit + BEARING_FLOOR)[..., None]
+        return Evidence(constraint, "bearing", "one of 2", cues, fit, np.zeros_like(fit))
 
     def _quality(
         self, constraint: Constraint, gain: str, rows: np.ndarray, rivals: np.ndarray, viewer: Viewer
@@ -237,7 +247,7 @@ class Grounder:
         stated = "+viewpoint" * (viewer.stance is not None and constraint.type == "place")
         key = "quality:ordinal" if constraint.rank > 1 else f"quality:{name}{stated}"
         cues = quality_cues(found, rivals, constraint.rank)
-        fails = (found.fit < 0.04) & self._has_plain_color[rows] if constraint.slot == "color" else None
+        fails = (found.fit < FAILING_COLOR_FIT) & self._has_plain_color[rows] if constraint.slot == "color" else None
         return Evidence(constraint, key, gain, cues, cues[..., 1], np.zeros((len(rows), 1)), fails=fails)
 
     def _relation(
@@ -254,7 +264,7 @@ class Grounder:
             sides.append((scored.rows[kept], np.exp(prior), prior + scored.named.log_odds.max()))
         referents, weights, prior = sides[0]
         pairs = Pairs(self.layout, viewer, rows, referents, weights, *sides[-1][:2])
-        itself = pairs.nested > 0.8  # nothing stands in a relation to itself, or to a part of itself
+        itself = pairs.nested > SAME_OBJECT
         fit = RELATIONS[constraint.slot](pairs) * ~itself
         mention = constraint.referents[0]
         cues = relation_cues(pairs, fit, rivals, constraint.rank, mention.count or (2 if mention.plural else None))
@@ -262,7 +272,7 @@ class Grounder:
         seconds = pairs.seconds[pairs.flanked.argmax(-1)] if constraint.slot == "between" else None
         fails = None
         if constraint.slot in REACH_M and not self.layout.is_wall[referents].any():  # walls are seen in part
-            fails = ((fit < 0.15) & (pairs.gap > REACH_M[constraint.slot]) | itself | (weights < 0.01)).all(1)
-        return Evidence(
-            constraint, key, gain, cues, fit, prior - 20 * itself, referents, seconds, fails, pairs.gap, tuple(inner)
-        )
+            is_beyond = (fit < FAILING_FIT) & (pairs.gap > REACH_M[constraint.slot])
+            fails = (is_beyond | itself | (weights < MIN_REFERENT_WEIGHT)).all(1)
+        prior = prior + SELF_PRIOR * itself
+        return Evidence(constraint, key, gain, cues, fit, prior, referents, seconds, fails, pairs.gap, tuple(inner))

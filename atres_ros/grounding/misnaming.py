@@ -35,7 +35,7 @@ def name_doubts(grounder: Grounder, mention: Mention, row: int, is_target: bool)
     # A landmark may go by a related name that no object has: "the desk", where there is only a table.
     is_related = kind in ("general", "sibling") or {forms(noun)[-1], forms(label)[-1]} == {"desk", "table"}
     is_taken = any(is_name_of(noun, other) for other in grounder.layout.labels)
-    # So may it by a part of itself: "the closet", where the list has only its door.
+    # It may also be listed only as one of its parts: "the closet", where the list has only its door.
     is_part = not is_target and label.startswith(f"{noun} ") and forms(label)[-1] in PARTS_OF_A_WHOLE
     if not is_taken and (is_part or is_labelled_as(noun, label)):
         return []

@@ -9,8 +9,10 @@ from atres_ros.language.nouns import forms, is_labelled_as, is_name_of, kinship,
 from atres_ros.language.triples import Mention
 from atres_ros.scene.scene import Scene
 
-NAMES_HELD = 256
-OUTRANKED = 0.07  # the factor on those odds when an object has the very name
+NAMES_HELD = 256  # the size of a layout's cache of candidates by name
+MIN_ODDS = 0.002  # below this an object is no candidate
+ANYTHING_ODDS = 0.3  # for each object, when the sentence names no kind of thing
+OUTRANKED = 0.07  # the factor on a related label's odds when another object has the exact name
 RESPELT = 0.25  # the factor for a synonym or a plural of the name, when another label is the name as it was said
 
 
@@ -21,7 +23,7 @@ def named(mention: Mention, layout: Layout, names: NameScores | None, is_referen
     found = _by_name(mention, layout, names, is_referent)
     if not (taken := [n for n, item in enumerate(layout.scene.objects) if item.id in mention.besides]):
         return found
-    # Another mask of the same thing is not the other one.
+    # "The other one" also excludes masks that are nested with an excluded object.
     nested = layout.scene.inside[:, taken][found.rows] | layout.scene.inside[taken].T[found.rows]
     kept = ~nested.any(1)
     none = np.log(MISTAKEN + UNSEEN * np.prod(1 - np.minimum(np.exp(found.log_odds[kept]), 1)))
@@ -55,7 +57,7 @@ def _by_name(mention: Mention, layout: Layout, names: NameScores | None, is_refe
         and (is_exact := np.array([singular(label) == singular(mention.noun) for label in layout.labels], bool)).any()
     ):
         odds[~is_exact] *= OUTRANKED  # beside a mug, "the mug" is not the cup
-    return from_chances(odds, odds > 0.002)
+    return from_chances(odds, odds > MIN_ODDS)
 
 
 def with_taught_labels(names: NameScores, scene: Scene) -> NameScores:
@@ -79,5 +81,5 @@ def _anything(mention: Mention, layout: Layout) -> Named:
     parts = [forms(c.value)[-1] for c in mention.constraints if c.slot == "has" and c.value and not c.negated]
     wholes = [whole for part in parts for whole in vocabulary("nouns")["parts"].get(part, ())]
     fits = np.array([any(is_name_of(w, label) for w in wholes) for label in layout.labels], bool)
-    odds = 1.0 * fits if wholes else 0.3 * ~layout.is_structure
+    odds = 1.0 * fits if wholes else ANYTHING_ODDS * ~layout.is_structure
     return from_chances(odds, layout.scene.distinct(odds * layout.volume))

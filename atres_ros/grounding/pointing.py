@@ -11,12 +11,12 @@ ON_M = 0.04  # within this, a point is on an object; and of two objects, it is o
 def pointed(scene: Scene, point: np.ndarray, rows: np.ndarray) -> list[int]:
     """The ids of the nearest of these objects, if it is near enough, and of any that are as near.
 
-    A thing comes before what it stands on or in, so a point on a mug is not on its table.
+    `point` is (3,), in metres in the scene's frame. Smaller objects win, so a point on a mug is not on its table.
     """
     items = [scene.objects[n] for n in rows]
     boxes = [scene.upright_box(item) for item in items]
     gaps = np.array([box.distance(point) for box in boxes])
-    if scene.cloud is not None:  # a box holds much that its object does not
+    if scene.cloud is not None:  # measure to the object's points, since its box includes empty space
         for n in np.flatnonzero(gaps < POINTED_M):
             if items[n].indices is not None:
                 gaps[n] = np.linalg.norm(scene.extent(items[n]) - point, axis=1).min()

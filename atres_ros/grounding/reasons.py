@@ -12,6 +12,9 @@ from atres_ros.grounding.rooms import with_article
 from atres_ros.language.nouns import is_known, plural, singular
 from atres_ros.language.triples import Mention, Reading
 
+DECIMALS = 3  # of the scores that are reported
+LIKELY = 0.3  # of the best odds by name: the objects whose colours a refusal lists
+
 
 @dataclass(frozen=True)
 class Reason:
@@ -31,9 +34,10 @@ def reasons(grounder: Grounder, mention: Mention, scored: Scored, candidate: int
     objects, weights = grounder.scene.objects, grounder.weights
     own_id, by_name = objects[scored.rows[candidate]].id, float(scored.named.log_odds[candidate])
     slot, text = ("network", "the network's score") if scored.learned else ("name", mention.name)
-    found = [Reason(own_id, "class", slot, mention.name, text, round(math.exp(by_name), 3), round(by_name, 3))]
+    score = round(math.exp(by_name), DECIMALS)
+    found = [Reason(own_id, "class", slot, mention.name, text, score, round(by_name, DECIMALS))]
     if scored.network is not None:
-        chance, added = scored.network[candidate].round(3).tolist()
+        chance, added = scored.network[candidate].round(DECIMALS).tolist()
         found.append(Reason(own_id, "class", "network", mention.name, "the network's score", chance, added))
     for evidence in scored.evidence:
         constraint, holds = evidence.constraint, float(evidence.holds(weights)[candidate])
@@ -46,8 +50,8 @@ def reasons(grounder: Grounder, mention: Mention, scored: Scored, candidate: int
                 constraint.slot,
                 constraint.value,
                 str(constraint) + " (perhaps said of a referent)" * constraint.loose,
-                None if np.isnan(holds) else round(holds, 3),
-                round(float(log_odds), 3),
+                None if np.isnan(holds) else round(holds, DECIMALS),
+                round(float(log_odds), DECIMALS),
                 tuple(objects[row].id for row in rows),
             )
         )
@@ -68,7 +72,7 @@ def why_none(grounder: Grounder, mention: Mention, scored: Scored) -> str:
         return f"I see only {len(odds)} {plural(name) if len(odds) > 1 else name}."
     if odds.sum() < np.exp(scored.named.none) or not scored.evidence:
         return f"I see no {name}." if is_known(name) or mention.besides else f"I see nothing called '{mention.name}'."
-    likely = odds >= 0.3 * odds.max()
+    likely = odds >= LIKELY * odds.max()
     for constraint, wrong in scored.contradicted.items():
         if wrong[likely].all():
             colors = {color_name(color) for n in scored.rows[likely] if (color := grounder.scene.objects[n].color)}

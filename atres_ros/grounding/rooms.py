@@ -10,7 +10,8 @@ from atres_ros.scene.places import at_height
 
 SAME_ROOM_M = 2.5  # from furniture that shows a room, things are still taken to be in it
 NEXT_ROOM_M = 5.5  # beyond this from all of a room's furniture, they are not
-IN_ANOTHER = -4.0  # log odds
+OWN_ROOM_MARGIN_M = 1.5  # another room's furniture must be nearer by this to outweigh the room's own
+IN_ANOTHER = -4.0  # log odds, for an object that seems to be in another room
 ON_THE_OUTLINE_M = 0.15  # a door or a picture this near a place is in it, unless it is in another
 SHARED_M = 0.02  # a thing no farther inside one place is on the border, and so in its neighbour too
 UNCLEAR_M = 0.5  # so is a thing this near an inferred room, where no wall shows the border
@@ -75,7 +76,7 @@ def _by_furniture(layout: Layout, room: str, rows: np.ndarray, named: tuple[str,
     others = _furniture(layout, [name for names in rooms.values() for name in names]) & ~own
     others &= ~_furniture(layout, named)
     near_own, near_other = (layout.gap(rows, np.flatnonzero(kind)).min(1, initial=np.inf) for kind in (own, others))
-    is_in = near_own < np.minimum(SAME_ROOM_M, near_other + 1.5)
+    is_in = near_own < np.minimum(SAME_ROOM_M, near_other + OWN_ROOM_MARGIN_M)
     is_out = (near_other < SAME_ROOM_M) | (np.isfinite(near_own) & (near_own > NEXT_ROOM_M))
     return np.where(is_in, 1, -1 * is_out)
 

@@ -1,7 +1,7 @@
 """Whether a constraint is true of a candidate, by a fixed standard and whatever its rivals are like.
 
-The belief only says which object fits best. These say whether it fits at all. Each limit passes about 95% of the true
-descriptions in the `tune` rooms of Nr3D and ScanRefer.
+The belief ranks the candidates; these tests reject a best candidate that does not fit. Each limit passes about 95% of
+the true descriptions in the `tune` rooms of Nr3D and ScanRefer.
 """
 
 from typing import TYPE_CHECKING
@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from atres_ros.grounding.colors import could_be
-from atres_ros.grounding.evidence import Evidence
+from atres_ros.grounding.evidence import SELF_PRIOR, Evidence
 from atres_ros.grounding.layout import Layout
 from atres_ros.grounding.pictures import REFUTED
+from atres_ros.grounding.relations import BETWEEN_M
 from atres_ros.language.nouns import is_name_of
 from atres_ros.perception.priors import usual_shape
 
@@ -28,13 +29,20 @@ LIMITS = {
 SIDES = ("left", "right", "front", "behind")
 SIDE_FIT, SIDE_GAP_M = 0.1, 2.5
 TUCKED_FIT = 0.55  # a chair under a table is level with it, so their footprints must overlap
-BETWEEN_M, ON_THE_LINE = 4.0, 0.75  # the gap that halves the fit of `between`; the least fit, apart from that
+TUCKED_HEIGHT_M = 0.3  # a chair's back may rise this far above the table that it is under
+ABOVE_SLACK_M = 0.1  # the upper thing's base may be this far below the lower one's centre
+RIM_M = 0.02  # a thing in a container has its base at least this far below the rim
+LOW_SUPPORT_M, RAISED_M = 0.5, 0.12  # a thing on a support taller than the first is the second above its base
+ON_THE_LINE = 0.75  # the least fit of `between`, without its decay with distance
+BEARING_FIT = 0.3  # the least fit of a direction from the robot
+NOT_COLOR_FIT = 0.7  # the least fit of a negated colour
+NOT_FIT, NOT_MARGIN = 0.5, 0.1  # any other negation passes above this fit, or this far above the worst candidate's
 PUSHED_IN_M = 0.15  # a seat whose base is this far below a top is pushed under it
 OVERSIZED, LEAST_VOLUME_M3 = 4.0, 0.25  # times the usual volume of a kind of thing, which counts as at least this
 ANY_RELATION = (0.2, np.inf)  # for one that a user has added
 QUALITY_FIT = {"corner": 0.25, "wall": 0.15, "material": 0.1, "open": 0.25, "closed": 0.25, "empty": 0.6, "full": 0.4}
 QUALITY_FIT |= {"round": 0.12, "square": 0.12}
-COMPARED_FIT = 0.2  # "the large one" leads this share of its like
+COMPARED_FIT = 0.2  # "the large one" is larger than this share of its rivals
 COMPARED = ("large", "small", "tall", "short", "long", "wide", "narrow", "top", "bottom")
 LEAST_REFERENT = -3.0  # the log odds of a landmark's name, against those of the best
 
@@ -47,9 +55,10 @@ def verdict(evidence: Evidence, rows: np.ndarray, layout: Layout) -> np.ndarray:
     if evidence.shown is not None:
         return np.asarray(evidence.shown != REFUTED)
     if constraint.negated:
-        return np.greater(fit, 0.7 if constraint.slot == "color" else min(0.5, float(fit.min()) + 0.1))
+        least = NOT_COLOR_FIT if constraint.slot == "color" else min(NOT_FIT, float(fit.min()) + NOT_MARGIN)
+        return np.greater(fit, least)
     if evidence.key == "bearing":
-        return fit > 0.3
+        return fit > BEARING_FIT
     if constraint.rank > 1:
         return np.full(len(rows), len(rows) >= constraint.rank)
     if evidence.referents is not None:
@@ -62,7 +71,7 @@ def verdict(evidence: Evidence, rows: np.ndarray, layout: Layout) -> np.ndarray:
 
 
 def passing(scored: "Scored", layout: Layout) -> np.ndarray:
-    """(T,): the candidates that nothing said of them is untrue of."""
+    """(T,): the candidates that pass every firm constraint."""
     firm = [verdict(evidence, scored.rows, layout) for evidence in scored.evidence if not evidence.constraint.loose]
     return np.all([np.ones(len(scored.rows), bool), *firm], 0)
 
@@ -75,25 +84,25 @@ def pairs(evidence: Evidence, rows: np.ndarray, layout: Layout) -> np.ndarray:
     holds = (evidence.fit >= least) & (evidence.gap <= reach)
     if slot in ("above", "under"):  # of two things side by side, the higher is not above the other
         lower, upper = (evidence.referents, rows[:, None])[:: 1 if slot == "above" else -1]
-        is_clear = layout.low[upper, 2] > layout.center[lower, 2] - 0.1
-        is_tucked = (
-            (slot == "under") & (evidence.fit > TUCKED_FIT) & (layout.high[upper, 2] > layout.high[lower, 2] - 0.3)
-        )
+        is_clear = layout.low[upper, 2] > layout.center[lower, 2] - ABOVE_SLACK_M
+        is_level = layout.high[upper, 2] > layout.high[lower, 2] - TUCKED_HEIGHT_M
+        is_tucked = (slot == "under") & (evidence.fit > TUCKED_FIT) & is_level
         holds &= is_clear | is_tucked
     elif slot == "between":
         holds |= is_on_the_line(evidence, rows, layout)
     elif slot == "in":
-        holds &= layout.low[rows, None, 2] < layout.high[evidence.referents, 2] - 0.02
+        holds &= layout.low[rows, None, 2] < layout.high[evidence.referents, 2] - RIM_M
     elif slot in ("on", "supporting"):  # what stands beside a door does not hang on it
         lower, upper = (evidence.referents, rows[:, None])[:: 1 if slot == "on" else -1]
-        is_flat = layout.size[lower, 2] < 0.5
-        holds &= is_flat | (layout.low[upper, 2] > layout.low[lower, 2] + 0.12)
+        is_flat = layout.size[lower, 2] < LOW_SUPPORT_M
+        holds &= is_flat | (layout.low[upper, 2] > layout.low[lower, 2] + RAISED_M)
         holds &= ~(_is_seat(layout)[upper] & (layout.low[upper, 2] < layout.high[lower, 2] - PUSHED_IN_M))
     if layout.scene.is_perceived and slot not in SIDES:
         holds &= ~_is_oversized(layout, evidence.referents, evidence.constraint.value)
     if layout.is_structure[evidence.referents].any() and slot not in SIDES:  # walls and floors are seen in part
         holds |= (evidence.gap <= reach) & layout.is_wall[evidence.referents]
-    return holds & (evidence.prior > -19) & (_name_odds(evidence.inner[0], evidence.referents) > LEAST_REFERENT)
+    is_another = evidence.prior > SELF_PRIOR + 1
+    return holds & is_another & (_name_odds(evidence.inner[0], evidence.referents) > LEAST_REFERENT)
 
 
 def is_on_the_line(evidence: Evidence, rows: np.ndarray, layout: Layout) -> np.ndarray:
@@ -108,7 +117,7 @@ def _is_seat(layout: Layout) -> np.ndarray:
 
 
 def _is_oversized(layout: Layout, rows: np.ndarray, name: str) -> np.ndarray:
-    """A stray outline of half the room may look a little like a desk, but is no landmark."""
+    """(R,): the masks that are no whole object and far too large for the name, and so cannot be landmarks."""
     is_whole = np.array([layout.scene.objects[n].is_whole for n in rows], bool)
     length, width, height, _ = usual_shape(name or "anything")
     is_larger = layout.size[rows].prod(1) > OVERSIZED * max(length * width * height, LEAST_VOLUME_M3)

@@ -4,13 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from atres_ros.grounding.layout import Layout, sigmoid
+from atres_ros.grounding.curves import Step, blend, degrees_apart
+from atres_ros.grounding.layout import Layout
 from atres_ros.language.triples import Constraint
 from atres_ros.scene.geometry import unit
 
 # Directions from the robot: the angle anticlockwise from its heading and the half width of the sector, in degrees.
 SECTORS = {"ahead": (0, 40), "your_left": (90, 75), "astern": (180, 60), "your_right": (-90, 75)}
 SECTOR_EDGE = 4.0  # degrees
+SURELY_IN, SURELY_OUT = 0.9, 0.1  # a plain "left" is the robot's when one object fits above this and the rest below
+# When no object fits a side's sector by `IN_SECTOR`, one that is only a little to that side gets up to this fit.
+IN_SECTOR, SLIGHT_FIT, SLIGHTLY_ASIDE = 0.5, 0.6, Step(86, 2)  # the step is in degrees from the sector's middle
+# With no viewpoint, the view direction blends facing the target, facing the other, and looking from the room's centre.
+GAZE_WEIGHTS = (0.5, 0.7, 0.5)
 # What each is taken for when the scene has no heading, or the sentence has a viewpoint of its own.
 UNORIENTED = {"ahead": "front", "your_left": "left", "astern": "back", "your_right": "right"}
 
@@ -23,7 +29,7 @@ class Viewer:
     stance: str | None = None
     anchors: np.ndarray | None = None  # the objects that the stated viewpoint may mean
     weights: np.ndarray | None = None  # how well each fits, up to 1
-    eye: np.ndarray | None = None  # a place to stand, in place of the scene's
+    eye: np.ndarray | None = None  # (2,) metres in the layout's frame: overrides the scene's viewpoint
 
     @property
     def position(self) -> np.ndarray:
@@ -43,15 +49,16 @@ class Viewer:
             return None
         toward = self.layout.center[rows, :2] - self.layout.eye
         angle = np.degrees(np.arctan2(toward[:, 1], toward[:, 0]) - np.arctan2(heading[1], heading[0]))
-        off = np.abs((angle - sector[0] + 180) % 360 - 180)
-        fit = sigmoid((sector[1] - off) / SECTOR_EDGE)
+        off = degrees_apart(angle, sector[0])
+        fit = Step(sector[1], SECTOR_EDGE).below(off)
         if is_plain:
-            return fit if (fit > 0.9).sum() == 1 and np.sort(fit)[-2] < 0.1 else None
-        # With all of them near the middle of the view, the one that is a little to that side is meant.
-        return np.maximum(fit, 0.6 * sigmoid((90 - off) / 2 - 2) * (fit.max() < 0.5) * (sector[1] > 60))
+            return fit if (fit > SURELY_IN).sum() == 1 and np.sort(fit)[-2] < SURELY_OUT else None
+        if slot in ("your_left", "your_right") and fit.max() < IN_SECTOR:
+            return np.maximum(fit, SLIGHT_FIT * SLIGHTLY_ASIDE.below(off))
+        return fit
 
     def gaze(self, targets: np.ndarray, others: np.ndarray) -> np.ndarray:
-        """(T, O, 2): the way that the speaker looks when comparing each target with each other object."""
+        """(T, O, 2): the speaker's unit view direction when comparing each target with each other object."""
         layout = self.layout
         if self.anchors is not None and self.weights is not None:
             distance = np.linalg.norm(layout.center[targets, None, :2] - layout.center[self.anchors, :2], axis=-1)
@@ -60,12 +67,11 @@ class Viewer:
         middle = (layout.center[targets, None, :2] + layout.center[others, :2]) / 2
         if self.eye is not None or layout.has_viewpoint:
             return unit(middle - (layout.eye if self.eye is None else self.eye))
-        return unit(
-            0.5 * layout.approach[targets, None] + 0.7 * layout.approach[others] + 0.5 * unit(middle - layout.eye)
-        )
+        directions = layout.approach[targets, None], layout.approach[others], unit(middle - layout.eye)
+        return unit(blend(GAZE_WEIGHTS, *directions))
 
     def offsets(self, targets: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """(T, O) each: how far a target is to the right of another object, and how far beyond it."""
+        """(T, O) each, in metres: how far a target is to the right of another object, and how far beyond it."""
         gaze = self.gaze(targets, others)
         x, y = (self.layout.center[targets, None, :2] - self.layout.center[others, :2]).transpose(2, 0, 1)
         return x * gaze[..., 1] - y * gaze[..., 0], x * gaze[..., 0] + y * gaze[..., 1]

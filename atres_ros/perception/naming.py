@@ -33,13 +33,16 @@ class Calibration(NamedTuple):
     recognised: float  # the cosine at which an object is as likely as not to show a name at all
 
 
-RECOGNISED_SPREAD = 0.02
+RECOGNISED_SPREAD = 0.02  # in cosine: the width of the soft threshold at `Calibration.recognised`
 SCENE_PRIOR = 10  # objects' worth of zeros in the scene's mean, so that a lone object is not its own backdrop
+# Added to these names' logits for the surface that the scene stands on.
 GROUND_ODDS = {"floor": 10.0, "table": 8.0, "rug": 7.0, "desk": 7.0, "counter": 6.0}
-SUREST = 0.99  # that a picture can be of a name
-PART_DOUBT = 0.9
+SUREST = 0.99  # the cap on a confidence from images; a higher one marks a plane found by geometry
+PART_SHARE = 0.3  # a mask inside another, and covering less than this share of it, is a small part
+PART_DOUBT = 0.9  # the share of its odds that a small part loses for the name of its whole
 ASKED_ODDS = 1.5  # for a name outside the everyday ones: its prior is vague, yet someone did say it
-NAMES_AT_ONCE = 8
+NAMES_AT_ONCE = 8  # the text encoder's batch size
+VECTORS_HELD = 2048  # the size of the cache of other names' embeddings
 STRUCTURE = ("floor", "wall", "ceiling")
 SUPPORTS = ("table", "desk", "coffee table", "end table", "nightstand", "counter", "workbench", "shelf", "bookshelf")
 PARTS = ("drawer", "door handle", "wheel", "engine")  # everyday names of things that belong to a whole
@@ -76,11 +79,11 @@ class Namer:
     def __init__(self, embedder: str, embed: Callable[[list[str]], np.ndarray]) -> None:
         self.embedder, self._embed = embedder, embed
         self._stored = cache(self._read_or_embed)
-        self.vector = lru_cache(2048)(lambda name: embed([name]))  # of any other name; it holds for every scene
+        self.vector = lru_cache(VECTORS_HELD)(lambda name: embed([name]))  # (1, D), for any other name
         self._everyday = lru_cache(2)(self._score)
 
     def probabilities(self, scene: Scene, asked: str | None = None) -> tuple[list[str], np.ndarray]:
-        """The names, and each object's (K, names) chance of each. What a row lacks of 1 is for none of them."""
+        """The names, and each object's (K, names) chance of each. The rest of a row's 1 is for no name."""
         return self._score(scene, asked) if asked and asked not in everyday_names() else self._everyday(scene)
 
     def phrase(self, text: str) -> np.ndarray:
@@ -112,7 +115,7 @@ class Namer:
         weights = calibration(self.embedder, scene.source)
         recognised = expit((cosines - weights.recognised) / RECOGNISED_SPREAD)
         logits = evidence(scene, cosines, names) @ weights[:4]
-        # A picture of bare floor or wall shows little but what stands before it, so geometry says what those are.
+        # A crop of a floor or a wall mostly shows the objects in front of it, so these are named by geometry.
         logits += np.outer(is_ground(scene), [GROUND_ODDS.get(name, 0) for name in names])
         known = np.array([is_plane(item) for item in scene.objects])
         witnesses = np.array([item.objectness * item.is_whole for item in scene.objects]) * ~known
@@ -145,7 +148,7 @@ class Namer:
 
 def _named_whole(scene: Scene, chances: np.ndarray) -> np.ndarray:
     """(K, names): the chance that each object is a small part of something of that name, and so only looks like one."""
-    parts, wholes = np.nonzero(scene.inside & (scene.overlap.T < 0.3))
+    parts, wholes = np.nonzero(scene.inside & (scene.overlap.T < PART_SHARE))
     named = np.zeros_like(chances)
     np.maximum.at(named, parts, chances[wholes])
     return named

@@ -17,9 +17,10 @@ SIZE_PX = 4 * SIDE_PX  # half of what SAM was trained at: a quarter of the cost,
 MASK_PX = 2 * SIDE_PX  # the logits are smooth, so upsampling them before the threshold gives finer edges
 WINDOW_PX = 384  # for a window around one thing; at 256 the masks fray
 STRIDE_PX = 16  # of the coarsest feature map
-MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
-MIN_QUALITY, MIN_STABILITY = 0.35, 0.6
-DUPLICATE_IOU = 0.8
+MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # ImageNet's, which SAM normalises its input with
+MIN_QUALITY, MIN_STABILITY = 0.35, 0.6  # SAM's predicted IoU, and the IoU of the masks at logits 1 and -1
+DUPLICATE_IOU = 0.8  # for non-maximum suppression
+EXPLAINED_CEILING = 1.01  # just over 1, so that fully explained patches still rank above those already prompted
 SIZE_POWER = 0.15  # how much less a mask explains a patch that is far smaller than it
 PROMPTS_PER_ROUND = 8
 DECODER_BATCH = {"cpu": 2, "cuda": PROMPTS_PER_ROUND}  # on a CPU, two prompts' activations fit in the cache
@@ -43,7 +44,7 @@ class Sam2:
             return logits > 0, quality
         features = self._encode(image, SIZE_PX)
         for done in range(0, count, PROMPTS_PER_ROUND):
-            chosen = (worth * (1.01 - explained)).topk(min(PROMPTS_PER_ROUND, count - done)).indices
+            chosen = (worth * (EXPLAINED_CEILING - explained)).topk(min(PROMPTS_PER_ROUND, count - done)).indices
             worth[chosen] = 0
             for points in centers[chosen].split(DECODER_BATCH[self._device]):
                 new, scores = self._prompt(features, points)
