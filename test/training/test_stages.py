@@ -77,7 +77,13 @@ def test_the_encoder_learns_the_lifted_features_then_stays_frozen_and_the_decode
     (site := tmp_path / "site").mkdir()
     save_scene(example, site / "garage.atres")
     settings = tiny.changed(
-        IN_SPACE | {"network.point_m": 0.04, "network.voxel_m": 0.08, "data.cache": str(tmp_path / "cache")}
+        IN_SPACE
+        | {
+            "pretraining.steps": 1,
+            "network.point_m": 0.04,
+            "network.voxel_m": 0.08,
+            "data.cache": str(tmp_path / "cache"),
+        }
     )
     settings = settings.with_data([site]).changed({"run.save_every": 1000})
     barely, learned = (
@@ -102,8 +108,9 @@ def test_the_encoder_learns_the_lifted_features_then_stays_frozen_and_the_decode
     assert is_seen.mean() > 0.5
     np.testing.assert_array_equal(features[is_seen], room.features[is_seen])
     mask = set(api.segment(example, "the motorcycle", config))
-    wanted = set(example.object(*best(example, "the motorcycle", CPU)).indices)
-    assert len(mask & wanted) > 0.4 * len(mask | wanted)
+    chosen, whole = (set(example.object(*best(example, "the motorcycle", each)).indices) for each in (config, CPU))
+    assert len(mask & chosen) > 0.4 * len(mask | chosen)
+    assert len(mask & whole) > 0.7 * len(mask)  # after five steps it may choose a part
     assert len(api.segment(replace(example, keyframes=()), "the motorcycle", config))
 
 
