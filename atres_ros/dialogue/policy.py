@@ -83,6 +83,7 @@ class State:
         belief, named = self.grounder.belief(self.reading.target, self.scored), self.scored.named
         if self.repeats.any():
             belief = belief.updated(REPEATED * self.repeats, 0)
+        belief = self.grounder.joined(belief, self.scored)
         if self.reading.is_description and len(named.rows) and not self.scored.learned:
             # One slip in a long description does not show that its object is absent, so the robot asks.
             by_name = named.none - np.logaddexp.reduce(named.log_odds)

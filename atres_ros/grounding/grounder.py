@@ -57,6 +57,7 @@ class Scored:
     leeway: float = 0.0  # how far a doubtful name is overlooked when candidates are compared with each other
     elsewhere: np.ndarray | None = None  # the candidates that are not in the mention's room, where another is
     learned: bool = False  # a network scored the sentence as a whole, so there is no evidence by constraint
+    logits: np.ndarray | None = None  # (N,) of a network that is to join in
     network: np.ndarray | None = (
         None  # (N, 2) where a network joined in: its own chance, and the log odds that it added
     )
@@ -109,6 +110,10 @@ class Grounder:
         if reading.verb and (fits := passing(scored, self.layout)).any():
             scored.log_odds += UNTRUE * ~fits
         return scored
+
+    def joined(self, belief: Belief, scored: Scored) -> Belief:
+        """With a trained network's scores. They come last, so that no calibration can undo their bound."""
+        return belief
 
     def unparsed(self, sentence: str) -> Reading | None:
         """A reading for a sentence that the readers did not understand. Only a trained network gives one."""

@@ -10,6 +10,7 @@ from scipy.special import expit, log_expit
 
 from atres_ros.errors import ForbiddenError, NotUnderstoodError
 from atres_ros.grounding.appearance import WHOLENESS, NameScores
+from atres_ros.grounding.belief import Belief
 from atres_ros.grounding.grounder import Grounder, Scored
 from atres_ros.grounding.layout import Layout
 from atres_ros.grounding.named import Named
@@ -80,10 +81,15 @@ class NetworkGrounder(Grounder):
             return self._alone(self._logits(sentence, reading))
         scored = super().retrieve(sentence, reading)
         if len(scored.rows) and not (reading.target.plural or reading.target.any):
-            logits, before = self._logits(sentence, reading)[scored.rows], scored.log_odds
-            scored.log_odds = joined(before, logits, self._network.weight)
-            scored.network = np.column_stack([expit(logits), scored.log_odds - before])
+            scored.logits = self._logits(sentence, reading)[scored.rows]
         return scored
+
+    def joined(self, belief: Belief, scored: Scored) -> Belief:
+        if scored.logits is None:
+            return belief
+        log_odds = joined(belief.log_odds, scored.logits, self._network.weight)
+        scored.network = np.column_stack([expit(scored.logits), log_odds - belief.log_odds])
+        return replace(belief, log_odds=log_odds)
 
     def unparsed(self, sentence: str) -> Reading | None:
         """The network takes it word by word. All of it counts as unread, so the robot asks before it acts."""

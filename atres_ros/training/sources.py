@@ -47,7 +47,7 @@ class Source:
     def room(self) -> str:
         """ScanNet scans a room several times, and no room may be on both sides of the split."""
         name = self.path.stem if isinstance(self.path, Path) else ""
-        return match[1] if (match := re.match(r"(scene\d{4})_\d\d", name)) else str(self.path)
+        return match[1] if (match := re.match(r"(scene\d{4})_\d\d", name)) else name or str(self.path)
 
 
 Scans = dict[str, list[Source]]  # by name: a scan, a list, or one of each
