@@ -18,6 +18,7 @@ from atres_ros.language.rooms import singles_out_a_room
 from atres_ros.language.triples import Constraint, Mention, Reading
 
 TRIED = 4  # of the landmarks that a relation holds with, how many are checked in turn
+FAINT = 0.25  # of the odds of the object that a landmark's name suits best
 SOLE = 1.2  # log odds by which a name must suit one object better than any other
 DETAILS = ("has", "supporting", "material", "shape", "state", "size", LOOK)  # slots that describe appearance
 MUTED = (
@@ -98,13 +99,8 @@ class _Checker:
         found = [Doubt("unchecked", word, is_detail=True) for word in mention.modifiers if word not in judged]
         found += name_doubts(self._grounder, mention, row, is_target) + self._room(mention, row)
         found += wall_doubts(self._layout, mention, row)
-        if (
-            self._layout.scene.is_perceived
-            and not is_target
-            and mention.noun
-            and scored.named.log_odds[n] < scored.named.none
-        ):
-            found.append(Doubt("misnamed", mention.noun))  # it looks only a little like the landmark
+        if self._layout.scene.is_perceived and not is_target and mention.noun and self._is_faint(scored, n):
+            found.append(Doubt("misnamed", mention.noun))
         loose = [e for e in scored.evidence if e.constraint.loose and not self._claim(e, scored, n, excused)]
         excused |= {replace(evidence.constraint, loose=False) for evidence in loose}
         firm = [e for e in scored.evidence if not e.constraint.loose and (is_target or e.constraint not in excused)]
@@ -128,6 +124,12 @@ class _Checker:
             for doubt in some
             if not (is_colored and evidence in colors and (mention.plural or evidence.constraint.value in MUTED))
         ]
+
+    def _is_faint(self, landmarks: Scored, n: int) -> bool:
+        """Whether it looks only a little like the landmark, or in a short request far less than another does."""
+        odds = landmarks.named.log_odds
+        is_outshone = not self._reading.is_description and odds[n] < odds.max() + np.log(FAINT)
+        return bool(is_outshone or odds[n] < landmarks.named.none)
 
     def _claim(self, evidence: Evidence, scored: Scored, n: int, excused: frozenset[Constraint]) -> list[Doubt]:
         constraint, layout = evidence.constraint, self._layout

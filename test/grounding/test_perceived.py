@@ -43,6 +43,12 @@ def test_a_landmark_that_only_faintly_looks_the_part_is_asked_about():
     assert result.status == "ambiguous" and "lamp" in result.message
 
 
+def test_so_is_one_that_another_object_plainly_is():
+    chair, faint, lamp = ([0], {"chair": 1}, 0.9), ([0.5], {"lamp": 0.2, "box": 0.8}, 0.9), ([2], {"lamp": 1}, 0.9)
+    result = ground("the chair next to the lamp", chair, faint, lamp)
+    assert result.status == "ambiguous" and "lamp" in result.message
+
+
 def test_a_group_does_not_hide_the_referent_in_it():
     group, can = ([0, 0.45], {"trash can": 0.9}, 0.3), ([0], {"trash can": 0.5}, 0.5)
     near, far = ([0.45], {"box": 0.8}, 0.5), ([1.6], {"box": 0.8}, 0.5)
