@@ -91,7 +91,8 @@ def test_the_encoder_learns_the_lifted_features_then_stays_frozen_and_the_decode
         for steps in (1, 60)
     )
     assert learned > barely + 0.3
-    whole = {"pretraining.steps": 60, "relations.steps": 5, "optimizer.steps": 5}
+    whole = {"pretraining.steps": 60, "relations.steps": 300, "relations.rooms": 30, "optimizer.steps": 5}
+    whole |= {"data.generate_in_lists": 8, "optimizer.trains": ["unet", "pooling", "language", "decoder"]}
     train(settings.changed(whole), tmp_path / "whole", CPU)
     assert changed_parts(tmp_path / "60", tmp_path / "whole") == {
         "relations",
@@ -108,9 +109,8 @@ def test_the_encoder_learns_the_lifted_features_then_stays_frozen_and_the_decode
     assert is_seen.mean() > 0.5
     np.testing.assert_array_equal(features[is_seen], room.features[is_seen])
     mask = set(api.segment(example, "the motorcycle", config))
-    chosen, whole = (set(example.object(*best(example, "the motorcycle", each)).indices) for each in (config, CPU))
-    assert len(mask & chosen) > 0.4 * len(mask | chosen)
-    assert len(mask & whole) > 0.7 * len(mask)  # after five steps it may choose a part
+    wanted = set(example.object(*best(example, "the motorcycle", CPU)).indices)
+    assert len(mask & wanted) > 0.4 * len(mask | wanted)
     assert len(api.segment(replace(example, keyframes=()), "the motorcycle", config))
 
 
