@@ -119,6 +119,9 @@ class Dialogue:
         """Add a reply to the state, or start again from it. False when it told nothing."""
         state, question = self.state, answers.question
         reading, choice = state.parse(reply.rest), answers.choice(reply.rest)
+        if reading:  # a search only adds objects at the end, so the rows of the candidates hold
+            landmarks = replace(reading, target=replace(reading.target, noun=None), destination=None)
+            self.grounder = state.grounder = self._seek(self.grounder, landmarks)
         is_other = reading is not None and is_other_thing(state, reading.target)
         if reading and is_other and (reply.requests or reading.verb):
             return self._restart(reply.rest, reading)
@@ -146,9 +149,6 @@ class Dialogue:
                 self._must_confirm |= is_guess and any(turn.log_likelihood is not None for turn in state.turns)
             if target:
                 return self._restart(f"{state.sentence}. {reply.rest}", replace(state.reading, target=target))
-        # A search only adds objects at the end, so the rows of the candidates hold.
-        landmarks = replace(reading, target=replace(reading.target, noun=None), destination=None)
-        self.grounder = state.grounder = self._seek(self.grounder, landmarks)
         return self._add_turn(answers, reply, None, described(state, question, reading), reading)
 
     def _is_there(self, reading: Reading) -> bool:
@@ -206,6 +206,8 @@ class Dialogue:
     def _conclude(self, preface: str = "") -> Result:
         state, belief = self.state, self.state.belief
         status = self._policy.status(state, self._config.found_probability)
+        if self._confirmed and sorted(belief.selected()) == self._confirmed and status == "ambiguous":
+            status = belief.status(self._config.found_probability)  # a learned stop head cannot overrule the operator
         is_sure = status == "found"
         is_confirmed = is_sure and sorted(belief.selected()) == self._confirmed
         doubts = [] if status == "not_found" or is_confirmed else open_doubts(state)

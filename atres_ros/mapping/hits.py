@@ -25,7 +25,7 @@ STILL_THERE_M = 0.05  # the median distance from an outline's pixels to the map'
 CELL_M, MOST_CELLS = 0.025, 40  # of the grid on which a mask's largest connected piece is found
 LEAST_SHARE, LEAST_AREA = 0.35, 0.003  # of the usual length of such a thing; of the window
 GLIMPSE = 0.25  # of an object of the map: a window that shows less of it says nothing new of it
-SAME_IOU = 0.5  # with an object of the map, within the window
+SAME_IOU = 0.5  # with an object of the map, as far as both are in view
 HELD, AS_HOT = 0.6, 2.0  # an object that holds this share of a hit, and is within this of its heat, is its whole
 WHOLE_ODDS = 0.5  # log odds for a listed whole, when a hit could be several of the map's objects
 LISTED = 0.5  # the chance of the asked name from which a hit is listed
@@ -34,7 +34,7 @@ LISTED = 0.5  # the chance of the asked name from which a hit is listed
 class Lifted(NamedTuple):
     outline: Outline
     indices: np.ndarray  # into the scene's cloud
-    in_window: np.ndarray  # the indices of all the points that its window shows
+    in_view: np.ndarray  # the points that it could have held: those of its keyframe, or of its window if that cuts it
     keyframe: StoredKeyframe
     hit: Hit
     score: float
@@ -50,6 +50,7 @@ def lifted(outlines: Sequence[Outline], window: Window, scene: Scene, query: Que
     seen, where = window.sees(points, DEPTH_TOLERANCE_M)
     if not len(seen):
         return []
+    in_keyframe, _ = window.keyframe.sees(points)
     least_m = LEAST_SHARE * usual_shape(query.name)[:3].max() * has_statistics(query.name)
     distances, nearest = KDTree(points[seen]).query(np.nan_to_num(surface))
     for outline in outlines:
@@ -66,7 +67,7 @@ def lifted(outlines: Sequence[Outline], window: Window, scene: Scene, query: Que
         if size.max() + CELL_M < least_m or outline.mask.mean() < LEAST_AREA:
             continue  # a scrap of a large thing looks like the thing
         score += CUT * outline.cut + SIZE * log_size_odds(size[None], query.name)[0]
-        found.append(Lifted(outline, indices, seen, window.keyframe, hit, float(score)))
+        found.append(Lifted(outline, indices, seen if outline.cut else in_keyframe, window.keyframe, hit, float(score)))
     return sorted(found, key=lambda candidate: -candidate.score)
 
 
@@ -75,7 +76,7 @@ def as_object(candidate: Lifted, scene: Scene, heat: Heat) -> SceneObject | None
     assert scene.cloud
     outline, stamp_s = candidate.outline, candidate.keyframe.frame.stamp_s
     inside, shown = np.zeros((2, len(scene.cloud.points)), bool)
-    inside[candidate.indices], shown[candidate.in_window] = True, True
+    inside[candidate.indices], shown[candidate.in_view] = True, True
     things = [item for item in scene.objects if not is_plane(item) and inside[item.indices].any()]
     held = {item: inside[item.indices].sum() / len(candidate.indices) for item in things}
     iou = {item: held[item] / (1 + shown[item.indices].sum() / len(candidate.indices) - held[item]) for item in things}

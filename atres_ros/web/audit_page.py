@@ -6,7 +6,7 @@ from functools import lru_cache, partial
 from atres_ros.config import Config
 from atres_ros.dialogue.dialogue import Dialogue
 from atres_ros.learning.dialogue_data import DialogueRow
-from atres_ros.learning.listener import Listener
+from atres_ros.learning.listener import listeners
 from atres_ros.scene.picture import CANDIDATE, FOUND, LANDMARK
 from atres_ros.scene.scene import Scene
 from atres_ros.web.choices import Choices
@@ -27,7 +27,7 @@ TASK = (
     "Are the retrieved candidates exactly the objects that fit the sentence? "
     "Do the questions single out the target by salient features, with none asked if only one object fits?"
 )
-_listener = lru_cache(4)(Listener)
+_listener = lru_cache(4)(listeners(Config()))
 
 
 class AuditPage:

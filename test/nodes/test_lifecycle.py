@@ -85,7 +85,7 @@ def test_rviz_shows_topics_that_the_node_has(ros):
     )
     ros.until(ros.action.server_is_ready)
     view = yaml.safe_load((CONFIG / "grounding.rviz").read_text())["Visualization Manager"]
-    assert len(view["Displays"]) == 8
+    assert len(view["Displays"]) == 9
     for display in view["Displays"]:
         topic = f"{ros.namespace}/{display['Topic']['Value']}"
         (publisher,) = ros.until(lambda topic=topic: ros.node.get_publishers_info_by_topic(topic))

@@ -50,8 +50,8 @@ def test_a_whole_dialogue_about_a_saved_scan(ros, example_file):
 
 def test_a_goal_searches_with_feedback_and_the_map_keeps_what_it_finds(ros, example, tmp_path):
     save_scene(lacking := without(example, SWITCH), path := tmp_path / "garage.atres")
-    maps = ros.listen(SceneObjectArray, "atres/objects")
     ros.start("grounding", {"scene": str(path)})
+    maps = ros.listen(SceneObjectArray, "atres/objects")
     ros.until(lambda: maps)
     goal = ros.send("the light switch", max_questions=0)
     found = goal.result().candidates[0]

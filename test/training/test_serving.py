@@ -135,9 +135,8 @@ def test_the_ros_action_serves_smoke_with_a_dialogue(config, unseen, tmp_path):
     scene, target, transcript = settled(unseen, config)
     save_scene(scene, path := tmp_path / "room.atres")
     with Graph() as ros:
-        ros.start(
-            "grounding", {"scene": str(path), "checkpoint": config.checkpoint, "network_alone": True, "device": "cpu"}
-        )
+        served = {"checkpoint": config.checkpoint, "network_alone": True, "device": "cpu"}
+        ros.start("grounding", {"scene": str(path), "dialogue.screen": True} | served)  # as the operator had
         questions, replies = ros.listen(Question, "atres/question"), ros.publisher(Reply, "atres/reply")
         goal = ros.send(transcript.text)
         for number, (exchange,) in enumerate(transcript.rounds, 1):
