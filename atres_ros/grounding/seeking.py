@@ -74,7 +74,8 @@ def _chance(grounder: Grounder, mention: Mention) -> float:
 def _for_landmark(grounder: Grounder, landmark: Mention, reading: Reading) -> Query | None:
     """A long description's landmarks are often no things at all: "in a row", "to the viewer"."""
     is_a_thing = is_known(landmark.name) or (not reading.is_description and is_thing(landmark.name.split()[-1]))
-    if is_a_thing and _is_seekable(landmark) and _chance(grounder, landmark) < GOOD_LANDMARK:
+    good = GOOD if usual_shape(singular(landmark.name))[:3].max() < SMALL_M else GOOD_LANDMARK
+    if is_a_thing and _is_seekable(landmark) and _chance(grounder, landmark) < good:
         return Query(singular(landmark.name), singular(landmark.name))
     return None
 
