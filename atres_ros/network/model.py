@@ -41,7 +41,7 @@ class Network(nn.Module):
     def __init__(self, config: NetworkConfig, language_model: Path, device: str, space: Space | None = None) -> None:
         super().__init__()
         self.config, self.space, layers = config, space, sparse_layers(device)
-        self.weight = UNMEASURED  # of its scores beside the default's
+        self.weight = self.perceived_weight = UNMEASURED  # of its scores beside the default's
         self.unet: nn.Module
         if config.encoder == "3d-llava":
             self.unet = llava_encoder.LlavaEncoder(layers)
@@ -126,7 +126,7 @@ def load_network(folder: Path, models: ModelsConfig, device: str) -> tuple[Netwo
         if checksum != model.language_model_sha256:
             raise InputError(f"{folder}: was trained on other weights of {name} than those in {found}")
         network = Network(model.network, found, device, model.space)
-        network.weight = model.weight
+        network.weight, network.perceived_weight = model.weight, model.perceived_weight
         return network
 
     return load_checkpoint(folder, MODEL, NetworkModel, build)

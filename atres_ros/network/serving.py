@@ -87,7 +87,8 @@ class NetworkGrounder(Grounder):
     def joined(self, belief: Belief, scored: Scored) -> Belief:
         if scored.logits is None:
             return belief
-        log_odds = joined(belief.log_odds, scored.logits, self._network.weight)
+        weight = self._network.perceived_weight if self.scene.is_perceived else self._network.weight
+        log_odds = joined(belief.log_odds, scored.logits, weight)
         scored.network = np.column_stack([expit(scored.logits), log_odds - belief.log_odds])
         return replace(belief, log_odds=log_odds)
 

@@ -53,6 +53,7 @@ class NetworkModel(BaseModel):
     language_model_sha256: str  # its own weights are not stored
     space: Space | None = None
     weight: float = Field(default=UNMEASURED, ge=0, le=100)  # of its scores in the default's belief
+    perceived_weight: float = Field(default=UNMEASURED, ge=0, le=100)  # the same, in a perceived scene
     mixtures: list[Mixture | None] = []  # for listed and for perceived scenes; only reported
     validation: dict[str, float] = {}
     training: dict[str, object] = {}  # the settings that it was trained with

@@ -32,6 +32,7 @@ class State(BaseModel):
     space: Space | None = None
     step: int = 0
     weight: float = UNMEASURED  # beside the default, as the last validation found
+    perceived_weight: float = UNMEASURED
     penalty: Penalty = Penalty()
     curves: list[dict[str, int | float]] = []
 

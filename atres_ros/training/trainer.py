@@ -143,7 +143,9 @@ class Trainer:
         return dict(zip(terms, means.round(5).tolist(), strict=True))
 
     def _validate(self) -> dict[str, float]:
-        figures, self._state.weight = validate(self.network, self._data, self._accelerator)
+        figures, (self._state.weight, self._state.perceived_weight) = validate(
+            self.network, self._data, self._accelerator
+        )
         scenes = "held-out" if self._data.index.validation else "training"
         log.info(
             "step %d, %s scenes: %s", self._state.step, scenes, ", ".join(f"{k} {v:.3f}" for k, v in figures.items())
@@ -167,6 +169,7 @@ class Trainer:
             language_model_sha256=state.language_model_sha256,
             space=state.space,
             weight=state.weight,
+            perceived_weight=state.perceived_weight,
             mixtures=state.penalty.mixtures,
             validation=figures,
             training=settings.model_dump(exclude={"version", "model", "network"}),

@@ -32,20 +32,20 @@ def summed(values: np.ndarray, accelerator: Any) -> np.ndarray:
 
 
 @torch.no_grad()
-def validate(network: Network, data: Examples, accelerator: Any) -> tuple[dict[str, float], float]:
-    """The figures, and the network's weight beside the default.
+def validate(network: Network, data: Examples, accelerator: Any) -> tuple[dict[str, float], list[float]]:
+    """The figures, and the network's weight beside the default: in listed scenes, and in perceived ones.
 
     They are of the held-out scenes, or the training scenes when there is none. The processes share those out.
     """
-    sums, compared = np.zeros((len(FIGURES), 2)), np.zeros((len(WEIGHTS), len(SCALES) + 2))
+    sums, compared = np.zeros((len(FIGURES), 2)), np.zeros((2, len(WEIGHTS), len(SCALES) + 2))
     for entry in (data.index.validation or data.index.training)[accelerator.process_index :: accelerator.num_processes]:
-        for name, value in _figures(network, data, entry, compared):
+        for name, value in _figures(network, data, entry, compared[int(entry.has_features)]):
             sums[FIGURES.index(name)] += value, 1
     sums, compared = summed(sums, accelerator), summed(compared, accelerator)
     figures = {
         name: round(float(total / count), 4) for name, (total, count) in zip(FIGURES, sums, strict=True) if count
     }
-    return figures, _weight(compared) if compared[0, -1] >= LEAST_COMPARED else UNMEASURED
+    return figures, [_weight(kind) if kind[0, -1] >= LEAST_COMPARED else UNMEASURED for kind in compared]
 
 
 @torch.no_grad()

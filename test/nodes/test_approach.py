@@ -85,12 +85,13 @@ def test_not_found_gives_unseen_areas_that_rviz_draws_and_the_example_visits(ros
     assert [m.points for m in ros.until(lambda: drawn)[-1].markers if m.points] == [a.cells for a in result.unseen]
     assert not ros.ground("the stove").unseen
     ros.until(lambda: len(drawn[-1].markers) == 1)
-    goals, poses = [], start_base(ros)
-    ros.node.create_subscription(PoseStamped, "goal_pose", goals.append, 10)
+    poses = start_base(ros)
     ros.until(lambda: poses)
     code, printed = approach(ros, "the pen", "--search", "2")
     assert (code, printed.count("going to look at"), "stopped: I see nothing" in printed) == (1, 2, True), printed
-    assert goals[0].pose == result.unseen[0].poses[0].pose != goals[-1].pose
+    # By where the base went: a subscription of the test's own may be discovered after the first goal is sent.
+    gaps = [np.linalg.norm((matrix(at.pose) - matrix(result.unseen[0].poses[0].pose))[:2, 3]) for at in poses]
+    assert min(gaps) < 0.05 and gaps[-1] > 0.3
 
 
 def test_it_does_not_grasp_what_was_moved_during_the_drive(ros):
