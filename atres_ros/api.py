@@ -96,11 +96,15 @@ class Session:
     def __init__(self, scene: Scene, config: Config = DEFAULTS) -> None:
         self._scene, self._config, self._memory = scene, config, Memory()
         self._errand: Errand | None = None
+        self._searched = scene  # the last sentence's, which its dialogue may go on searching
 
     @property
     def scene(self) -> Scene:
         """With all that has been taught and found. Save it to keep that."""
         self._scene = self._scene.latest
+        known = {item.id for item in self._scene.objects}
+        if found := [item for item in self._searched.latest.objects if item.id not in known]:
+            self._scene = self._scene.with_objects(found)
         if self._errand and (lesson := self._errand.result.lesson):
             self._scene, self._errand = Annotations.of(self._scene).taught(lesson).applied(self._scene), None
         return self._scene
@@ -117,7 +121,8 @@ class Session:
         return errand.result
 
     def start(self, sentence: str) -> Errand:
-        self._errand = start(self.scene, sentence, self._config, memory=self._memory)
+        self._searched = self.scene
+        self._errand = start(self._searched, sentence, self._config, memory=self._memory)
         return self._errand
 
     def point_at(self, point: Iterable[float]) -> None:

@@ -4,7 +4,7 @@ import io
 import json
 import math
 import zipfile
-from dataclasses import astuple, replace
+from dataclasses import asdict, astuple, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from atres_ros.scene.frame import Camera, Frame, load_image
 from atres_ros.scene.keyframes import Kind, StoredKeyframe
 from atres_ros.scene.limits import MAX_KEYFRAMES, MAX_POINTS, MAX_UNPACKED_BYTES, check_limit, within_reach
 from atres_ros.scene.object_list import object_list, parse_object_list
+from atres_ros.scene.query import Hit
 from atres_ros.scene.scene import Scene, Source
 
 VERSION = 2  # version 1 has no `unlisted`, `part_of`, places, taught names or keyframes, and `imagery` for `source`
@@ -31,6 +32,7 @@ class _Header(BaseModel):
     source: Source = Field(validation_alias=AliasChoices("source", "imagery"))
     unlisted: frozenset[int] = frozenset()
     keyframes: tuple[tuple[Kind, FiniteFloat], ...] = Field((), max_length=MAX_KEYFRAMES)  # each one's kind and stamp
+    hits: dict[int, Hit] = Field(default_factory=dict)  # by the id of the object that a search found
     frame_id: str = ""
     absent: dict[str, Any] = Field(default_factory=lambda: {"objects": []})  # an object list
     list: dict[str, Any]
@@ -42,6 +44,7 @@ def save_scene(scene: Scene, path: str | Path) -> None:
     header: dict[str, Any] = {"version": VERSION, "embedder": scene.embedder, "source": scene.source}
     header["list"] = object_list(replace(scene, objects=tuple(replace(item, listed=True) for item in scene.objects)))
     header["unlisted"] = [item.id for item in scene.objects if not item.listed]
+    header["hits"] = {item.id: asdict(item.hit) for item in scene.objects if item.hit}
     header["frame_id"], header["absent"] = scene.frame_id, object_list(Scene(scene.absent))
     header["keyframes"] = [(keyframe.kind, keyframe.frame.stamp_s) for keyframe in scene.keyframes]
     arrays: dict[str, Any] = {"header": json.dumps(header), "viewpoint": scene.viewpoint}
@@ -66,7 +69,10 @@ def load_scene(path: Path) -> Scene:
         described = _Header.model_validate(header)
         listed = parse_object_list(json.dumps(described.list))
         cloud = _cloud(arrays) if "points" in arrays else None
-        objects = tuple(replace(item, listed=item.id not in described.unlisted) for item in listed.objects)
+        objects = tuple(
+            replace(item, listed=item.id not in described.unlisted, hit=described.hits.get(item.id))
+            for item in listed.objects
+        )
         if cloud:
             objects = tuple(replace(item, indices=_mask(arrays, item.id, cloud)) for item in objects)
         shape: tuple[int | None, ...] = (None,)

@@ -38,7 +38,7 @@ class SceneObject:
     box: UprightBox | None = None  # of its mask, if that has been measured
     names: tuple[str, ...] = ()  # that users have given to this very object
     label_taught: bool = False  # a user has said what it is, which outweighs how it looks
-    hit: Hit | None = None  # if a search found or confirmed it; not saved
+    hit: Hit | None = None  # if a search found or confirmed it
 
     @property
     def is_whole(self) -> bool:

@@ -33,6 +33,25 @@ def test_what_the_map_lacks_is_found_and_gets_an_id(lacking, tmp_path):
     assert api.ground(load_scene(path), "the light switch").candidates[0].object.id == found.id
 
 
+def test_a_saved_hit_is_still_one_and_so_outlasts_the_next_keyframe(lacking, tmp_path):
+    found = api.ground(lacking, "the light switch").candidates[0].object
+    save_scene(lacking, path := tmp_path / "garage.atres")
+    loaded = load_scene(path)
+    assert loaded.object(found.id).hit == found.hit
+    (mapper := Mapper(api.perceiver(api.DEFAULTS))).load(loaded)
+    mapper.integrate(sensor_frame(read_example()), 5.0, demanded=True)
+    assert np.allclose(mapper.scene.object(found.id).center, found.center, atol=0.05)
+
+
+def test_a_session_keeps_what_a_reply_finds_after_a_name_is_taught(lacking):
+    session, named = api.Session(lacking), lacking.objects[0].id
+    errand = session.start("the cardboard box")
+    session.teach(named, name="rosie")
+    errand.reply("the one closest to the light switch")
+    assert any(covers(session.scene, item.id, SWITCH) for item in session.scene.objects if item.hit)
+    assert session.scene.names == {"rosie": (named,)}
+
+
 def test_only_a_sentence_that_the_map_cannot_answer_is_searched_for_and_only_once(lacking):
     started, engine = [], api.engine(api.DEFAULTS)
     for sentence in ("the motorcycle", "the giraffe", "the giraffe"):
