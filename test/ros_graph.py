@@ -25,8 +25,9 @@ from rclpy.executors import SingleThreadedExecutor
 
 from atres_ros.config import ModelsConfig
 from atres_ros.models.hub import locate
-from atres_ros.nodes.process import LATCHED
+from atres_ros.nodes.process import DDS_PROFILE, LATCHED
 
+os.environ.setdefault("FASTRTPS_DEFAULT_PROFILES_FILE", str(DDS_PROFILE))  # for the services that tests offer
 PREFIX = Path(get_package_prefix("atres_ros"))
 WAIT_S = 120  # only a failing test waits this long
 LOG_SHOWN = 20_000  # characters

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
 import rclpy
@@ -26,6 +27,7 @@ log = logging.getLogger(__name__)
 WARN_ONCE = ("atres_ros.perception", "atres_ros.mapping", "atres_ros.models")
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 BURST = QoSProfile(depth=1000)  # for requests and their responses: the default of 10 drops the rest of a burst
+DDS_PROFILE = Path(__file__).with_name("fastdds.xml")  # used unless the user has one
 TICK_S = 0.2  # between checks for a signal
 GRAPH_POLL_S = 0.25  # between checks for publishers that have come or gone
 WIND_DOWN_S = 9  # for the last save of a large map; `ros2 launch` kills a node after 10 s
@@ -92,6 +94,7 @@ def run(
     `keep_going` it outlives a callback's error: rclpy raises when a client has gone, or memory runs out.
     """
     code, node = 0, None
+    os.environ.setdefault("FASTRTPS_DEFAULT_PROFILES_FILE", str(DDS_PROFILE))
     _on_signal(lambda *_: os._exit(0))  # until there is a node to destroy
     try:
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)

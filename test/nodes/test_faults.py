@@ -4,6 +4,7 @@ import resource
 import signal
 import sys
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -14,7 +15,9 @@ from atres_ros.msg import Question
 from atres_ros.srv import MapFile
 from builtin_interfaces.msg import Duration
 from geometry_msgs.msg import TransformStamped
+from lifecycle_msgs.srv import GetState
 from llm_server import scripted_server
+from rclpy.utilities import get_rmw_implementation_identifier
 from rooms import DESK, OFFICE
 from std_msgs.msg import Header
 
@@ -23,6 +26,7 @@ from atres_ros.config import ModelsConfig
 from atres_ros.models.hub import locate
 from atres_ros.nodes.client import GroundingClient
 from atres_ros.nodes.goals.outcome import Code
+from atres_ros.nodes.process import LATCHED
 from atres_ros.nodes.sensor_messages import seconds, to_stamp
 
 CLIENT = """
@@ -118,6 +122,20 @@ def test_a_signal_ends_the_goal_and_then_every_node(ros, office_file, stop):
         node.send_signal(stop)
     assert goal.result().error_code == Code.NOT_ACTIVE
     assert [(node.wait(30), "Traceback" in node.log.read_text()) for node in nodes] == [(0, False)] * 3
+
+
+@pytest.mark.skipif("fastrtps" not in get_rmw_implementation_identifier(), reason="the wait is Fast DDS's")
+def test_a_response_waits_for_a_client_that_discovery_has_not_found(ros, office_file, monkeypatch):
+    """A transient local client's request arrives, and its reader never matches, so the whole wait passes."""
+    monkeypatch.delenv("FASTRTPS_DEFAULT_PROFILES_FILE")
+    node = ros.start("grounding", {"scene": str(office_file)})
+    ros.ground("the desk")
+    client = ros.node.create_client(GetState, "atres/get_state", qos_profile=LATCHED)
+    start_s, timer = time.monotonic(), ros.node.create_timer(0.5, lambda: client.call_async(GetState.Request()))
+    ros.until(lambda: "will not receive response" in node.log.read_text())
+    timer.cancel()
+    ros.kill(node)
+    assert time.monotonic() - start_s > 3
 
 
 def test_an_interface_drops_the_question_of_a_node_that_was_killed(ros, office_file):
