@@ -60,6 +60,7 @@ class Ungrouped(Mapper):
 
     def _regroup(self, grid: Grid) -> None:
         self.scenes.estimate_up(grid)
+        grid.ungrouped = []
 
 
 def from_command_line(usage: str, perceiver: Perceiver) -> list[Labelled]:
@@ -84,7 +85,7 @@ def labelled(data: Path, path: Path, perceiver: Perceiver) -> Iterator[Labelled]
     objects = read_object_list(room).objects if room.exists() else ()
     labels = {item.id: item.label for item in objects}
     if isinstance(source, Cloud):
-        graph, points = _mapped(source, perceiver)
+        graph, points = mapped(source, perceiver)
         ids = np.load(data / f"masks/{path.stem}.npy")[
             source.valid[KDTree(source.points[source.valid]).query(points)[1]]
         ]
@@ -96,13 +97,13 @@ def labelled(data: Path, path: Path, perceiver: Perceiver) -> Iterator[Labelled]
         runs += [range(n, n + length) for n in np.linspace(0, len(source) - length, count + 2).astype(int)[1:-1]]
     for run in runs:
         frames, masks = [source[n] for n in run], data / "masks" / path.stem
-        graph, points = _mapped(frames, perceiver)
+        graph, points = mapped(frames, perceiver)
         ids = _by_masks(points, frames, run, masks) if masks.exists() else _by_boxes(points, objects)
         yield Labelled(path.stem, graph, points, ids, labels, not masks.exists())
 
 
 @torch.inference_mode()
-def _mapped(source: Cloud | Sequence[Frame], perceiver: Perceiver) -> tuple[SurfaceGraph, np.ndarray]:
+def mapped(source: Cloud | Sequence[Frame], perceiver: Perceiver) -> tuple[SurfaceGraph, np.ndarray]:
     read_keyframes(mapper := Ungrouped(perceiver, live=False), source, bar=False)
     while isinstance(source, Cloud) and mapper.backlog:
         mapper.refine()
