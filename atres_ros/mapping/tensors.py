@@ -71,10 +71,7 @@ def _nearest_of_all(queries: Tensor, points: Tensor, count: int) -> tuple[Tensor
     return distances, indices
 
 
-def plane_fits(offsets: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
-    """Of (N, k, 3) neighbourhoods: each one's unsigned normal, and its roughness, from 0 for a plane to 1."""
-    weights = weights[..., None]
-    centred = (offsets - (offsets * weights).sum(1, keepdim=True) / weights.sum(1, keepdim=True)) * weights
-    solved = [torch.linalg.eigh(block) for block in (centred.mT @ centred).split(MATRICES_AT_ONCE)]
-    eigenvalues, eigenvectors = (torch.cat(blocks) for blocks in zip(*solved, strict=True))
-    return eigenvectors[:, :, 0], eigenvalues[:, 0].clamp(min=0) / eigenvalues[:, 1].clamp(min=1e-12)
+def batched_eigh(matrices: Tensor) -> tuple[Tensor, Tensor]:
+    """The (N, 3) eigenvalues and (N, 3, 3) eigenvectors of symmetric matrices, in batches that CUDA accepts."""
+    eigenvalues, eigenvectors = zip(*map(torch.linalg.eigh, matrices.split(MATRICES_AT_ONCE)), strict=True)
+    return torch.cat(eigenvalues), torch.cat(eigenvectors)

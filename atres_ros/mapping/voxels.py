@@ -8,8 +8,9 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from atres_ros.mapping.range_image import Points
-from atres_ros.mapping.tensors import cell_keys, indices_of, nearest, one_per_cell, plane_fits, sums
+from atres_ros.mapping.tensors import batched_eigh, cell_keys, indices_of, nearest, one_per_cell, sums
 from atres_ros.scene.cloud import UNCOLORED, Cloud
+from atres_ros.scene.geometry import plane_fits
 
 ROOM_VOXEL_M = 0.02  # lengths elsewhere are for this size, and shrink with the voxels
 VOXEL_M = {"room": ROOM_VOXEL_M, "tabletop": 0.005}
@@ -200,7 +201,7 @@ class VoxelMap:
         distances, found = nearest(xyz, self.xyz[candidates], PLANE_NEIGHBOURS, NEIGHBOUR_REACH_M)
         found = candidates[found].where(distances.isfinite(), slots[:, None])
         self.neighbours[slots] = found[:, 1 : NEIGHBOURS + 1].int()
-        fits = plane_fits(self.xyz[found] - xyz[:, None], distances.isfinite().float())
+        fits = plane_fits(self.xyz[found] - xyz[:, None], distances.isfinite().float(), batched_eigh)
         self.normal[slots], self.roughness[slots] = fits
         return min(float(distances[:, 4].median()), NEIGHBOUR_REACH_M) / FOURTH_NEIGHBOUR
 

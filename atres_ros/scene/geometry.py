@@ -1,13 +1,18 @@
 """Rigid transforms, boxes and voxels. Points are (N, 3) arrays in metres; poses are (4, 4)."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from atres_ros.errors import SetupError, one_line
 
+if TYPE_CHECKING:
+    from torch import Tensor
+
+Array = TypeVar("Array", np.ndarray, "Tensor")
 CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
 AXES = {sign + name: (-1.0 if sign else 1.0) * np.eye(3)[n] for n, name in enumerate("xyz") for sign in ("", "-")}
 
@@ -75,9 +80,15 @@ def voxel_ids(points: np.ndarray, size_m: float) -> tuple[np.ndarray, np.ndarray
 def local_planes(points: np.ndarray, neighbours: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For (N, k) indices of points: each row's (N, 3) unsigned normal, and its roughness, from 0 for a plane to 1."""
     patches = (points - points[0]).astype(np.float32)[neighbours]
-    patches -= patches.mean(1, keepdims=True)
-    eigenvalues, eigenvectors = np.linalg.eigh(patches.transpose(0, 2, 1) @ patches)
-    return eigenvectors[:, :, 0], np.maximum(eigenvalues[:, 0], 0) / np.maximum(eigenvalues[:, 1], 1e-12)
+    return plane_fits(patches, np.ones(neighbours.shape, np.float32), np.linalg.eigh)
+
+
+def plane_fits(patches: Array, weights: Array, eigh: Callable[[Array], tuple[Array, Array]]) -> tuple[Array, Array]:
+    """As `local_planes`, for (N, k, 3) points with (N, k) weights. They are numpy's or torch's, as `eigh` is."""
+    weights = weights[..., None]
+    centred = (patches - ((patches * weights).sum(1) / weights.sum(1))[:, None]) * weights
+    eigenvalues, eigenvectors = eigh(centred.swapaxes(1, 2) @ centred)
+    return eigenvectors[:, :, 0], eigenvalues[:, 0].clip(min=0) / eigenvalues[:, 1].clip(min=1e-12)
 
 
 def box_iou(low_a: np.ndarray, high_a: np.ndarray, low_b: np.ndarray, high_b: np.ndarray) -> np.ndarray:

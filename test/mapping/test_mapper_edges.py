@@ -10,9 +10,10 @@ from truth import SKIN
 
 from atres_ros.mapping.identity import Identities
 from atres_ros.mapping.object_map import ObjectMap
-from atres_ros.mapping.tensors import plane_fits
+from atres_ros.mapping.tensors import batched_eigh
 from atres_ros.mapping.tracks import Track, Tracks, find_supports
 from atres_ros.scene.cloud import Cloud
+from atres_ros.scene.geometry import plane_fits
 from atres_ros.scene.scene import Scene, SceneObject
 
 
@@ -96,6 +97,6 @@ def test_normals_are_solved_in_batches_that_cuda_accepts(monkeypatch):
     sizes, eigh = [], torch.linalg.eigh
     monkeypatch.setattr(torch.linalg, "eigh", lambda matrices: sizes.append(len(matrices)) or eigh(matrices))
     square = torch.tensor([[0.0, 0, 0], [1, 0, 0], [0, 1, 0], [1, 1, 0]])
-    normals, _ = plane_fits(square.expand(40_000, 4, 3), torch.ones(40_000, 4))
+    normals, _ = plane_fits(square.expand(40_000, 4, 3), torch.ones(40_000, 4), batched_eigh)
     assert max(sizes) <= 16_000
     assert torch.allclose(normals[:, 2].abs(), torch.ones(40_000))
