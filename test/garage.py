@@ -10,7 +10,7 @@ from atres_ros import api
 
 # (row, column) of a pixel on each.
 TANK, REAR_WHEEL, HEADLIGHT, SWITCH = (205, 420), (300, 135), (157, 534), (30, 148)
-RED_BIN, LOW_BOX, HIGH_BOX = (215, 580), (255, 650), (65, 560)
+RED_BIN, LOW_BOX, HIGH_BOX, PLANK = (215, 580), (255, 650), (65, 560), (84, 94)
 
 
 def covers(scene, object_id, pixel):

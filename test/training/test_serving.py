@@ -15,10 +15,14 @@ from atres_ros.cli.main import main
 from atres_ros.config import Config, DialogueConfig
 from atres_ros.datasets.rooms import make_room
 from atres_ros.datasets.scannet import read_scan
+from atres_ros.dialogue.policy import State
+from atres_ros.engine import Engine
 from atres_ros.evaluation.referring import evaluate
 from atres_ros.evaluation.transcript import play
+from atres_ros.language.triples import Mention, Reading
 from atres_ros.learning.train_config import load_train_config
 from atres_ros.learning.training import train as train_dialogue
+from atres_ros.network.joining import CONTESTED
 from atres_ros.scene.archive import save_scene
 from atres_ros.scene.boxes import with_boxes_drawn
 from atres_ros.training.run import train
@@ -113,6 +117,19 @@ def test_beside_the_default_even_a_poor_network_changes_no_answer(smoke, unseen)
         alone, both = api.ground(scene, text), api.ground(scene, text, config=joined)
         assert both.status != "found" or both.selected == alone.selected
         assert (both.status == "not_found") == (alone.status == "not_found")
+
+
+def test_on_a_perceived_scene_it_is_joined_after_the_calibration(smoke, example):
+    """The calibration sharpens the odds, and so would undo the network's bound if it came later."""
+    engine = Engine(Config(checkpoint=str(smoke), device="cpu"))
+    engine.network.perceived_weight = 2.0
+    both, default = (
+        State(each.grounder(example), "the box", Reading(Mention("box"))).prior
+        for each in (engine, api.engine(api.DEFAULTS))
+    )
+    assert not np.allclose(both.probabilities, default.probabilities, atol=1e-3)
+    assert both.none_probability == pytest.approx(default.none_probability)
+    assert (both.probabilities <= np.maximum(default.probabilities, CONTESTED) + 1e-5).all()
 
 
 def test_replies_narrow_its_candidates(fitted):
