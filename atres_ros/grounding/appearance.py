@@ -24,31 +24,31 @@ LEAST_STANDING = 0.03  # of a candidate
 WHOLENESS, LARGENESS = 0.45, 0.35  # powers of a perceived object's objectness and size, in its standing
 CLOSEST = 0.4  # the power of an object's likeness to the very name, against the best one's
 LARGE = 30.0  # times the median mask's points: beyond it, size counts no further
-RELATIVE = 0.7  # how far the best candidate's own worth is forgiven
+RELATIVE = 0.7  # how far the best candidate's own quality is forgiven
 PIECE_ODDS = 0.5  # the factor for a part or an unlisted piece
 PREFER_LARGER = 0.3  # the power of the size, when a mask and a part of it both have the name
 PREFER_USUAL = 0.5  # the power of the odds that its size is that of such a thing
-MORE_USUAL, AS_ALIKE = 0.3, 0.6  # log odds of its size, and the share of its looks, by which a mask outdoes one in it
+MORE_USUAL, AS_ALIKE = 0.3, 0.6  # log odds of its size, and the share of its likeness, by which a mask beats one in it
 PREFER_HIT = 4.0  # the factor for one that a search outlined for this very name
 SOUND, WHOLE = 0.2, 0.6  # objectness
-MEMBER_SHARE, MEMBER_LOOKS = 0.15, 0.3  # the least that a member has of its group's points, and of its likeness
+MEMBER_SHARE, MEMBER_LIKENESS = 0.15, 0.3  # the least that a member has of its group's points, and of its likeness
 LEAST_REFERENT = 0.1  # of the best one's standing
 PART_SHARE = 0.5  # of an outline, under which another that lies in it is a part and no twin
 PLAINLY = 0.5  # the chance of the very name, from which a thing is not denied
 FLOOR = 0.015  # under a chance, so that its log is bounded
 
 
-class _Looks(NamedTuple):
+class _Matches(NamedTuple):
     """(K,) each."""
 
     exact: np.ndarray  # the chance of the very name, or of a kind of it
-    looks: np.ndarray  # with related names too
+    likeness: np.ndarray  # with related names too
     standing: np.ndarray  # with the object's wholeness and size too
 
 
 def by_appearance(noun: str, layout: Layout, names: NameScores, is_referent: bool) -> Named:
     if is_referent:  # nobody acts on it, so every outline of it may stay: the relation picks the one that fits
-        standing = _looks(noun, layout, names).standing
+        standing = _matches(noun, layout, names).standing
         best = max(standing.max(), LEAST_STANDING)
         return from_chances(standing / np.sqrt(best), standing > max(LEAST_STANDING, LEAST_REFERENT * best))
     fitted, (rows, features) = calibration(), outlines(noun, layout, names)
@@ -63,24 +63,24 @@ def by_appearance(noun: str, layout: Layout, names: NameScores, is_referent: boo
 
 def outlines(noun: str, layout: Layout, names: NameScores) -> tuple[np.ndarray, np.ndarray]:
     """The rows of one outline for each thing that may have the name, and their (rows, FEATURES)."""
-    scene, (exact, looks, standing) = layout.scene, _looks(noun, layout, names)
+    scene, (exact, likeness, standing) = layout.scene, _matches(noun, layout, names)
     objectness = np.array([item.objectness for item in scene.objects])
-    # Of a thing and its parts that all look like a chair, the whole is the chair.
+    # When an object and its parts all match the name, keep the whole.
     possible = standing > LEAST_STANDING
     size_odds = np.zeros(len(possible))
     sizes = np.reshape([scene.upright_box(item).size for item in compress(scene.objects, possible)], (-1, 3))
     size_odds[possible] = log_size_odds(sizes, singular(noun)) if len(sizes) else 0
-    possible &= ~_is_half(scene, possible * looks, objectness, size_odds)
-    possible &= ~_is_group(scene, possible * looks, objectness)
-    # A doubtful piece never displaces a whole thing in it that looks more like the name.
+    possible &= ~_is_half(scene, possible * likeness, objectness, size_odds)
+    possible &= ~_is_group(scene, possible * likeness, objectness)
+    # A doubtful piece never displaces a whole object inside it that matches the name better.
     wholes = np.flatnonzero(possible & [item.is_whole for item in scene.objects])
     is_outdone = scene.inside[wholes] & (exact[wholes, None] > exact) & (standing[wholes, None] > standing)
     possible &= ~is_outdone.any(0) | [item.listed for item in scene.objects]
     is_hit = np.array([bool(item.hit and is_name_of(noun, item.hit.query.name)) for item in scene.objects])
     preference = layout.bulk**PREFER_LARGER * np.exp(PREFER_USUAL * size_odds) * PREFER_HIT**is_hit
     kept = scene.distinct(possible * standing * preference, layout.boxed)
-    # A poor mask may be the answer when it looks the part best, but is a weak rival to a sound one that does.
-    soundest = min(objectness[(looks * kept).argmax()], SOUND)
+    # A mask of low objectness may win if it matches the name best. Otherwise its score is scaled down.
+    soundest = min(objectness[(likeness * kept).argmax()], SOUND)
     standing *= np.sqrt(np.minimum((objectness + 1e-6) / (soundest + 1e-6), 1))
     rows = np.flatnonzero(kept)
     share = scene.overlap[rows]  # of each kept outline, in each other one
@@ -88,53 +88,52 @@ def outlines(noun: str, layout: Layout, names: NameScores) -> tuple[np.ndarray, 
     columns = {
         "bias": np.ones(len(rows)),
         "standing": np.log(standing[rows]),
-        "lead": np.log(looks[rows] / (looks.max() + 1e-12) + FLOOR),
+        "lead": np.log(likeness[rows] / (likeness.max() + 1e-12) + FLOOR),
         "exact": np.log(exact[rows] + FLOOR),
         "objectness": objectness[rows],
         "whole": np.array([scene.objects[n].is_whole for n in rows], float),
         # Few points suggest a fragment, unless such things are small.
         "bulk": np.minimum(np.log(layout.bulk[rows]) + log_smallness(singular(noun)), np.log(LARGE)),
         "size": size_odds[rows],
-        "holds": (parts * looks * np.sqrt(objectness * share)).max(1),  # how much its own parts look the same
+        "holds": (parts * likeness * np.sqrt(objectness * share)).max(1),  # its parts' likeness to the name
     }
     return rows, np.column_stack([columns[name] for name in FEATURES])
 
 
-def _looks(noun: str, layout: Layout, names: NameScores) -> _Looks:
+def _matches(noun: str, layout: Layout, names: NameScores) -> _Matches:
     (labels, chances), objects = names(singular(noun)), layout.scene.objects
     kinships = _seen_kinships(noun, tuple(labels))
     is_exact = kinships >= SEEN_KINSHIP["kind"]
     exact, related = chances @ (kinships * is_exact), chances @ (kinships * ~is_exact)
-    # Of several cans, "the tuna can" is the one that looks most like one, however little any does.
-    looks = exact + related * ((exact + 1e-12) / (exact.max() + 1e-12)) ** CLOSEST
-    worth = np.array([item.objectness**WHOLENESS * (1 if item.is_whole else PIECE_ODDS) for item in objects])
-    worth *= np.minimum(layout.bulk, LARGE) ** LARGENESS
-    # Its worth settles which outline is meant. Whether the thing is there at all depends more on its looks.
-    forgiven = (worth[(looks * worth ** (1 - RELATIVE)).argmax()] + 1e-9) ** RELATIVE
-    return _Looks(exact, looks, looks * np.minimum(worth / forgiven, worth.max()))
+    # Of several cans, "the tuna can" is the best match for that name, however weak the match is.
+    likeness = exact + related * ((exact + 1e-12) / (exact.max() + 1e-12)) ** CLOSEST
+    quality = np.array([item.objectness**WHOLENESS * (1 if item.is_whole else PIECE_ODDS) for item in objects])
+    quality *= np.minimum(layout.bulk, LARGE) ** LARGENESS
+    # Mask quality ranks the outlines. Dividing by the best one's keeps it from deciding whether the object is there.
+    forgiven = (quality[(likeness * quality ** (1 - RELATIVE)).argmax()] + 1e-9) ** RELATIVE
+    return _Matches(exact, likeness, likeness * np.minimum(quality / forgiven, quality.max()))
 
 
-def _is_half(scene: Scene, looks: np.ndarray, objectness: np.ndarray, size_odds: np.ndarray) -> np.ndarray:
+def _is_half(scene: Scene, likeness: np.ndarray, objectness: np.ndarray, size_odds: np.ndarray) -> np.ndarray:
     """Which listed wholes are halves of one thing: a seat and a back, in a surer mask that has a chair's size."""
     is_whole = np.array([item.is_whole for item in scene.objects])
-    inner, outer = np.nonzero(scene.inside & (looks > 0) & (is_whole & (looks > 0))[:, None])
+    inner, outer = np.nonzero(scene.inside & (likeness > 0) & (is_whole & (likeness > 0))[:, None])
     is_outdone = (objectness[outer] > objectness[inner]) & (size_odds[outer] > size_odds[inner] + MORE_USUAL)
-    is_outdone &= looks[outer] > AS_ALIKE * looks[inner]
-    halves = np.bincount(outer[is_outdone], minlength=len(looks))
-    return np.isin(np.arange(len(looks)), inner[is_outdone & (halves[outer] > 1)])
+    is_outdone &= likeness[outer] > AS_ALIKE * likeness[inner]
+    halves = np.bincount(outer[is_outdone], minlength=len(likeness))
+    return np.isin(np.arange(len(likeness)), inner[is_outdone & (halves[outer] > 1)])
 
 
-def _is_group(scene: Scene, looks: np.ndarray, objectness: np.ndarray) -> np.ndarray:
-    """Which masks hold several whole things that also look the part, as a row of desks holds desks.
+def _is_group(scene: Scene, likeness: np.ndarray, objectness: np.ndarray) -> np.ndarray:
+    """Which masks hold several whole things that also match the name, as a row of desks holds desks.
 
     A motorcycle's parts look like a motorcycle too, but not like whole things.
     """
-    groups, is_whole = np.zeros(len(looks), bool), np.array([item.is_whole for item in scene.objects])
-    for n in np.flatnonzero(looks):
+    groups, is_whole = np.zeros(len(likeness), bool), np.array([item.is_whole for item in scene.objects])
+    for n in np.flatnonzero(likeness):
         held = scene.inside[:, n] & (scene.overlap[n] > MEMBER_SHARE)
-        members = (
-            held & is_whole & (objectness > is_whole[n] * max(objectness[n], WHOLE)) & (looks > MEMBER_LOOKS * looks[n])
-        )
+        members = held & is_whole & (objectness > is_whole[n] * max(objectness[n], WHOLE))
+        members &= likeness > MEMBER_LIKENESS * likeness[n]
         groups[n] = members.sum() > 1 and scene.distinct(members * objectness).sum() > 1
     return groups
 

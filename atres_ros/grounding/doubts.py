@@ -9,7 +9,7 @@ from atres_ros.grounding.doubt import Doubt
 from atres_ros.grounding.evidence import Evidence
 from atres_ros.grounding.grounder import Grounder, Scored
 from atres_ros.grounding.misnaming import name_doubts
-from atres_ros.grounding.pictures import LOOK, UNCLEAR
+from atres_ros.grounding.pictures import UNCLEAR, VISUAL
 from atres_ros.grounding.rooms import in_room
 from atres_ros.grounding.verdicts import pairs, passing, verdict
 from atres_ros.grounding.viewer import SECTORS
@@ -20,7 +20,7 @@ from atres_ros.language.triples import Constraint, Mention, Reading
 TRIED = 4  # of the landmarks that a relation holds with, how many are checked in turn
 FAINT = 0.25  # of the odds of the object that a landmark's name suits best
 SOLE = 1.2  # log odds by which a name must suit one object better than any other
-DETAILS = ("has", "supporting", "material", "shape", "state", "size", LOOK)  # slots that describe appearance
+DETAILS = ("has", "supporting", "material", "shape", "state", "size", VISUAL)  # slots that describe appearance
 MUTED = (
     "white",
     "gray",
@@ -72,12 +72,12 @@ def _is_beyond_the_scene(doubt: Doubt, grounder: Grounder, reading: Reading) -> 
     """Words of a sort that the scene holds nothing of: a colour in a list that has none, or what a room is like."""
     is_colorless = all(item.color is None for item in grounder.scene.objects)
     said = doubt.constraint
-    is_of_looks = said is not None and said.slot in ("color", "material") and not said.negated
-    is_of_looks |= doubt.words in vocabulary("nouns")["patterns"]
+    is_of_appearance = said is not None and said.slot in ("color", "material") and not said.negated
+    is_of_appearance |= doubt.words in vocabulary("nouns")["patterns"]
     if doubt.kind == "unseen" and is_colorless and _is_depicted(doubt.words, reading.target):
         return True
     is_of_a_room = doubt.words in reading.of_rooms and not singles_out_a_room(doubt.words)
-    return doubt.kind == "unchecked" and (is_of_a_room or (is_colorless and is_of_looks))
+    return doubt.kind == "unchecked" and (is_of_a_room or (is_colorless and is_of_appearance))
 
 
 def _is_depicted(name: str, target: Mention) -> bool:
@@ -95,7 +95,7 @@ class _Checker:
     def of(self, mention: Mention, scored: Scored, n: int, excused: frozenset[Constraint] = frozenset()) -> list[Doubt]:
         """`excused` were said after this landmark, but are true of the target."""
         row, is_target = scored.rows[n], mention is self._reading.target
-        judged = {evidence.constraint.value for evidence in scored.evidence if evidence.constraint.slot == LOOK}
+        judged = {evidence.constraint.value for evidence in scored.evidence if evidence.constraint.slot == VISUAL}
         found = [Doubt("unchecked", word, is_detail=True) for word in mention.modifiers if word not in judged]
         found += name_doubts(self._grounder, mention, row, is_target) + self._room(mention, row)
         found += wall_doubts(self._layout, mention, row)
@@ -114,7 +114,7 @@ class _Checker:
             self.borne_out = sum(
                 all(doubt.is_detail for doubt in some)
                 and not e.key.startswith("unseen")
-                and e.constraint.slot not in ("has", LOOK)
+                and e.constraint.slot not in ("has", VISUAL)
                 and (e.shown is None or not some)
                 for e, some in claims.items()
             )

@@ -16,7 +16,7 @@ from atres_ros.grounding.landmarks import Landmarks
 from atres_ros.grounding.layout import Layout
 from atres_ros.grounding.named import Named
 from atres_ros.grounding.naming import named, with_taught_labels
-from atres_ros.grounding.pictures import LOOK, REFUTED, Pictures, looks, unread_looks
+from atres_ros.grounding.pictures import REFUTED, VISUAL, Pictures, unread_attribute, visual_constraints
 from atres_ros.grounding.qualities import quality
 from atres_ros.grounding.relations import RELATIONS, Pairs
 from atres_ros.grounding.rooms import IN_ANOTHER, in_room, is_outlined, places_called
@@ -122,7 +122,7 @@ class Grounder:
     def score(self, reading: Reading, among: Named | None = None, eye: np.ndarray | None = None) -> Scored:
         """When the reading answers a question, `among` gives the candidates, and `eye` the question's viewpoint."""
         viewer = self.viewer(reading) if eye is None else Viewer(self.layout, eye=eye)
-        return self._score(reading.target, viewer, among, unread_looks(reading))
+        return self._score(reading.target, viewer, among, unread_attribute(reading))
 
     def belief(self, mention: Mention, scored: Scored) -> Belief:
         """A plural takes every object that fits well enough, where a singular takes the one that fits best."""
@@ -194,15 +194,15 @@ class Grounder:
                     evidence = self._pictured(constraint, mention, scored)
                     evidence = evidence or self._evidence(constraint, gain, scored.rows, rivals, viewer)
                     self._weigh(scored, constraint, evidence, patterned)
-            for look in () if comparing else looks(mention, unread):
-                if evidence := self._pictured(look, mention, scored):
-                    self._weigh(scored, look, evidence, patterned)
+            for visual in () if comparing else visual_constraints(mention, unread):
+                if evidence := self._pictured(visual, mention, scored):
+                    self._weigh(scored, visual, evidence, patterned)
         return scored
 
     def _pictured(self, constraint: Constraint, mention: Mention, scored: Scored) -> Evidence | None:
         if (found := self.pictures.judge(constraint, singular(mention.name), scored.rows, scored.rivals)) is None:
             return None
-        gain, fit = "loose" if constraint.loose and constraint.slot != LOOK else "one of 2", found.fit[:, None]
+        gain, fit = "loose" if constraint.loose and constraint.slot != VISUAL else "one of 2", found.fit[:, None]
         fails = (found.shown == REFUTED) & self._has_plain_color[scored.rows] if constraint.slot == "color" else None
         cues = found.log_odds[:, None, None]
         return Evidence(constraint, "pictured", gain, cues, fit, np.zeros_like(fit), fails=fails, shown=found.shown)

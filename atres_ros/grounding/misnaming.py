@@ -28,7 +28,7 @@ def name_doubts(grounder: Grounder, mention: Mention, row: int, is_target: bool)
         return []
     noun, label = singular(mention.noun), grounder.layout.labels[row]
     if grounder.layout.scene.is_perceived:
-        return [] if not is_target or _looks_it(grounder, noun, row) else [Doubt("unchecked", noun)]
+        return [] if not is_target or _resembles(grounder, noun, row) else [Doubt("unchecked", noun)]
     kind = kinship(noun, label)
     if kind in ("same", "kind") or is_name_of(mention.noun, label):
         return []
@@ -50,7 +50,7 @@ def name_doubts(grounder: Grounder, mention: Mention, row: int, is_target: bool)
     return [] if _belongs(grounder.layout, " ".join(words[:head]), row) else [Doubt("unchecked", noun, is_detail=True)]
 
 
-def _looks_it(grounder: Grounder, noun: str, row: int) -> bool:
+def _resembles(grounder: Grounder, noun: str, row: int) -> bool:
     """A longer name must suit a perceived object better than the other names that end as it does."""
     if " " not in noun or noun in known_nouns() or not is_known(noun) or grounder.names is None:
         return True

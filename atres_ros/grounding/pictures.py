@@ -13,7 +13,7 @@ from atres_ros.scene.cloud import UNCOLORED
 from atres_ros.scene.scene import Scene
 
 Embed = Callable[[tuple[str, ...]], np.ndarray]  # from N phrases to their (N, D) unit vectors
-LOOK = "look"  # the slot of words that only a picture can judge: "striped", "Dell logo"
+VISUAL = "visual"  # the slot of words that only a picture can judge: "striped", "Dell logo"
 LOGIT_SCALE = 100  # SigLIP's cosines times this are about its logits
 SAMPLE = 128  # points of an object, whose colours are compared with a name
 # Fitted on 177 of people's colour words about perceived objects: the weights of the log share of an object's pixels
@@ -69,9 +69,9 @@ class Pictures:
             return Judgement(np.log(np.minimum(chance / USUAL_CHANCE, 1)), chance, shown)
         if slot == "state" and word in OPPOSITES and forms(noun)[-1] != "door":  # a door's box shows how it stands
             return self._contrast(f"{word} {noun}", f"{OPPOSITES[word]} {noun}", rows)
-        if slot == LOOK and word in PATTERNS:
+        if slot == VISUAL and word in PATTERNS:
             return self._contrast(f"{word} {noun}", f"plain {noun}", rows)
-        if slot == LOOK:
+        if slot == VISUAL:
             lead = self._lead(word if noun in word else f"{word} {noun}", noun, rows)
             lead -= np.average(lead, weights=rivals + 1e-9)
             log_odds = np.clip(WORD_WEIGHT * lead, -MOST_LOG_ODDS, MOST_LOG_ODDS)
@@ -123,14 +123,14 @@ class Pictures:
         return LOGIT_SCALE * np.array([self._scene.objects[n].embedding for n in rows], float) @ self._embed(phrases).T
 
 
-def looks(mention: Mention, unread: str = "") -> list[Constraint]:
+def visual_constraints(mention: Mention, unread: str = "") -> list[Constraint]:
     """A mention's words that no constraint stands for, as constraints for pictures to judge."""
-    found = [Constraint("attribute", LOOK, word) for word in mention.modifiers if not word.endswith("'s")]
+    found = [Constraint("attribute", VISUAL, word) for word in mention.modifiers if not word.endswith("'s")]
     # Unread words are in doubt already, so as a loose constraint they only rank the candidates.
-    return found + [Constraint("attribute", LOOK, f"{singular(mention.name)} of {unread}", loose=True)] * bool(unread)
+    return found + [Constraint("attribute", VISUAL, f"{singular(mention.name)} of {unread}", loose=True)] * bool(unread)
 
 
-def unread_looks(reading: Reading) -> str:
+def unread_attribute(reading: Reading) -> str:
     """The unread words of a short request, which are likely about its object: "pencils" in "the cup of pencils"."""
     words = " ".join(reading.unread)
     return words if len(words.split()) <= MOST_UNREAD and not reading.is_description else ""

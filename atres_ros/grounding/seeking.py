@@ -8,7 +8,7 @@ import numpy as np
 
 from atres_ros.grounding.grounder import Grounder
 from atres_ros.grounding.layout import STRUCTURE
-from atres_ros.grounding.pictures import SHOWN, unread_looks
+from atres_ros.grounding.pictures import SHOWN, unread_attribute
 from atres_ros.grounding.verdicts import LIMITS, passing
 from atres_ros.language.nouns import forms, is_known, singular
 from atres_ros.language.triples import Mention, Reading
@@ -96,7 +96,7 @@ def _is_answered(grounder: Grounder, reading: Reading) -> bool:
 
 
 def _for_target(grounder: Grounder, reading: Reading) -> Query:
-    mention, unread = reading.target, unread_looks(reading)
+    mention, unread = reading.target, unread_attribute(reading)
     query = Query(singular(mention.name), description(mention) + f" of {unread}" * bool(unread))
     for constraint in mention.constraints:
         if constraint.slot in NARROWING and constraint.referents and not (constraint.loose or constraint.negated):

@@ -41,8 +41,8 @@ class Outline(nn.Module):
         features = normalize(room.features - room.features.mean(0))
         named = COSINE_SCALE / 4 * names @ room.features.T
         named = (named - (weights * named).sum(1, keepdim=True)).tanh()
-        looks = normalize(weights @ features) @ features.T
-        cues = torch.stack([inside, *votes, foreign, *near, alike, alike * near[1], named, looks], -1)
+        similarity = normalize(weights @ features) @ features.T
+        cues = torch.stack([inside, *votes, foreign, *near, alike, alike * near[1], named, similarity], -1)
         return (self.linear(cues) + self.residual(cues))[..., 0]
 
 

@@ -4,15 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from garage import LOW_BOX, RED_BIN, TANK, covers
+from garage import LOW_BOX, PLANK, RED_BIN, TANK, covers
 
 from atres_ros import api
 from atres_ros.grounding.pictures import REFUTED, SHOWN, UNCLEAR, Pictures
 from atres_ros.language.triples import Constraint
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.scene import Scene, SceneObject
-
-PLANK = (84, 94)
 
 
 def judged(scene, pixel, slot, word, noun):
@@ -30,7 +28,7 @@ def judged(scene, pixel, slot, word, noun):
         (PLANK, "material", "wood", "plank", SHOWN),
         (PLANK, "material", "glass", "plank", REFUTED),
         (RED_BIN, "material", "plastic", "bin", SHOWN),
-        (TANK, "look", "stolen", "motorcycle", UNCLEAR),
+        (TANK, "visual", "stolen", "motorcycle", UNCLEAR),
     ],
 )
 def test_a_picture_bears_out_what_is_true_and_no_more(example, pixel, slot, word, noun, shown):
