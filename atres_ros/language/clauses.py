@@ -195,6 +195,7 @@ def _verb_at(tokens: list[Token], at: int) -> tuple[Token, int] | None:
     if is_owner or not (is_use or _may_command(token, word, after)):
         return None
     role = token.value if token.kind == "verb" else "select" if word in ("search", "seek") else "handle"
+    role = "put" if token.text in verbs("placing") and _starts_object(after) else role
     if token.text in verbs("refraining") or f"{token.text} {after.text}" in verbs("refraining") or after.value == "far":
         return Token("verb", "refrain", token.text), at + 1
     if word in ("go", "come") and (after.kind == "verb" or (after.kind == "and" and _verb_at(tokens, at + 2))):

@@ -20,6 +20,7 @@ COMPASS += [f"{way}{side}" for way in ("north", "south") for side in COMPASS[4:]
 SWEEPING = ("all", "any", "every", "anything", "everything", "anywhere", "everywhere", "whichever", "whatever")
 DESCRIBING = (*ATTRIBUTES, "relation", "place")
 EMPHASISED = ("relation", "view")  # "right next to" has nothing to do with sides
+NOT_NOW = ("was", "were", "will", "'ll", "shall", "should", "must", "would", "could", "may")
 BEFORE_A_NAME = ("determiner", "place", "number", "ordinal", "modifier", *ATTRIBUTES)
 # Adverbs in -ly say how to act, except these, which deny or speak of another time.
 TELLING_ADVERBS = {"hardly", "scarcely", "rarely", "barely", "previously", "formerly", "recently", "originally"}
@@ -120,7 +121,7 @@ def _in_context(tokens: list[Token]) -> list[Token]:
             token = Token("relation", "closest", token.text)
         elif token.kind == "size" and after.text in ("end", "side", "edge"):  # "the short end of the desk"
             token = replace(token, kind="filler")
-        elif _is_unreadable(tokens, n):
+        elif _is_unreadable(tokens, n) or _is_of_another_time(tokens, n):
             token = replace(token, kind="skipped")
         elif token.text in ("his", "her", "their") or (token.text == "more" and before.text == "one"):
             kept.append(replace(token, kind="determiner", value="the"))
@@ -180,6 +181,14 @@ def _is_unreadable(tokens: list[Token], at: int) -> bool:
         or (is_share and before.kind in ("verb", "pronoun", "stop"))
         or is_question
     )
+
+
+def _is_of_another_time(tokens: list[Token], at: int) -> bool:
+    """ "The mug that was on the desk", "that goes on the desk" and "that is to be there" do not say where it is now."""
+    token, before, after = (token_at(tokens, at + n) for n in (0, -1, 1))
+    is_due = token.text in ("go", "goes") and after.value in ("on", "in", "under")
+    is_due |= token.kind == "be" and after.kind == "to" and token_at(tokens, at + 2).text in ("be", "go")
+    return before.kind == "that" and (is_due or token.text.partition(" ")[0] in NOT_NOW)
 
 
 def _is_emphasised(token: Token) -> bool:

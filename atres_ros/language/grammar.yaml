@@ -168,6 +168,18 @@ verbs:
   mishaps: [drop, spill, break, damage, shake, scratch, tip, crush, squeeze, lose, bump]
   going: [go, come, walk, drive, head, move, proceed, travel, navigate, continue, enter, return, run, roll, turn, step,
     hurry, advance, progress, maneuver, climb, visit, get]
+  # With an object, these put it somewhere: "stand the mug on the desk". With none they do not: "sit on the sofa".
+  placing: [stand, sit, rest, stack, pile, lean, prop, perch, position, mount, install, hide, balance, stick, pop]
+  # These do not change their object, so any adjective describes it.
+  taking: [bring, take, fetch, carry, give, hand, pass, deliver, gimme, retrieve, return, get, grab, grasp, pick,
+    pickup, hold, remove, inspect, check, touch]
+  # An adjective after their object is its outcome: "paint the chair black". So is one of `results`, after any verb.
+  changing: [make, turn, paint, repaint, dye, stain, tint, spray, color, colour]
+  results: [clean, dry, open, shut, closed, flat, upright, tight, full, empty]
+  # The phrase after their object does not describe it: "with water", "with the white mug", "at the door".
+  filling: [fill, refill, top]
+  pairing: [cover, replace, swap, exchange, compare, line, align, hit, mix, combine, pair]
+  aiming: [turn, point, aim, face, rotate, swivel, angle, orient, tilt]
   # Words between a verb of going and its goal.
   ways: [to, towards, toward, into, through, in, inside, over, up, down, forward, forwards, straight, back, "on", onto,
     out, near, next to, close to, by, beside, at, around, past, across, along, upstairs, downstairs, in front, of]

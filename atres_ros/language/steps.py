@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from atres_ros.language.clauses import BREAKS, Clause, is_lead
 from atres_ros.language.nouns import may_name
+from atres_ros.language.outcomes import without_outcome
 from atres_ros.language.parser import POINTS, read_clause
 from atres_ros.language.phrases import NAMES
 from atres_ros.language.relation_words import Relations
@@ -81,7 +82,7 @@ def _read_object(
     goal_first: bool,
 ) -> None:
     verb, named = step.clause.verb, [one for one in earlier if one.target.noun and not one.same_as]
-    is_sent = any(one.target.room for one in earlier)
+    is_sent, (body, outcome) = any(one.target.room for one in earlier), without_outcome(verb, body)
     if named and _refers_back(body):
         step.same_as, goal_first = next((one for one in reversed(named) if one.role != "go"), named[-1]), True
         body = [IT, *body] if _has_no_object(body) else body
@@ -92,6 +93,7 @@ def _read_object(
     words = [*front, *([COMMA] if front else []), POINTS, *body]
     reading = read_clause(words, labels, relations, verb, is_reply, antecedent, goal_first)
     step.reading = replace(reading, text=step.reading.text, of_rooms=(*of_front, *of_body))
+    step.doubt(outcome)
     _refer(step, named)
 
 

@@ -149,6 +149,45 @@ def test_the_object_of_a_command(flat, text, expected):
     assert found(flat, text) == (expected,)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "paint the mug red",
+        "make the mug dark blue, please",
+        "scrub the mug red",
+        "bring the mug that was on the desk",
+        "bring the mug that will be on the desk",
+        "bring the mug that goes on the desk",
+        "bring the mug which is to be on the desk",
+        "turn the mug towards the laptop",
+        "point the mug at the laptop",
+        "line the mug up with the laptop",
+        "stand the mug on the desk",
+        "stack the mug on the desk",
+    ],
+)
+def test_how_an_object_was_or_is_to_be_does_not_pick_the_one_that_is_so_now(flat, text):
+    assert api.ground(flat, text).status == "ambiguous"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("paint the blue mug red", BLUE_MUG),
+        ("take the blue mug and paint it red", BLUE_MUG),
+        ("paint the mug on the desk blue", RED_MUG),
+        ("fill the red mug up with some cold water", RED_MUG),
+        ("wipe the desk dry", DESK),
+        ("pull the door open", DOOR),
+        ("stand the blue mug on the desk", BLUE_MUG),
+        ("sit on the couch by the coffee table", COUCH),
+        ("bring the mug red", RED_MUG),
+    ],
+)
+def test_an_outcome_leaves_the_description_as_it_is(flat, text, expected):
+    assert found(flat, text) == (expected,)
+
+
 def test_an_exact_label_wins_over_a_synonym():
     scene = r.room(r.thing(0, "cup", [0, 0, 1], SMALL), r.thing(1, "mug", [2, 0, 1], SMALL))
     assert (found(scene, "the cup"), found(scene, "the mug")) == ((0,), (1,))

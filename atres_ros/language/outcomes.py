@@ -1,0 +1,49 @@
+"""Words that say how a command's object is to end up. They must not pick the object that is already so."""
+
+from itertools import takewhile
+
+from atres_ros.language import wordnet
+from atres_ros.language.clauses import BREAKS, verbs
+from atres_ros.language.phrases import ATTRIBUTES, NAMES
+from atres_ros.language.tagger import Token, text_of, token_at
+
+AIMS = ("towards", "toward", "away from", "facing")
+
+
+def without_outcome(verb: Token, body: list[Token]) -> tuple[list[Token], str]:
+    """The words that describe the object, and any of the others that leave the command in doubt."""
+    word = verb.text.split()[0] if verb.text else ""
+    if verb.value in ("select", "go", "refrain") or word in verbs("taking"):
+        return body, ""
+    for start in range(1, len(body)):
+        if outcome := _complement(word, body, start) or _resultative(word, body, start):
+            end, is_plain = outcome
+            return [*body[:start], *body[end:]], "" if is_plain else text_of(body[start:end])
+    return body, ""
+
+
+def _complement(verb: str, body: list[Token], start: int) -> tuple[int, bool] | None:
+    """ "Fill the mug with water", "aim the lamp at the door": where the phrase ends, and whether it leaves no doubt."""
+    link = body[start].text
+    is_aim = link in AIMS or (link in ("at", "to") and verb != "turn")
+    is_content = link == "with" and verb in verbs("filling")
+    if not (is_content or (link == "with" and verb in verbs("pairing")) or (is_aim and verb in verbs("aiming"))):
+        return None
+    words = list(takewhile(lambda token: token.kind not in BREAKS, body[start + 1 :]))
+    # A substance is no object to find. Any other thing is a second object, which a result has no place for.
+    is_substance = is_content and all(t.kind in (*NAMES, "verb", "filler") or t.text == "some" for t in words)
+    is_of_a_landmark = link == "with" and any(token.kind == "relation" for token in body[:start])
+    return None if is_of_a_landmark and not is_substance else (start + 1 + len(words), is_substance)
+
+
+def _resultative(verb: str, body: list[Token], start: int) -> tuple[int, bool] | None:
+    """The same for adjectives that follow a name: "paint the chair black", "wipe it dry"."""
+    name, results = body[start - 1], verbs("results")
+    words = list(takewhile(lambda t: t.kind in ATTRIBUTES or t.text in (*results, "light"), body[start:]))
+    is_name = name.kind in ("noun", "pronoun") or (name.kind == "unknown" and wordnet.is_thing(name.text))
+    if not (is_name and words) or words[-1].text in ("light", "glass") or name.value == "me":
+        return None
+    after = token_at(body, start + len(words))
+    if after.kind in NAMES or after.value == "one" or wordnet.senses(f"{name.text} {words[0].text}", "noun"):
+        return None  # they are part of a name: "the desk round lamp", "the blood orange"
+    return start + len(words), verb in verbs("changing") or text_of(words) in results
