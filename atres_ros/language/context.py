@@ -10,7 +10,7 @@ from itertools import takewhile
 from atres_ros.language import wordnet
 from atres_ros.language.nouns import forms, is_known, is_name_of, singular, vocabulary
 from atres_ros.language.phrases import ATTRIBUTES, NAMES
-from atres_ros.language.tagger import EDGE, Token, token_at
+from atres_ros.language.tagger import EDGE, IT, Token, token_at
 
 UNITS = ("m", "cm", "meter", "meters", "metre", "metres", "feet", "ft", "inches", "steps")
 OPPOSITES = {"large": "small", "tall": "short", "wide": "narrow", "dark": "light", "full": "empty", "far": "closest"}
@@ -20,6 +20,7 @@ COMPASS += [f"{way}{side}" for way in ("north", "south") for side in COMPASS[4:]
 SWEEPING = ("all", "any", "every", "anything", "everything", "anywhere", "everywhere", "whichever", "whatever")
 DESCRIBING = (*ATTRIBUTES, "relation", "place")
 EMPHASISED = ("relation", "view")  # "right next to" has nothing to do with sides
+SUPPORTING = ("on", "in", "under", "above")
 NOT_NOW = ("was", "were", "will", "'ll", "shall", "should", "must", "would", "could", "may")
 BEFORE_A_NAME = ("determiner", "place", "number", "ordinal", "modifier", *ATTRIBUTES)
 # Adverbs in -ly say how to act, except these, which deny or speak of another time.
@@ -29,13 +30,33 @@ TELLING_ADVERBS |= {"usually", "normally", "eventually", "supposedly", "mistaken
 
 
 def settled(tokens: list[Token], labels: Collection[str] = ()) -> list[Token]:
-    return _modifiers(_in_context(_portions(_measures(tokens), labels)), labels)
+    return _modifiers(_in_context(_portions(_measures(_supports(tokens)), labels)), labels)
 
 
 def is_manner(token: Token) -> bool:
     """ "Carefully", "quickly"."""
     is_adverb = token.kind == "unknown" and token.text.endswith("ly") and wordnet.usual_part(token.text) == "adverb"
     return is_adverb and token.text not in TELLING_ADVERBS
+
+
+def _supports(tokens: list[Token]) -> list[Token]:
+    """ "The table that the mug is on" and "on which the mug stands" become "the table with the mug on it"."""
+    for n, token in enumerate(tokens):
+        is_fronted = token.value in SUPPORTING and token_at(tokens, n + 1).text == "which"
+        start = n + is_fronted + (is_fronted or token.kind == "that")
+        if token_at(tokens, n - 1).kind not in ("noun", "pronoun") or token_at(tokens, start).kind != "determiner":
+            continue
+        thing = list(takewhile(lambda word: word.kind in (*BEFORE_A_NAME, "noun"), tokens[start:]))
+        rest = list(takewhile(lambda word: word.kind not in ("stop", "comma", "and"), tokens[start + len(thing) :]))
+        said = [word.text.split()[-1] for word in rest if word.kind not in ("be", "filler")]
+        has_verb = any(word.kind in ("be", "filler", "view") for word in rest)
+        is_now = not any(word.text.partition(" ")[0] in (*NOT_NOW, "go", "goes") for word in rest)
+        if thing[-1].kind == "noun" and has_verb and is_now and len(said) == (not is_fronted):
+            slot = token.value if is_fronted else said[0]
+            if slot in SUPPORTING:
+                held = [Token("relation", "has", "with"), *thing, Token("relation", slot, slot), IT]
+                return [*tokens[:n], *held, *tokens[start + len(thing) + len(rest) :]]
+    return tokens
 
 
 def _measures(tokens: list[Token]) -> list[Token]:
@@ -115,6 +136,8 @@ def _in_context(tokens: list[Token]) -> list[Token]:
             token = replace(token, kind="unknown")
         elif token.text == "right" and not in_name and before.text != "your" and _is_emphasised(after):
             token = replace(token, kind="filler")
+        elif token.text == "left" and _is_leaving(before, after):
+            token = replace(token, kind="filler" if after.kind == "relation" else "skipped")
         elif token.text == "light" and (after.kind in ("color", "material") or after.text in ("in color", "and")):
             token = token if after.text == "and" and in_name else Token("color", "light", token.text)
         elif token.text in ("closet", "closes", "closed") and after.kind == "to" and before.kind != "determiner":
@@ -172,15 +195,22 @@ def _in_context(tokens: list[Token]) -> list[Token]:
 
 
 def _is_unreadable(tokens: list[Token], at: int) -> bool:
-    """A likeness ("something like the mug"), a share ("half of the mugs"), or the start of a question."""
+    """A likeness ("like the mug", "the same mug as"), a share ("half of"), "is off the desk", or a question's start."""
     token, before, after = (token_at(tokens, at + n) for n in (0, -1, 1))
     is_share = token.text in ("half", "most", "some", "few", "several", "many") and after.kind == "of"
     is_question = at == 0 and token.text in ("is", "are", "was", "were") and after.kind in ("determiner", "pronoun")
-    return (
-        (token.text == "like" and after.kind == "determiner")
-        or (is_share and before.kind in ("verb", "pronoun", "stop"))
-        or is_question
-    )
+    is_likeness = token.text == "like" and after.kind == "determiner"
+    is_likeness |= token.text == "same" and any(later.text == "as" for later in tokens[at : at + 4])
+    is_off = token.text == "off" and after.kind in ("determiner", "of")
+    is_off &= before.kind == "be" or before.text == "just"
+    return is_likeness or is_off or is_question or (is_share and before.kind in ("verb", "pronoun", "stop"))
+
+
+def _is_leaving(before: Token, after: Token) -> bool:
+    """Whether "left" between these is the verb: "the mug that I left", "the mug left on the desk"."""
+    has_subject = before.text in ("i", "we", "you", "he", "she", "they", "have", "has", "had", "'ve", "been")
+    is_put = before.kind in (*NAMES, "pronoun", "be") and after.value in (*SUPPORTING, "at", "near")
+    return (has_subject and after.kind not in (*NAMES, "side", "of", "you")) or (is_put and after.kind == "relation")
 
 
 def _is_of_another_time(tokens: list[Token], at: int) -> bool:
@@ -199,7 +229,7 @@ def _is_emphasised(token: Token) -> bool:
 def _is_positional(token: Token, after: Token) -> bool:
     """A participle that only leads to where a thing is: "arranged around", "standing by"."""
     is_participle = token.kind == "unknown" and token.text.endswith(("ed", "ing"))
-    return is_participle and after.kind == "relation" and after.text not in ("by", "with")
+    return is_participle and after.kind == "relation" and after.text not in ("by", "with", "away from")
 
 
 def _modifiers(tokens: list[Token], labels: Collection[str]) -> list[Token]:

@@ -273,6 +273,8 @@ class _Parser:
         of_speaker = cursor.kind(-2) in ("you", "comma") or cursor.kind(-3) == "you" or phrase.value == "seen"
         if talk.subject and not of_speaker:
             slot = "facing" if phrase.value == "facing" and "front" not in phrase.text else "near"
+            if "away" in phrase.text:  # a box has no front, so "facing away from" cannot be read
+                self._drop(phrase)
             last = phrase.text.split()[-1]  # of an object, "sitting on" is just "on"
             self._relation(
                 replace(phrase, text=last), {"on": "on", "in": "in", "at": "at", "of": "front"}.get(last, slot)

@@ -10,10 +10,10 @@ from atres_ros.language.parser import POINTS, read_clause
 from atres_ros.language.phrases import NAMES
 from atres_ros.language.relation_words import Relations
 from atres_ros.language.rooms import room_at, without_rooms
-from atres_ros.language.tagger import Token, text_of, token_at
+from atres_ros.language.tagger import IT, Token, text_of, token_at
 from atres_ros.language.triples import Constraint, Mention, Reading
 
-COMMA, IT = Token("comma", "comma", ","), Token("pronoun", "it", "it")
+COMMA = Token("comma", "comma", ",")
 PASSING = (" out of", " past", " around")  # such a way does not end in its room
 CONDITIONS = ("if", "unless", "tomorrow", "later")
 

@@ -41,6 +41,7 @@ class Token:
 
 
 EDGE = Token("stop", "", "")
+IT = Token("pronoun", "it", "it")
 
 
 def token_at(tokens: list[Token], at: int) -> Token:

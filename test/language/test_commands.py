@@ -164,9 +164,14 @@ def test_the_object_of_a_command(flat, text, expected):
         "line the mug up with the laptop",
         "stand the mug on the desk",
         "stack the mug on the desk",
+        "the mug that is off the desk",
+        "the mug facing away from the laptop",
+        "the mug turned away from the laptop",
+        "the same mug as the red one",
+        "the mug that I left",
     ],
 )
-def test_how_an_object_was_or_is_to_be_does_not_pick_the_one_that_is_so_now(flat, text):
+def test_words_that_do_not_say_how_an_object_is_now_do_not_pick_it(flat, text):
     assert api.ground(flat, text).status == "ambiguous"
 
 
@@ -186,6 +191,26 @@ def test_how_an_object_was_or_is_to_be_does_not_pick_the_one_that_is_so_now(flat
 )
 def test_an_outcome_leaves_the_description_as_it_is(flat, text, expected):
     assert found(flat, text) == (expected,)
+
+
+def test_left_as_a_verb_is_no_side():
+    mugs = (r.thing(n, "mug", [0.5 + n / 3, 1, 0.79], SMALL) for n in (1, 2))
+    scene = r.room(r.thing(DESK, "desk", [1, 1, 0.37], [1.4, 0.7, 0.74]), *mugs, viewpoint=[1, -1, 1])
+    assert found(scene, "the left mug") == (1,)
+    for text in ("the mug I left on the desk", "bring the mug that Anna left on the desk", "the mug left on the desk"):
+        assert [c.probability for c in api.ground(scene, text).candidates] == pytest.approx([0.5, 0.5], abs=0.05)
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["that the mug is on", "the mug is on", "which the mug is sitting on", "on which the mug stands"],
+)
+def test_a_support_is_named_by_what_is_on_it(words):
+    tables = (r.thing(n, "table", [3 * n, 0, 0.35], [1, 1, 0.7]) for n in (0, 1))
+    scene = r.room(*tables, r.thing(2, "mug", [3, 0, 0.75], SMALL))
+    assert found(scene, f"the table {words}") == found(scene, f"go to the table {words}, please") == (1,)
+    assert api.ground(scene, "the table that the mug is not on").status != "found"
+    assert api.ground(scene, "the table that the mug goes on").status != "found"
 
 
 def test_an_exact_label_wins_over_a_synonym():
