@@ -88,6 +88,16 @@ def as_landmark(state: State, question: Question, said: Mention, restates: bool 
     return Mention(None, (Constraint("relation", slot, said.name, (said,)),))
 
 
+def as_hint(state: State, reply: Reply, reading: Reading) -> Reading | None:
+    """ "Look on the desk" and "the desk one" say where the target is, and do not ask for the desk."""
+    said, words = reading.target, reply.rest.split()
+    is_hint = reply.hints or reply.rest.rstrip(" .!").endswith(f"{said.name} one")
+    if not (is_hint and is_other_thing(state, said)) or reply.requests or reply.restates or reading.steps:
+        return None
+    slot = next((word for word in words[1:2] if word in ("on", "in", "under", "behind")), "near")
+    return Reading(Mention(None, (Constraint("relation", slot, said.name, (said,)),)), unread=reading.unread)
+
+
 def described(state: State, question: Question, reading: Reading) -> np.ndarray | None:
     """The log likelihood of a description, for each candidate and then none; None when it tells nothing."""
     belief, said = state.belief, reading.target

@@ -9,7 +9,15 @@ from atres_ros.config import Config
 from atres_ros.dialogue.agenda import Agenda
 from atres_ros.dialogue.answers import Answers, picked
 from atres_ros.dialogue.caution import is_surprising, needs_check, open_doubts
-from atres_ros.dialogue.descriptions import as_landmark, corrected, described, is_nearby, is_other_thing, reaches_kin
+from atres_ros.dialogue.descriptions import (
+    as_hint,
+    as_landmark,
+    corrected,
+    described,
+    is_nearby,
+    is_other_thing,
+    reaches_kin,
+)
 from atres_ros.dialogue.policy import Policy, State, Turn
 from atres_ros.dialogue.questions import Question
 from atres_ros.dialogue.references import References
@@ -17,6 +25,7 @@ from atres_ros.dialogue.replies import Reply, only_cancels, read_reply
 from atres_ros.dialogue.report import report
 from atres_ros.dialogue.result import Result
 from atres_ros.dialogue.steps import likelier
+from atres_ros.dialogue.visits import is_going
 from atres_ros.errors import NotUnderstoodError
 from atres_ros.grounding.grounder import Grounder
 from atres_ros.grounding.pointing import POINTED_M
@@ -122,8 +131,10 @@ class Dialogue:
         if reading:  # a search only adds objects at the end, so the rows of the candidates hold
             landmarks = replace(reading, target=replace(reading.target, noun=None), destination=None)
             self.grounder = state.grounder = self._seek(self.grounder, landmarks)
+            reading = as_hint(state, reply, reading) or reading
         is_other = reading is not None and is_other_thing(state, reading.target)
         if reading and is_other and (reply.requests or reading.verb):
+            self._must_confirm |= not reply.restates and is_going(reading.verb) and is_nearby(state, reading.target)
             return self._restart(reply.rest, reading)
         if (
             choice is None
@@ -139,7 +150,7 @@ class Dialogue:
         if is_other and (landmark := as_landmark(state, question, reading.target, reply.restates)):
             reading = replace(reading, target=landmark)
         elif is_other and (reply.restates or self._is_there(reading)):
-            self._must_confirm |= not reply.restates and self._may_be_a_place(question, reading.target)
+            self._must_confirm |= not reply.restates
             return self._restart(reply.rest, reading)
         else:
             target = corrected(state.reading.target, reading.target, reply.corrects and not state.turns)
@@ -153,11 +164,6 @@ class Dialogue:
 
     def _is_there(self, reading: Reading) -> bool:
         return self.grounder.score(reading).named.log_odds.max(initial=-np.inf) > LEAST_PRESENT
-
-    def _may_be_a_place(self, question: Question, said: Mention) -> bool:
-        """ "The table" may be a new target, or only where the old one is."""
-        of_places = any(option.constraint.referents for option in question.options)
-        return not said.constraints or (of_places and is_nearby(self.state, said))
 
     def _add_turn(
         self,

@@ -23,6 +23,7 @@ class Reply:
     corrects: bool = False
     restates: bool = False
     requests: bool = False
+    hints: bool = False
 
 
 def _phrases() -> dict[str, Any]:
@@ -56,7 +57,8 @@ def read_reply(text: str, takes_yes: bool) -> Reply:
         answer, words = (None, ["not", *rest]) if is_exception else (None, rest) if "not" in rest else ("unsure", [])
     elif answer == "yes" and "but" in words[:2]:
         answer = None
-    reply = Reply(answer, corrects=corrects, restates=restates or corrects, requests=requests)
+    hints = any(word in phrases["hints"] for word in words[:1])
+    reply = Reply(answer, corrects=corrects, restates=restates or corrects, requests=requests, hints=hints)
     return _with_clauses(reply, words)
 
 

@@ -40,6 +40,8 @@ second_thoughts: [", no ,", ", no wait", ", or rather", i mean, i meant]
 restatements: [actually, instead, i mean, sorry, wait]
 # With these, another thing's name is the new target.
 requests: [i want, i need, i'd like, find, looking for, show me]
+# After these, another thing's name says where the target is: "check the desk".
+hints: [look, check, try, see, search, "off"]
 # A clause that starts with one of these says what the object is not.
 denials: [not, not really, it is not, it isn't, it's not, they are not, they aren't, neither, nor, nowhere, except,
   anything except, instead of, rather than]

@@ -132,6 +132,18 @@ def test_a_reply_to_another_question_still_counts(office):
     assert found(talk(office, "the chair", "the black one", asking=["next to the door"])) == r.DESK_CHAIR
 
 
+@pytest.mark.parametrize(
+    "reply", ["look on the desk", "check the desk", "try the desk.", "off the desk", "the brown desk one"]
+)
+def test_a_hint_says_where_the_target_is(office, reply):
+    assert found(talk(office, "the mug", reply)) == r.WHITE_MUG
+
+
+@pytest.mark.parametrize("reply", ["the brown desk", "for the brown desk", "go to the desk", "look under the desk"])
+def test_a_reply_that_may_be_a_place_does_not_end_on_that_place(office, reply):
+    assert talk(office, "the mug", reply).question
+
+
 def test_a_correction_takes_back_the_last_reply(office):
     asking = ["black", "next to the window"]
     assert found(talk(office, "the chair", "no", "sorry, I meant yes", "yes", asking=asking)) == r.DESK_CHAIR
