@@ -20,6 +20,8 @@ COMPASS += [f"{way}{side}" for way in ("north", "south") for side in COMPASS[4:]
 SWEEPING = ("all", "any", "every", "anything", "everything", "anywhere", "everywhere", "whichever", "whatever")
 DESCRIBING = (*ATTRIBUTES, "relation", "place")
 EMPHASISED = ("relation", "view")  # "right next to" has nothing to do with sides
+PUTTING = ("put", "placed", "set", "hung", "kept", "pushed", "tucked", "mounted", "installed")
+WAYS = ("door", "doorway", "doorframe", "entrance", "gate", "stair", "stairs", "window")  # these lead to a place
 SUPPORTING = ("on", "in", "under", "above")
 NOT_NOW = ("was", "were", "will", "'ll", "shall", "should", "must", "would", "could", "may")
 BEFORE_A_NAME = ("determiner", "place", "number", "ordinal", "modifier", *ATTRIBUTES)
@@ -122,6 +124,7 @@ def _is_landmark(before: list[Token], name: Token, part: Token, labels: Collecti
 
 def _in_context(tokens: list[Token]) -> list[Token]:
     kept: list[Token] = []
+    is_described = any(token.kind == "be" or token.value in ("closest", "farthest") for token in tokens)
     for n, token in enumerate(tokens):
         before, after = kept[-1] if kept else EDGE, token_at(tokens, n + 1)
         opens = before.kind in ("stop", "comma", "and", "then", "you") or before.value == "me"
@@ -129,7 +132,9 @@ def _in_context(tokens: list[Token]) -> list[Token]:
         in_name = before.kind in ("determiner", "place", *ATTRIBUTES) and before.value != "this"
         if use := _use(tokens, n):
             return [*kept, Token("noun", use[0], use[0]), *_in_context(tokens[use[1] :])]
-        if token.kind == "verb" and token.value != "select":  # `clauses` has taken those that command
+        if _is_of_another_time(tokens, n) or (_is_bare_errand(kept, token, after) and not is_described):
+            token = replace(token, kind="skipped")
+        elif token.kind == "verb" and token.value != "select":  # `clauses` has taken those that command
             is_participle = token.text in ("set", "place", "put", "hang", "lay") and not opens
             token = replace(token, kind="filler" if is_participle else "unknown" if in_name or not ends else "skipped")
         elif token.kind == "verb" and in_name:
@@ -144,7 +149,7 @@ def _in_context(tokens: list[Token]) -> list[Token]:
             token = Token("relation", "closest", token.text)
         elif token.kind == "size" and after.text in ("end", "side", "edge"):  # "the short end of the desk"
             token = replace(token, kind="filler")
-        elif _is_unreadable(tokens, n) or _is_of_another_time(tokens, n):
+        elif _is_unreadable(tokens, n):
             token = replace(token, kind="skipped")
         elif token.text in ("his", "her", "their") or (token.text == "more" and before.text == "one"):
             kept.append(replace(token, kind="determiner", value="the"))
@@ -214,11 +219,19 @@ def _is_leaving(before: Token, after: Token) -> bool:
 
 
 def _is_of_another_time(tokens: list[Token], at: int) -> bool:
-    """ "The mug that was on the desk", "that goes on the desk" and "that is to be there" do not say where it is now."""
+    """ "The mug that was on the desk", "it goes on the desk" and "should be put there" do not say where it is now."""
     token, before, after = (token_at(tokens, at + n) for n in (0, -1, 1))
-    is_due = token.text in ("go", "goes") and after.value in ("on", "in", "under")
+    is_due = token.text in ("go", "goes") and after.value in ("on", "in", "under") and before.kind != "you"
     is_due |= token.kind == "be" and after.kind == "to" and token_at(tokens, at + 2).text in ("be", "go")
-    return before.kind == "that" and (is_due or token.text.partition(" ")[0] in NOT_NOW)
+    is_due |= token.text in PUTTING and before.text in ("be", "should be")
+    return is_due or (before.kind == "that" and token.text.partition(" ")[0] in NOT_NOW)
+
+
+def _is_bare_errand(before: list[Token], token: Token, after: Token) -> bool:
+    """ "Mug to the desk" says where it is to go. "The door to the hall" does not."""
+    is_name = bool(before) and before[-1].kind == "noun" and all(t.kind in BEFORE_A_NAME for t in before[:-1])
+    is_link = is_name and token.text == "to" and (after.text == "the" or after.kind == "noun")
+    return is_link and forms(before[-1].text)[-1] not in WAYS
 
 
 def _is_emphasised(token: Token) -> bool:

@@ -150,7 +150,7 @@ verb:
     show me where, show us where, tell us where, find out where, see where]
   handle: [pick up, pickup, grab, get, grasp, lift, clean, wipe, inspect, touch, turn on,
     turn off, switch on, switch off, remove, hold, check, water, fill, get rid of, plug in, get hold of, take hold of, take a look at,
-    have a look at]
+    have a look at, take a photo of, take a picture of, take a photograph of]
   go: [go to, move to, drive to, navigate to, walk to, approach, head to, get to, make your way, find your way, make off to, keep going,
     keep moving]
   carry: [bring, take, fetch, carry, give, hand, pass, deliver, gimme, pull, return, retrieve]

@@ -186,6 +186,8 @@ class _Parser:
         return goal[1] if goal else head if head is talk.waiting else talk.target
 
     def _send(self, slot: str, place: Thing) -> None:
+        if place.pronoun == "one" and place.constraints and place.noun is None:  # "next to the white one"
+            place.noun = self._talk.target.noun
         self._talk.subject = self._talk.head = self._talk.introduce(place, anew=True)
         self._command.destination = (slot, place)
 

@@ -37,7 +37,7 @@ SEEING = re.compile(
 IDLE = re.compile(
     rf" (?:(?:somewhere )?(?:in|around) (?:here|{ROOM})(?! (?:chair|cabinet|counter|table|door|sink|corner)s?\b)"
     rf"|(?:(?:do|can|did|could) you|(?:that )?you(?: can)?) {SEE}|do (?:we|i) have|does {ROOM} (?:have|contain)"
-    r"|please|thanks|thank you|for me|in total|total|altogether|in all|at all|right now|now|currently|exactly$"
+    r"|please|thanks|thank you|for me|in total|total|altogether|in all|at all|right now|now|still|currently|exactly$"
     r"|at the moment|visible|present|here|else|pieces? of|somewhere$|around$(?<=s around)|nearby$)\b"
 )
 # Each is applied in turn.
@@ -61,6 +61,7 @@ REWRITES = (
     ),
     (rf"^(how many .+) {BE}(?: there)? (?:left|remaining)$", r"\1"),
     (rf"^({WHAT} .*?{BE}) (?:the )?(nearest|closest|f[au]rthest)(?: away)?$", r"\1 \2 to me"),
+    (rf"^({WHAT} {BE}|{BE} .+) off (?:of )?(?=the )", r"\1 not on "),
     (r"\bless than", "fewer than"),
     (r"\b(?:no|not) more than", "at most"),
     (r"\b(?:no|not) fewer than", "at least"),

@@ -169,6 +169,11 @@ def test_the_object_of_a_command(flat, text, expected):
         "the mug turned away from the laptop",
         "the same mug as the red one",
         "the mug that I left",
+        "the mug goes on the desk",
+        "the mug should be placed on the desk",
+        "the mug must be put on the desk",
+        "the mug is to be on the desk",
+        "mug to the desk, please",
     ],
 )
 def test_words_that_do_not_say_how_an_object_is_now_do_not_pick_it(flat, text):
@@ -183,6 +188,7 @@ def test_words_that_do_not_say_how_an_object_is_now_do_not_pick_it(flat, text):
         ("paint the mug on the desk blue", RED_MUG),
         ("fill the red mug up with some cold water", RED_MUG),
         ("wipe the desk dry", DESK),
+        ("take a picture of the desk", DESK),
         ("pull the door open", DOOR),
         ("stand the blue mug on the desk", BLUE_MUG),
         ("sit on the couch by the coffee table", COUCH),
@@ -191,6 +197,16 @@ def test_words_that_do_not_say_how_an_object_is_now_do_not_pick_it(flat, text):
 )
 def test_an_outcome_leaves_the_description_as_it_is(flat, text, expected):
     assert found(flat, text) == (expected,)
+
+
+def test_a_destination_borrows_the_targets_name(flat):
+    result = api.ground(flat, "put the red mug next to the blue one")
+    assert (result.selected, result.destination.object_id) == ((RED_MUG,), BLUE_MUG)
+
+
+def test_off_and_still_in_a_question(flat):
+    questions = ("is the red mug off the desk?", "is the blue mug off the desk?", "is the red mug still on the desk?")
+    assert [api.ask(flat, question).short for question in questions] == ["no", "yes", "yes"]
 
 
 def test_left_as_a_verb_is_no_side():
