@@ -19,7 +19,7 @@ from atres_ros.timing import Timings
 
 STORED = Path(__file__).with_name("example_on_cpu.json")
 SURE, SAME_IOU = 0.4, 0.5  # the objectness of the objects that are stored; the box IoU at which one is found again
-LEAST_AGREEMENT = 0.8  # half precision changes which of two like masks is kept
+MIN_AGREEMENT = 0.8  # half precision changes which of two like masks is kept
 KEYFRAME_STAGES = ("comparing", "alignment", "fusion", "queueing", "masks", "patch features", "lifting")
 
 
@@ -43,7 +43,7 @@ def main() -> None:
     found = iou.max(1) > SAME_IOU
     named = found & [item.label == scene.objects[n].label for item, n in zip(stored, iou.argmax(1), strict=True)]
     print(f"of {len(stored)} stored objects, {found.sum()} are found again, {named.sum()} under the same name")
-    sys.exit(int(found.mean() < LEAST_AGREEMENT))
+    sys.exit(int(found.mean() < MIN_AGREEMENT))
 
 
 if __name__ == "__main__":

@@ -95,7 +95,7 @@ def _names(truth: Scene) -> Iterator[str]:
 def _case(grounder: Grounder, reading: Reading, iou: np.ndarray, weight: float, is_name: bool) -> Case:
     assert grounder.names and reading.target.noun
     rows, features = outlines(reading.target.noun, grounder.layout, grounder.names)
-    by_name = features[:, FEATURES.index("standing")]
+    by_name = features[:, FEATURES.index("score")]
     evidence = grounder.score(reading, Named(rows, by_name, 0)).log_odds - by_name
     return Case(features, evidence, iou[rows], weight, is_name)
 
@@ -130,8 +130,8 @@ def fit(found: list[Case]) -> Calibration:
 def _firsts(case: Case) -> np.ndarray:
     """Which outlines are right. Of several on one thing, only the one that stands highest is."""
     right = case.iou >= RIGHT_IOU
-    standing = np.where(right, case.features[:, [FEATURES.index("standing")]], -np.inf)
-    return np.asarray((right & (standing == standing.max(0))).any(1))
+    score = np.where(right, case.features[:, [FEATURES.index("score")]], -np.inf)
+    return np.asarray((right & (score == score.max(0))).any(1))
 
 
 def _best(case: Case, chance: np.ndarray, fitted: Calibration) -> tuple[float, bool]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from atres_ros.dialogue.descriptions import as_landmark, described, is_other_thing, option_meant
-from atres_ros.dialogue.policy import SUREST_NAMESAKE, Policy, State
+from atres_ros.dialogue.policy import MAX_CLASS_CHANCE, Policy, State
 from atres_ros.dialogue.questions import FITS, MAX_NUMBERED, Question
 from atres_ros.dialogue.replies import Reply, numbers_in, ordinal_in
 from atres_ros.grounding.belief import Belief
@@ -42,8 +42,8 @@ class Answers:
         if self.question.form in ("yes/no", "confirm") and answer in ("yes", "no", "other", "neither"):
             return self._weigh(int(answer != "yes"))
         if answer == "sole":
-            # Each is the one if it bears the name and no other does.
-            return np.r_[-np.log1p(-np.minimum(self.state.name_chances, SUREST_NAMESAKE)), 0]
+            # The chance that each candidate has the class and no other does.
+            return np.r_[-np.log1p(-np.minimum(self.state.name_chances, MAX_CLASS_CHANCE)), 0]
         if reply.rest or reply.denied:
             return None
         if self.question.asks_number and answer in ("no", "neither"):

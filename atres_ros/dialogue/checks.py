@@ -24,7 +24,7 @@ REPEATED = 0.1  # and that of a trait that an answer has already given, which sh
 # The ease of a distance from a landmark, of one from the robot, and of coordinates.
 DISTANCE_EASE, FROM_ROBOT_EASE, COORDINATES_EASE = 0.4, 0.2, 0.02
 NEAREST_LANDMARKS = 4  # that a distance is given from
-LEAST_DISTANCE_M, DISTANCE_STEP_M = 0.75, 0.5
+MIN_DISTANCE_M, DISTANCE_STEP_M = 0.75, 0.5
 LEEWAY_M, LEEWAY = 0.5, 0.25  # a distance that is judged by eye may be off by this much, or by this share
 
 
@@ -99,7 +99,7 @@ def _whereabouts(candidates: Candidates, chosen: int) -> Iterator[Trait]:
     layout, rows, landmarks = candidates.grounder.layout, candidates.rows, candidates.landmarks
     gaps, eases = layout.gap(rows, landmarks), candidates.salience(landmarks)
     for n in np.argsort(gaps[chosen])[:NEAREST_LANDMARKS]:
-        if gaps[chosen, n] > LEAST_DISTANCE_M:
+        if gaps[chosen, n] > MIN_DISTANCE_M:
             (words, holds), label = _about(gaps[:, n], chosen), layout.labels[landmarks[n]]
             ease = DISTANCE_EASE * eases[n]
             yield Trait(relation_to("near", label), f"{words} from the {label}", holds, "distance", ease, landmarks[n])

@@ -24,11 +24,11 @@ DOUBTFUL_EASE = 0.7  # the factor where it is unclear which objects count, or ho
 AREA_STEP, HEIGHT_STEP, DISTANCE_STEP = 0.3, 0.2, 0.05
 LEVEL_STEP_M, LEVEL_STEP = 0.07, 0.2
 SIDE_STEP_M, BEARING_STEP = 0.08, 0.06
-LEAST_HEIGHT_M = 0.1  # is added to each height, so that flat things do not differ by much
+MIN_HEIGHT_M = 0.1  # is added to each height, so that flat things do not differ by much
 SIZE_EASE, VIEW_EASE, LANDMARK_VIEW_EASE = 0.85, 0.8, 0.72
 OWN_VIEW = 0.08  # the share of people who pass over the stated viewpoint
 IN_SIGHT = np.cos(np.radians(60))  # of the angle from the robot's heading
-LEAST_WIDTH_M, LEAST_TALLNESS_M = 0.5, 0.4  # of a landmark to stand at: nobody stands at a cup
+MIN_WIDTH_M, MIN_TALLNESS_M = 0.5, 0.4  # of a landmark to stand at: nobody stands at a cup
 ONE_SPOT_M = 1.0  # a landmark that is wider than this and its distance, such as a long counter, is no one spot
 UNDERFOOT_M = 0.8  # a candidate that is nearer to the viewpoint has no clear side
 # The relation, its rank, its words, its place in an `Order`, and its ease.
@@ -101,7 +101,7 @@ class _Comparer:
         # Scans cut pieces off things, so only a large difference in size is one that a person sees.
         scales = (
             ("bulk", np.log(np.sort(size, 1)[:, 1:].prod(1)) / AREA_STEP, ("large", "small"), SIZE_EASE),
-            ("height", np.log(size[:, 2] + LEAST_HEIGHT_M) / HEIGHT_STEP, ("tall", "short"), SIZE_EASE),
+            ("height", np.log(size[:, 2] + MIN_HEIGHT_M) / HEIGHT_STEP, ("tall", "short"), SIZE_EASE),
             (
                 "level",
                 self._layout.low[self._rows, 2] / (LEVEL_STEP_M + LEVEL_STEP * size[self._kind, 2].mean()),
@@ -161,7 +161,7 @@ class _Comparer:
             views.append(View("Seen from the middle of the room", layout.room_center, VIEW_EASE))
         for n, salience in zip(self._landmarks, self._candidates.salience(self._landmarks), strict=True):
             width, height = layout.size[n, :2].max(), layout.size[n, 2]
-            if LEAST_WIDTH_M < width < ONE_SPOT_M + layout.gap(rows, np.array([n])).min() and height > LEAST_TALLNESS_M:
+            if MIN_WIDTH_M < width < ONE_SPOT_M + layout.gap(rows, np.array([n])).min() and height > MIN_TALLNESS_M:
                 views.append(
                     View(f"Seen from the {layout.labels[n]}", layout.center[n, :2], LANDMARK_VIEW_EASE * salience, n)
                 )

@@ -123,7 +123,7 @@ def _by_name(state: State, said: Mention) -> np.ndarray:
     return np.maximum([odds.get(row, -np.inf) for row in rows], MISNAMED)
 
 
-def reaches_kin(state: State, reply: Reply, reading: Reading) -> Mention | None:
+def related_label_target(state: State, reply: Reply, reading: Reading) -> Mention | None:
     """A new target, when the reply to a bare name fits no candidate but does fit an object with a related label.
 
     Beside plain chairs, "the chair" leaves out an office chair, which "the black one" may yet mean.

@@ -16,7 +16,7 @@ from atres_ros.dialogue.descriptions import (
     described,
     is_nearby,
     is_other_thing,
-    reaches_kin,
+    related_label_target,
 )
 from atres_ros.dialogue.policy import Policy, State, Turn
 from atres_ros.dialogue.questions import Question
@@ -33,7 +33,7 @@ from atres_ros.grounding.seeking import Seeker, unsearched
 from atres_ros.language.sentence import MAX_CHARACTERS, check_length
 from atres_ros.language.triples import Mention, Reading
 
-LEAST_PRESENT = -1.0  # the log odds of a name, for a reply that gives it to be a new target
+MIN_PRESENT = -1.0  # the log odds of a name, for a reply that gives it to be a new target
 
 
 class Dialogue:
@@ -154,7 +154,7 @@ class Dialogue:
             return self._restart(reply.rest, reading)
         else:
             target = corrected(state.reading.target, reading.target, reply.corrects and not state.turns)
-            if target is None and (target := reaches_kin(state, reply, reading)):
+            if target is None and (target := related_label_target(state, reply, reading)):
                 # Starting again forgets the earlier replies, which a guess at another label may go against.
                 is_guess = target.noun == state.reading.target.noun
                 self._must_confirm |= is_guess and any(turn.log_likelihood is not None for turn in state.turns)
@@ -163,7 +163,7 @@ class Dialogue:
         return self._add_turn(answers, reply, None, described(state, question, reading), reading)
 
     def _is_there(self, reading: Reading) -> bool:
-        return self.grounder.score(reading).named.log_odds.max(initial=-np.inf) > LEAST_PRESENT
+        return self.grounder.score(reading).named.log_odds.max(initial=-np.inf) > MIN_PRESENT
 
     def _add_turn(
         self,

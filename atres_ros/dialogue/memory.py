@@ -39,7 +39,7 @@ class Memory:
         self._points = [*self._points, (time.monotonic(), point)][-MAX_POINTS:]
 
     def take(self) -> tuple[Recalled | None, list[np.ndarray]]:
-        """What is still fresh, with the oldest point first. Nothing is left: after a failure, "it" means nothing."""
+        """Return and clear the unexpired result and points, the oldest first. After a failure, "it" has no referent."""
         last, points, now_s = self.last, self._points, time.monotonic()
         self.last, self._points = None, []
         fresh = [point for at_s, point in points if now_s - at_s < POINT_LASTS_S]

@@ -18,7 +18,7 @@ STACKED = 0.3  # the share of the smaller footprint that lies in the other, for 
 TOUCHING_M = 0.05
 COMPARED = 40  # of the likeliest candidates
 
-LEAST_LIKENESS = 0.002  # the chance of having the name, for an object to be worth showing
+MIN_LIKENESS = 0.002  # the chance of having the name, for an object to be worth showing
 PIECE_ODDS = 0.5  # the factor for a part or an unlisted piece
 REFUSED_IOU = 0.4  # a box that is this like a refused one is refused too
 RANK_STEP = 0.1  # log odds between one further candidate and the next: all are plausible, and none is likely
@@ -59,7 +59,7 @@ def further(grounder: Grounder, noun: str, refused: np.ndarray, count: int) -> N
     labels, chances = grounder.names(singular(noun))
     likeness = chances @ np.array([KINSHIP[kinship(noun, label)] for label in labels])
     merit = likeness * np.array([np.sqrt(o.objectness) * (1 if o.is_whole else PIECE_ODDS) for o in scene.objects])
-    rows = np.flatnonzero((likeness > LEAST_LIKENESS) & ~layout.is_structure)
+    rows = np.flatnonzero((likeness > MIN_LIKENESS) & ~layout.is_structure)
     rows = rows[_ious(layout, rows, refused).max(1, initial=0) < REFUSED_IOU]
     rows = rows[np.argsort(-merit[rows], kind="stable")][: COMPARED * 2]
     rows = rows[_first_of_each((_ious(layout, rows, rows) > REFUSED_IOU) | scene.inside[np.ix_(rows, rows)])][:count]

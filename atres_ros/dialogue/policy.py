@@ -19,14 +19,14 @@ from atres_ros.grounding.named import Named
 from atres_ros.language.nouns import singular
 from atres_ros.language.triples import Reading
 
-LEAST_GAIN = 0.05  # nats
+MIN_GAIN = 0.05  # nats
 CHECKED = 0.8  # the worth of a yes or no, which takes a second round to check
-FADED = 0.5  # the worth of a question on a topic, or a landmark, that an earlier one had
+REPEAT_DISCOUNT = 0.5  # the worth of a question on a topic, or a landmark, that an earlier one had
 SAME_FORM = 0.8  # the worth of a question of a form that got no answer before
 DISAGREEING = 2.0  # log likelihood that the best candidate loses by two replies together
-NAMESAKE = 1.2  # log odds under the best name's, within which a listed object counts as one of the kind
-PERCEIVED_NAMESAKE = 1.6
-SUREST_NAMESAKE = 0.85  # the chance that the best-named perceived object is one of the kind
+SAME_CLASS_MARGIN = 1.2  # log odds under the best name's, within which a listed object counts as one of the kind
+PERCEIVED_CLASS_MARGIN = 1.6
+MAX_CLASS_CHANCE = 0.85  # the chance that the best-named perceived object is one of the kind
 REPEATED = -12.0  # log odds, for a second outline of one thing
 ANSWERED = 0.75  # the share of questions that get an answer when their landmarks are known
 
@@ -119,8 +119,8 @@ class State:
         """Each candidate's chance of bearing the name, whether or not it fits the rest of the sentence."""
         odds = self.scored.named.log_odds - self.scored.named.log_odds.max()
         if not self.grounder.scene.is_perceived:
-            return 1.0 * (odds > -NAMESAKE)
-        return SUREST_NAMESAKE * np.exp(odds / 2) * (odds > -PERCEIVED_NAMESAKE) * ~self.repeats
+            return 1.0 * (odds > -SAME_CLASS_MARGIN)
+        return MAX_CLASS_CHANCE * np.exp(odds / 2) * (odds > -PERCEIVED_CLASS_MARGIN) * ~self.repeats
 
     @property
     def namesakes(self) -> np.ndarray:
@@ -190,11 +190,11 @@ class Policy:
         questions += closer_to(state.candidates, landmarks, known, belief, before)
         questions += map(state.yes_no, traits)
         questions = [question for question in questions if question.text not in asked and question.gist not in before]
-        best, most = None, LEAST_GAIN
+        best, most = None, MIN_GAIN
         for question in questions:
             factor = question.ease * (CHECKED if question.form == "yes/no" else 1)
             if state.turns:
-                factor *= _freshness(question, state) * answerable(question.options, state)
+                factor *= _repeat_discount(question, state) * answerable(question.options, state)
             # No question gains more than the log of the number of its answers.
             if factor * math.log(len(question.options) + 1) > most and (worth := factor * question.gain(belief)) > most:
                 best, most = question, worth
@@ -226,12 +226,12 @@ def _known(landmark: int, state: State) -> float:
     return factor
 
 
-def _freshness(question: Question, state: State) -> float:
-    """Whoever could not tell, or was wrong, is likely to be so again about the same things."""
+def _repeat_discount(question: Question, state: State) -> float:
+    """The factor on a question that repeats an earlier one's topic, landmark or unanswered form."""
     worth = 1.0
     for turn in state.spent():
         if _subjects(question) & _subjects(turn.question):
-            worth *= FADED if turn.log_likelihood is not None or question.landmarks else FADED**2
+            worth *= REPEAT_DISCOUNT if turn.log_likelihood is not None or question.landmarks else REPEAT_DISCOUNT**2
         if turn.log_likelihood is None and question.form == turn.question.form:
             worth *= SAME_FORM
     return worth

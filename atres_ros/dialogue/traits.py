@@ -23,7 +23,7 @@ ROOM_EASE = 1.3  # over 1, since whoever cannot see a thing still knows its room
 CLEARLY, HARDLY = 0.75, 0.25  # of `Trait.holds`: beyond these a trait is plainly true, or plainly untrue
 PART_OF_IT = 0.5  # the share of either mask that a landmark has in common with a candidate
 SALIENCE_M = 2.0  # a landmark of full salience is worth this much nearness
-LEAST_SALIENCE, SALIENT_SIDE_M = 0.4, 0.6  # of a tiny thing; and the middle side of one that everybody knows of
+MIN_SALIENCE, SALIENT_SIDE_M = 0.4, 0.6  # of a tiny thing; and the middle side of one that everybody knows of
 DEFINITE = 0.5  # the least sureness of a landmark that something is said to be next to, with "the"
 INDEFINITE_EASE = 0.9  # "next to a window", against "next to the window"
 MISSED = 0.12  # the chance that a perceived candidate is beside a thing of some kind that the map lacks there
@@ -33,12 +33,12 @@ INFERRED_BORDER_M, DRAWN_BORDER_M = 0.1, 0.02  # how blurred a room's border is
 NAME_HOLDS = {"same": 1, "kind": 0.5, "general": 0.15}  # by kinship: an office chair is a chair too
 COLOR_FIT, COLOR_SHARPNESS = 0.3, 3  # the fit at which half of people use a colour's name
 LAB_WEIGHTS = (0.7, 1, 1)  # shade changes lightness more than hue
-FAINT_CONTRAST, CLEAR_CONTRAST, LEAST_EASE = 10, 40, 0.1  # in CIELAB units
+FAINT_CONTRAST, CLEAR_CONTRAST, MIN_EASE = 10, 40, 0.1  # in CIELAB units
 BORDERLINE_FIT, FIT_BLUR = 0.5, 0.1  # of a relation's fit
 STACKED = 0.5
 LEVEL_M, OVERHEAD_M = 0.3, 0.1  # vertical gaps: the most for "next to", and the least for "above"
-LEAST_SPAN = 0.7  # of a thing that another is above or under, against that other
-NEIGHBOUR_CONFIDENCE, NEIGHBOUR_EASE, LEAST_NEIGHBOUR = 0.5, 0.6, 0.05
+MIN_SPAN = 0.7  # of a thing that another is above or under, against that other
+NEIGHBOUR_CONFIDENCE, NEIGHBOUR_EASE, MIN_NEIGHBOUR = 0.5, 0.6, 0.05
 NEIGHBOUR_DECAY_M, NEIGHBOUR_M = 0.25, 1.0
 RELATION_WORDS = {
     "on": "on {}",
@@ -105,7 +105,7 @@ class Candidates:
 def salience(layout: Layout, rows: np.ndarray) -> np.ndarray:
     """People know where a door is, and less often where a cup is; a doubtful name may mislead them."""
     confidence = np.array([layout.scene.objects[n].confidence for n in rows])
-    return confidence * np.interp(np.sort(layout.size[rows], 1)[:, 1], [0, SALIENT_SIDE_M], [LEAST_SALIENCE, 1])
+    return confidence * np.interp(np.sort(layout.size[rows], 1)[:, 1], [0, SALIENT_SIDE_M], [MIN_SALIENCE, 1])
 
 
 def relation_to(slot: str, label: str, rank: int = 1) -> Constraint:
@@ -165,7 +165,7 @@ def _appearance(candidates: Candidates) -> Iterator[Trait]:
             # Shade and lamplight change a dull colour's name, so it must stand well apart from the others'.
             alike, unlike = holds[shown] > 0.5, holds[shown] <= 0.5
             contrast = np.linalg.norm(colors[alike, None] - colors[unlike], axis=-1).max(initial=0)
-            ease = float(np.clip((contrast - FAINT_CONTRAST) / (CLEAR_CONTRAST - FAINT_CONTRAST), LEAST_EASE, 1))
+            ease = float(np.clip((contrast - FAINT_CONTRAST) / (CLEAR_CONTRAST - FAINT_CONTRAST), MIN_EASE, 1))
             yield Trait(Constraint("attribute", "color", color), color, holds, "color", ease)
 
 
@@ -213,7 +213,7 @@ def judged(slot: str, pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
     if slot == "near":  # nobody says that a mug is next to the desk that it stands on
         fitting &= (pairs.stacked < STACKED) & (pairs.apart[..., 2] < LEVEL_M)
     elif slot in ("above", "under"):  # nor that a chair is under a keyboard
-        fitting &= layout.size[referents].max(1) > LEAST_SPAN * layout.size[targets].max(1, keepdims=True)
+        fitting &= layout.size[referents].max(1) > MIN_SPAN * layout.size[targets].max(1, keepdims=True)
         fitting &= (pairs.apart[..., 2] > OVERHEAD_M) | (slot == "under")
     elif slot in ("on", "supporting"):  # only a smaller thing is on another, and not just beside an upright one
         smaller = layout.volume[targets, None] < layout.volume[referents]
@@ -239,7 +239,7 @@ def neighbours(candidates: Candidates) -> list[Trait]:
             "neighbour",
             NEIGHBOUR_EASE,
         )
-        for label in dict.fromkeys(labels[holds[candidates.plausible].max(0) > LEAST_NEIGHBOUR].tolist())
+        for label in dict.fromkeys(labels[holds[candidates.plausible].max(0) > MIN_NEIGHBOUR].tolist())
     ]
 
 

@@ -9,7 +9,7 @@ from atres_ros.dialogue.wording import joined
 from atres_ros.floorplan.approach import ApproachPose, closest_to_object
 from atres_ros.floorplan.coverage import PROBE, PROBE_M, Coverage, Patch
 from atres_ros.floorplan.space import Space, floor_grid
-from atres_ros.floorplan.unseen import Kind, Lookouts, UnseenArea
+from atres_ros.floorplan.unseen import Kind, UnseenArea, ViewpointSampler
 from atres_ros.grounding.grounder import Grounder
 from atres_ros.grounding.rooms import in_room, places_called, with_article
 from atres_ros.grounding.verdicts import ANY_RELATION, LIMITS, SIDE_GAP_M, SIDES
@@ -64,10 +64,10 @@ def unseen_words(areas: tuple[UnseenArea, ...] | None) -> str:
     return f" I have not seen all of {joined(said, 'or')}."
 
 
-def _surveyed(space: Space, robot: RobotConfig) -> tuple[Coverage, Lookouts]:
+def _surveyed(space: Space, robot: RobotConfig) -> tuple[Coverage, ViewpointSampler]:
     """They are kept with the scene's `Space`, so later sentences reuse them."""
     if robot not in space.surveys:
-        space.surveys[robot] = Coverage(space), Lookouts(space, robot)
+        space.surveys[robot] = Coverage(space), ViewpointSampler(space, robot)
     return space.surveys[robot]
 
 

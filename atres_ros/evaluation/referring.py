@@ -23,9 +23,12 @@ if TYPE_CHECKING:
     from atres_ros.network.serving import NetworkGrounder
 
 
-def evaluate(file: Path, truth: Path, scenes: Path | None = None, config: Config = api.DEFAULTS) -> Report:
+def evaluate(
+    file: str | Path, truth: str | Path, scenes: str | Path | None = None, config: Config = api.DEFAULTS
+) -> Report:
     """Ground among the objects found in `scenes`, or else among the true ones. Rows of absent scans are left out."""
-    truths, sources = truth_paths(truth), scene_paths(scenes) if scenes else {}
+    file, truth = Path(file), Path(truth)
+    truths, sources = truth_paths(truth), scene_paths(Path(scenes)) if scenes else {}
     dataset = read_dataset(file, partial(scanrefer_classes, truth))
     by_scan, left_out = defaultdict(list), Counter(dataset.left_out)
     for query in dataset.queries:

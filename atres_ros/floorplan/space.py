@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     from atres_ros.config import RobotConfig
     from atres_ros.floorplan.coverage import Coverage
-    from atres_ros.floorplan.unseen import Lookouts
+    from atres_ros.floorplan.unseen import ViewpointSampler
 
 VOXEL_M = 0.05
 MAX_POINTS = 300_000  # that are read of a cloud, evenly spaced
@@ -35,7 +35,7 @@ class Space:
         self.scene = scene
         self.rows = {item.id: n for n, item in enumerate(scene.objects)}
         self.heads = np.array([forms(item.label)[-1] for item in scene.objects], str)
-        self.surveys: dict[RobotConfig, tuple[Coverage, Lookouts]] = {}  # filled when a thing is not found
+        self.surveys: dict[RobotConfig, tuple[Coverage, ViewpointSampler]] = {}  # filled when a thing is not found
 
     @cached_property
     def is_scanned(self) -> bool:

@@ -41,7 +41,7 @@ class UnseenArea:
         return data | {"area_m2": round(self.area_m2, 2), "poses": [pose.to_json() for pose in self.poses]}
 
 
-class Lookouts:
+class ViewpointSampler:
     """The floor that a robot can drive to, as places to look from. Points are in the level frame of `Space`."""
 
     def __init__(self, space: Space, robot: RobotConfig) -> None:

@@ -18,24 +18,24 @@ from atres_ros.scene.scene import Scene
 
 # From an asked name to some names that include it, and each object's distribution over them.
 NameScores = Callable[[str], tuple[list[str], np.ndarray]]
-# A picture's name is a guess: it is often a near miss, and the general name has lost to the very one.
+# A predicted label is often of a related class, so related names count more than they do in a list.
 SEEN_KINSHIP = KINSHIP | {"kind": 0.85, "general": 0.6, "sibling": 0.45, "alike": 0.25, "word": 0.1}
-LEAST_STANDING = 0.03  # of a candidate
-WHOLENESS, LARGENESS = 0.45, 0.35  # powers of a perceived object's objectness and size, in its standing
-CLOSEST = 0.4  # the power of an object's likeness to the very name, against the best one's
-LARGE = 30.0  # times the median mask's points: beyond it, size counts no further
-RELATIVE = 0.7  # how far the best candidate's own quality is forgiven
+MIN_SCORE = 0.03  # of a candidate
+OBJECTNESS_POWER, SIZE_POWER = 0.45, 0.35  # powers of a perceived object's objectness and size, in its score
+EXACT_NAME_POWER = 0.4  # the power of an object's likeness to the very name, against the best one's
+MAX_BULK = 30.0  # times the median mask's points: beyond it, size counts no further
+NORMALISING_POWER = 0.7  # of the best candidate's mask quality, which every score is divided by
 PIECE_ODDS = 0.5  # the factor for a part or an unlisted piece
 PREFER_LARGER = 0.3  # the power of the size, when a mask and a part of it both have the name
 PREFER_USUAL = 0.5  # the power of the odds that its size is that of such a thing
 MORE_USUAL, AS_ALIKE = 0.3, 0.6  # log odds of its size, and the share of its likeness, by which a mask beats one in it
 PREFER_HIT = 4.0  # the factor for one that a search outlined for this very name
-SOUND, WHOLE = 0.2, 0.6  # objectness
+SOUND_OBJECTNESS, WHOLE_OBJECTNESS = 0.2, 0.6  # from which a mask is a full rival, and a member of a group
 MEMBER_SHARE, MEMBER_LIKENESS = 0.15, 0.3  # the least that a member has of its group's points, and of its likeness
-LEAST_REFERENT = 0.1  # of the best one's standing
+MIN_REFERENT = 0.1  # of the best one's score
 PART_SHARE = 0.5  # of an outline, under which another that lies in it is a part and no twin
-PLAINLY = 0.5  # the chance of the very name, from which a thing is not denied
-FLOOR = 0.015  # under a chance, so that its log is bounded
+PRESENT_CHANCE = 0.5  # the chance of the exact name from which the answer is never `not_found`
+LOG_FLOOR = 0.015  # added to a chance before its log
 
 
 class _Matches(NamedTuple):
@@ -43,30 +43,30 @@ class _Matches(NamedTuple):
 
     exact: np.ndarray  # the chance of the very name, or of a kind of it
     likeness: np.ndarray  # with related names too
-    standing: np.ndarray  # with the object's wholeness and size too
+    score: np.ndarray  # with the object's wholeness and size too
 
 
 def by_appearance(noun: str, layout: Layout, names: NameScores, is_referent: bool) -> Named:
     if is_referent:  # nobody acts on it, so every outline of it may stay: the relation picks the one that fits
-        standing = _matches(noun, layout, names).standing
-        best = max(standing.max(), LEAST_STANDING)
-        return from_chances(standing / np.sqrt(best), standing > max(LEAST_STANDING, LEAST_REFERENT * best))
+        score = _matches(noun, layout, names).score
+        best = max(score.max(), MIN_SCORE)
+        return from_chances(score / np.sqrt(best), score > max(MIN_SCORE, MIN_REFERENT * best))
     fitted, (rows, features) = calibration(), outlines(noun, layout, names)
     chance = expit(features @ fitted.weights)
     exact = np.minimum(np.exp(features[:, FEATURES.index("exact")]), 1)
     is_taught = np.array([layout.scene.objects[n].label_taught for n in rows], bool)
     named = fitted.named(rows, np.where(is_taught, exact, chance))
-    if exact.max(initial=0) > PLAINLY:  # it is asked about, however poor its outline
+    if exact.max(initial=0) > PRESENT_CHANCE:  # it is asked about, however poor its outline
         return replace(named, none=min(named.none, float(np.logaddexp.reduce(named.log_odds))))
     return named
 
 
 def outlines(noun: str, layout: Layout, names: NameScores) -> tuple[np.ndarray, np.ndarray]:
     """The rows of one outline for each thing that may have the name, and their (rows, FEATURES)."""
-    scene, (exact, likeness, standing) = layout.scene, _matches(noun, layout, names)
+    scene, (exact, likeness, score) = layout.scene, _matches(noun, layout, names)
     objectness = np.array([item.objectness for item in scene.objects])
     # When an object and its parts all match the name, keep the whole.
-    possible = standing > LEAST_STANDING
+    possible = score > MIN_SCORE
     size_odds = np.zeros(len(possible))
     sizes = np.reshape([scene.upright_box(item).size for item in compress(scene.objects, possible)], (-1, 3))
     size_odds[possible] = log_size_odds(sizes, singular(noun)) if len(sizes) else 0
@@ -74,26 +74,26 @@ def outlines(noun: str, layout: Layout, names: NameScores) -> tuple[np.ndarray, 
     possible &= ~_is_group(scene, possible * likeness, objectness)
     # A doubtful piece never displaces a whole object inside it that matches the name better.
     wholes = np.flatnonzero(possible & [item.is_whole for item in scene.objects])
-    is_outdone = scene.inside[wholes] & (exact[wholes, None] > exact) & (standing[wholes, None] > standing)
+    is_outdone = scene.inside[wholes] & (exact[wholes, None] > exact) & (score[wholes, None] > score)
     possible &= ~is_outdone.any(0) | [item.listed for item in scene.objects]
     is_hit = np.array([bool(item.hit and is_name_of(noun, item.hit.query.name)) for item in scene.objects])
     preference = layout.bulk**PREFER_LARGER * np.exp(PREFER_USUAL * size_odds) * PREFER_HIT**is_hit
-    kept = scene.distinct(possible * standing * preference, layout.boxed)
+    kept = scene.distinct(possible * score * preference, layout.boxed)
     # A mask of low objectness may win if it matches the name best. Otherwise its score is scaled down.
-    soundest = min(objectness[(likeness * kept).argmax()], SOUND)
-    standing *= np.sqrt(np.minimum((objectness + 1e-6) / (soundest + 1e-6), 1))
+    soundest = min(objectness[(likeness * kept).argmax()], SOUND_OBJECTNESS)
+    score *= np.sqrt(np.minimum((objectness + 1e-6) / (soundest + 1e-6), 1))
     rows = np.flatnonzero(kept)
     share = scene.overlap[rows]  # of each kept outline, in each other one
     parts = scene.inside.T[rows] & (share < PART_SHARE)
     columns = {
         "bias": np.ones(len(rows)),
-        "standing": np.log(standing[rows]),
-        "lead": np.log(likeness[rows] / (likeness.max() + 1e-12) + FLOOR),
-        "exact": np.log(exact[rows] + FLOOR),
+        "score": np.log(score[rows]),
+        "lead": np.log(likeness[rows] / (likeness.max() + 1e-12) + LOG_FLOOR),
+        "exact": np.log(exact[rows] + LOG_FLOOR),
         "objectness": objectness[rows],
         "whole": np.array([scene.objects[n].is_whole for n in rows], float),
         # Few points suggest a fragment, unless such things are small.
-        "bulk": np.minimum(np.log(layout.bulk[rows]) + log_smallness(singular(noun)), np.log(LARGE)),
+        "bulk": np.minimum(np.log(layout.bulk[rows]) + log_smallness(singular(noun)), np.log(MAX_BULK)),
         "size": size_odds[rows],
         "holds": (parts * likeness * np.sqrt(objectness * share)).max(1),  # its parts' likeness to the name
     }
@@ -106,12 +106,12 @@ def _matches(noun: str, layout: Layout, names: NameScores) -> _Matches:
     is_exact = kinships >= SEEN_KINSHIP["kind"]
     exact, related = chances @ (kinships * is_exact), chances @ (kinships * ~is_exact)
     # Of several cans, "the tuna can" is the best match for that name, however weak the match is.
-    likeness = exact + related * ((exact + 1e-12) / (exact.max() + 1e-12)) ** CLOSEST
-    quality = np.array([item.objectness**WHOLENESS * (1 if item.is_whole else PIECE_ODDS) for item in objects])
-    quality *= np.minimum(layout.bulk, LARGE) ** LARGENESS
+    likeness = exact + related * ((exact + 1e-12) / (exact.max() + 1e-12)) ** EXACT_NAME_POWER
+    quality = np.array([item.objectness**OBJECTNESS_POWER * (1 if item.is_whole else PIECE_ODDS) for item in objects])
+    quality *= np.minimum(layout.bulk, MAX_BULK) ** SIZE_POWER
     # Mask quality ranks the outlines. Dividing by the best one's keeps it from deciding whether the object is there.
-    forgiven = (quality[(likeness * quality ** (1 - RELATIVE)).argmax()] + 1e-9) ** RELATIVE
-    return _Matches(exact, likeness, likeness * np.minimum(quality / forgiven, quality.max()))
+    normaliser = (quality[(likeness * quality ** (1 - NORMALISING_POWER)).argmax()] + 1e-9) ** NORMALISING_POWER
+    return _Matches(exact, likeness, likeness * np.minimum(quality / normaliser, quality.max()))
 
 
 def _is_half(scene: Scene, likeness: np.ndarray, objectness: np.ndarray, size_odds: np.ndarray) -> np.ndarray:
@@ -132,7 +132,7 @@ def _is_group(scene: Scene, likeness: np.ndarray, objectness: np.ndarray) -> np.
     groups, is_whole = np.zeros(len(likeness), bool), np.array([item.is_whole for item in scene.objects])
     for n in np.flatnonzero(likeness):
         held = scene.inside[:, n] & (scene.overlap[n] > MEMBER_SHARE)
-        members = held & is_whole & (objectness > is_whole[n] * max(objectness[n], WHOLE))
+        members = held & is_whole & (objectness > is_whole[n] * max(objectness[n], WHOLE_OBJECTNESS))
         members &= likeness > MEMBER_LIKENESS * likeness[n]
         groups[n] = members.sum() > 1 and scene.distinct(members * objectness).sum() > 1
     return groups

@@ -10,7 +10,7 @@ import numpy as np
 from atres_ros.grounding.named import Named
 
 # What the chance that an outline is a whole thing of the asked name is fitted on.
-FEATURES = ("bias", "standing", "lead", "exact", "objectness", "whole", "bulk", "size", "holds")
+FEATURES = ("bias", "score", "lead", "exact", "objectness", "whole", "bulk", "size", "holds")
 # From this chance an outline is asked about, and the thing is not denied: the log odds of none then stay under these.
 WORTH_ASKING, ASKING = 0.2, np.log(0.65 / 0.35)
 

@@ -38,8 +38,8 @@ SATURATED_CHROMA, MUDDY_TOLERANCES = 50, 0.8  # beside such a colour, one of hal
 MAX_BLACK_LIGHTNESS, MIN_WHITE_LIGHTNESS, MAX_GRAY_CHROMA = 72, 15, 42
 
 # What a person might still call by a name.
-LEAST_FITS = {"black": 0.05, "gray": 0.05, "brown": 0.05, "dark": 0.05, "blue": 0.1, "red": 0.1}
-LEAST_FIT = 0.15  # for the other names
+MIN_FITS = {"black": 0.05, "gray": 0.05, "brown": 0.05, "dark": 0.05, "blue": 0.1, "red": 0.1}
+MIN_FIT = 0.15  # for the other names
 SHADED_WHITE_LIGHTNESS, SHADED_WHITE_CHROMA = 33, 20  # at least, and at most
 WHITE_RANGE = 25  # an untinted white is within this of the room's lightest object
 TAN_BROWN_FIT, TAN_LIGHTNESS = 0.3, 38  # a light brown passes as tan
@@ -110,7 +110,7 @@ def could_be(name: str, colors: list[tuple[int, int, int] | None]) -> np.ndarray
     """
     rgb, is_known = np.array([c or (0, 0, 0) for c in colors], float), np.array([c is not None for c in colors])
     lightness, chroma, _ = lightness_chroma_hue(rgb)
-    could = color_fit(name, rgb) > LEAST_FITS.get(name, LEAST_FIT)
+    could = color_fit(name, rgb) > MIN_FITS.get(name, MIN_FIT)
     if name in ("white", "light"):
         # Shaded white has the tint of the lamps, and gray paint has none.
         darkest = np.where(chroma > NO_CHROMA, SHADED_WHITE_LIGHTNESS, lightness[is_known].max(initial=0) - WHITE_RANGE)

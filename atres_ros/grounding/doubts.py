@@ -55,9 +55,9 @@ def doubts(grounder: Grounder, reading: Reading, scored: Scored, candidates: lis
         found += checker.of(reading.target, scored, candidate)
     found += [Doubt("unchecked", words) for words in reading.of_rooms]
     if found and _is_sole(scored, candidates, passing(scored, grounder.layout)):
-        found = [replace(d, is_binding=False) if _is_beyond_the_scene(d, grounder, reading) else d for d in found]
+        found = [replace(d, is_binding=False) if _is_unverifiable(d, grounder, reading) else d for d in found]
     if reading.is_description and len(candidates) == 1:
-        is_outweighed = [d.is_detail and checker.borne_out >= 1 + (d.kind == "unread") for d in found]
+        is_outweighed = [d.is_detail and checker.verified_count >= 1 + (d.kind == "unread") for d in found]
         found = [replace(d, is_binding=d.is_binding and not out) for d, out in zip(found, is_outweighed, strict=True)]
     return list(dict.fromkeys(found))
 
@@ -68,7 +68,7 @@ def _is_sole(scored: Scored, candidates: list[int], fits: np.ndarray | bool = Tr
     return len(candidates) == 1 and np.delete(odds, candidates).max(initial=-np.inf) < odds[candidates[0]] - SOLE
 
 
-def _is_beyond_the_scene(doubt: Doubt, grounder: Grounder, reading: Reading) -> bool:
+def _is_unverifiable(doubt: Doubt, grounder: Grounder, reading: Reading) -> bool:
     """Words of a sort that the scene holds nothing of: a colour in a list that has none, or what a room is like."""
     is_colorless = all(item.color is None for item in grounder.scene.objects)
     said = doubt.constraint
@@ -90,7 +90,7 @@ def _is_depicted(name: str, target: Mention) -> bool:
 class _Checker:
     def __init__(self, grounder: Grounder, reading: Reading) -> None:
         self._grounder, self._layout, self._reading = grounder, grounder.layout, reading
-        self.borne_out = 0  # how many claims about the last target were checked and true
+        self.verified_count = 0  # how many claims about the last target were checked and true
 
     def of(self, mention: Mention, scored: Scored, n: int, excused: frozenset[Constraint] = frozenset()) -> list[Doubt]:
         """`excused` were said after this landmark, but are true of the target."""
@@ -111,7 +111,7 @@ class _Checker:
             not claims[evidence] for evidence in colors if evidence.constraint.value not in ("dark", "light")
         )
         if is_target:
-            self.borne_out = sum(
+            self.verified_count = sum(
                 all(doubt.is_detail for doubt in some)
                 and not e.key.startswith("unseen")
                 and e.constraint.slot not in ("has", VISUAL)

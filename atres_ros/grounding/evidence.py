@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 # A direction from the robot is not fitted, as the data has no viewpoints: its log fit counts in full, down to -5.
 BEARING = np.array([1.0, -5.0])
-PICTURED = np.array([1.25, -9.0])  # a picture's log odds, which `TEMPER` then brings back to themselves
+IMAGE_WEIGHTS = np.array([1.25, -9.0])  # the first is 1 / `TEMPER`, so an image's log odds pass unscaled
 # The fit is too sure of itself on new rooms. With this factor, 96% of what is found in `train` and `tune` is right.
 TEMPER = 0.8
 SELF_PRIOR = -20  # the log weight of an object as its own referent, which rules it out
@@ -36,7 +36,7 @@ class Weights:
     def row(self, key: str) -> np.ndarray:
         """The weights for a key, or for its family ("relation" for "relation:near") when it has none."""
         if key in ("bearing", "pictured"):
-            return BEARING if key == "bearing" else PICTURED
+            return BEARING if key == "bearing" else IMAGE_WEIGHTS
         return self.rows[key if key in self.rows else key.split(":")[0]]
 
 

@@ -37,11 +37,11 @@ SAME_OBJECT = 0.8  # the share of a mask inside another from which they are one 
 NEGATED_FLOOR, BEARING_FLOOR = 0.05, 1e-3  # added to a fit before dividing by it, and before its log
 FAILING_FIT, FAILING_COLOR_FIT = 0.15, 0.04  # below these a relation, or a colour, fits badly
 MIN_REFERENT_WEIGHT = 0.01  # a less likely referent cannot keep a relation from failing
-LEEWAY = 0.7  # in a perceived scene, where a true rival's name is often in doubt
+NAME_DISCOUNT = 0.7  # in a perceived scene, where a true rival's name is often in doubt
 # A relation plainly fails when it fits badly and its referent is farther away than this.
 REACH_M = {"on": 0.4, "in": 0.4, "under": 0.4, "above": 0.4, "supporting": 0.4, "against": 1.0, "near": 1.5, "at": 1.5}
 DOUBT, DISPROOF = np.log(0.4 / 0.6), np.log(0.8 / 0.2)  # the log odds of none, when the best candidate plainly fails
-ILL_DRAWN = 0.5  # the odds of none, when the best candidate is from rendered views and has no objectness
+RENDERED_NONE_ODDS = 0.5  # the odds of none, when the best candidate is from rendered views and has no objectness
 AT_A_WALL = ("against", "near", "at", "on", "closest")
 COMPARING = ("closest", "farthest", "size")  # with places, they choose among what the other constraints leave
 
@@ -54,7 +54,7 @@ class Scored:
     log_odds: np.ndarray
     evidence: list[Evidence] = field(default_factory=list)
     contradicted: dict[Constraint, np.ndarray] = field(default_factory=dict)
-    leeway: float = 0.0  # how far a doubtful name is overlooked when candidates are compared with each other
+    name_discount: float = 0.0  # how far a doubtful name is overlooked when candidates are compared with each other
     elsewhere: np.ndarray | None = None  # the candidates that are not in the mention's room, where another is
     learned: bool = False  # a network scored the sentence as a whole, so there is no evidence by constraint
     logits: np.ndarray | None = None  # (N,) of a network that is to join in
@@ -79,7 +79,7 @@ class Scored:
     @property
     def rivals(self) -> np.ndarray:
         """(T,) from 0 to 1: each candidate's weight in comparisons such as "the largest"."""
-        odds = self.log_odds - self.leeway * self.named.log_odds
+        odds = self.log_odds - self.name_discount * self.named.log_odds
         return np.minimum(2 * np.exp(odds - odds.max(initial=MIN_LOG_ODDS)), 1)
 
 
@@ -131,7 +131,7 @@ class Grounder:
             log_odds, none = calibration().odds(log_odds, scored.named)
             if self.scene.source != "camera":  # rendered views give more masks that are not whole objects
                 objectness = self.scene.objects[scored.rows[log_odds.argmax()]].objectness
-                none = max(none, log_odds.max() + np.log(ILL_DRAWN * (1 - objectness) ** 2 + 1e-9))
+                none = max(none, log_odds.max() + np.log(RENDERED_NONE_ODDS * (1 - objectness) ** 2 + 1e-9))
         if failures := scored.failures():
             # A long sentence may have been misread, and a perceived scene may lack the referent that was meant.
             is_clear = len(mention.constraints) < LONG_DESCRIPTION and not self.scene.is_perceived
@@ -173,7 +173,9 @@ class Grounder:
 
     def _score(self, mention: Mention, viewer: Viewer, among: Named | None = None, unread: str = "") -> Scored:
         candidates = among or named(mention, self.layout, self.names)
-        scored = Scored(candidates, candidates.log_odds.copy(), leeway=LEEWAY if self.scene.is_perceived else 0)
+        scored = Scored(
+            candidates, candidates.log_odds.copy(), name_discount=NAME_DISCOUNT if self.scene.is_perceived else 0
+        )
         if not len(scored.rows):
             return scored
         if mention.room:

@@ -12,11 +12,11 @@ from atres_ros.grounding.naming import named
 from atres_ros.language.nouns import UNNAMED, forms, is_akin, is_name_of, kinship, vocabulary
 from atres_ros.language.triples import Mention
 
-LEAST_CONFIDENCE = 0.7  # in the label
-LEAST_OBJECTNESS = 0.4  # of a perceived object; under it most are pieces or groups
-LEAST_SIDE_M = 0.1  # the longest side of a listed object
-LEAST_SEEN_SIDE_M = 0.25  # the middle side of a perceived object: smaller ones are often misnamed, and get moved
-LEAST_SHARE = 0.8  # of a listed object, in the odds of all that its label may mean
+MIN_CONFIDENCE = 0.7  # in the label
+MIN_OBJECTNESS = 0.4  # of a perceived object; under it most are pieces or groups
+MIN_SIDE_M = 0.1  # the longest side of a listed object
+MIN_SEEN_SIDE_M = 0.25  # the middle side of a perceived object: smaller ones are often misnamed, and get moved
+MIN_SHARE = 0.8  # of a listed object, in the odds of all that its label may mean
 STRONGEST_RIVAL = 0.6  # against a perceived landmark's strength; a weaker namesake is taken to be misnamed
 SAME_OUTLINE = 0.5  # the share of a mask that lies in another mask of the same thing
 PARTS = ("engine", "handle", "doorframe", "windowsill", "rail", "pipe")  # beside the `parts` of nouns.yaml
@@ -32,7 +32,7 @@ GENERAL_NAMES = ("box", "cabinet", "chair", "table")  # a picture tells these, b
 BODY_RADIUS_M, BODY_HEIGHT_M, REACH_M = 0.2, 1.5, 0.9
 HIGHEST_BOTTOM_M = 1.2  # over the floor: one stands at a window or a board, but not at a ceiling light
 FLOOR_STEP_M = 0.3  # between the spots that are tried
-LEAST_ROOM_M = 1.2  # the shorter side of a scene that has a middle
+MIN_ROOM_M = 1.2  # the shorter side of a scene that has a middle
 MIDDLE_M = 1.5  # beside a table at the centre, one still stands in the middle of the room
 
 
@@ -52,8 +52,8 @@ class Landmarks:
             n
             for n, (item, label) in enumerate(zip(objects, layout.labels, strict=True))
             if item.is_whole
-            and item.confidence > LEAST_CONFIDENCE
-            and layout.size[n].max() >= LEAST_SIDE_M
+            and item.confidence > MIN_CONFIDENCE
+            and layout.size[n].max() >= MIN_SIDE_M
             and not (label in UNNAMED or layout.is_structure[n] or kinship("person", label) == "same")
         ]
         return np.array([n for n in rows if not self._scene.is_perceived or self._is_sound(n, rows)], int)
@@ -75,7 +75,7 @@ class Landmarks:
             # Beside a coffee table, "the table" picks out nothing for a listener.
             elif counts[label] == 1 and sum(counts[other] for other in counts if is_name_of(label, other)) == 1:
                 found = named(Mention(label), layout, None)
-                sureness[n] = softmax(found.log_odds)[found.rows == n].sum() > LEAST_SHARE
+                sureness[n] = softmax(found.log_odds)[found.rows == n].sum() > MIN_SHARE
         return sureness
 
     def common_name(self, row: int) -> str:
@@ -102,7 +102,7 @@ class Landmarks:
         """Whether the scene is one room, with free floor near its middle. A view of one corner is no room."""
         layout, (low, high) = self._layout, self._scene.level_bounds
         has_rooms = bool(layout.places) and (layout.space.is_scanned or bool(self._scene.places))
-        if has_rooms or (layout.room_high - layout.room_low)[:2].min() < LEAST_ROOM_M:
+        if has_rooms or (layout.room_high - layout.room_low)[:2].min() < MIN_ROOM_M:
             return False
         if self._scene.is_perceived and layout.is_wall.sum() < 3:
             return False
@@ -128,7 +128,7 @@ class Landmarks:
         if item.label_taught:
             return True
         is_part = forms(item.label)[-1] in (*PARTS, *vocabulary("nouns")["parts"]) and item.label not in ONE_TO_A_ROOM
-        if is_part or item.objectness < LEAST_OBJECTNESS or np.sort(layout.size[n])[1] < LEAST_SEEN_SIDE_M:
+        if is_part or item.objectness < MIN_OBJECTNESS or np.sort(layout.size[n])[1] < MIN_SEEN_SIDE_M:
             return False
         return not any(
             max(overlap[n, other], overlap[other, n]) > SAME_OUTLINE

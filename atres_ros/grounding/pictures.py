@@ -9,12 +9,12 @@ from scipy.special import expit, log_softmax
 from atres_ros.grounding import colors
 from atres_ros.language.nouns import forms, singular
 from atres_ros.language.triples import Constraint, Mention, Reading
+from atres_ros.perception.backends import LOGIT_SCALE
 from atres_ros.scene.cloud import UNCOLORED
 from atres_ros.scene.scene import Scene
 
 Embed = Callable[[tuple[str, ...]], np.ndarray]  # from N phrases to their (N, D) unit vectors
 VISUAL = "visual"  # the slot of words that only a picture can judge: "striped", "Dell logo"
-LOGIT_SCALE = 100  # SigLIP's cosines times this are about its logits
 SAMPLE = 128  # points of an object, whose colours are compared with a name
 # Fitted on 177 of people's colour words about perceived objects: the weights of the log share of an object's pixels
 # that have the colour, and of the embedder's log chance of it; and the median of each, where the word was true.
@@ -28,8 +28,8 @@ OPPOSITES = {"open": "closed", "closed": "open"}
 # Words that a picture can bear out, against "plain". Any other word only ranks the candidates, and is asked about.
 PATTERNS = ("striped", "floral", "flowered", "checkered", "checked", "plaid", "dotted", "spotted", "patterned")
 CLEAR = 2.5  # logits by which a phrase must lead its rival, for a picture to bear it out
-WORD_WEIGHT, MOST_LOG_ODDS = 0.7, 3.0
-MOST_UNREAD = 3  # words
+WORD_WEIGHT, MAX_LOG_ODDS = 0.7, 3.0
+MAX_UNREAD = 3  # words
 SHOWN, UNCLEAR, REFUTED = 1, 0, -1
 
 
@@ -74,7 +74,7 @@ class Pictures:
         if slot == VISUAL:
             lead = self._lead(word if noun in word else f"{word} {noun}", noun, rows)
             lead -= np.average(lead, weights=rivals + 1e-9)
-            log_odds = np.clip(WORD_WEIGHT * lead, -MOST_LOG_ODDS, MOST_LOG_ODDS)
+            log_odds = np.clip(WORD_WEIGHT * lead, -MAX_LOG_ODDS, MAX_LOG_ODDS)
             return Judgement(log_odds, expit(lead), np.full(len(rows), UNCLEAR))
         return None
 
@@ -111,7 +111,7 @@ class Pictures:
 
     def _contrast(self, phrase: str, rival: str, rows: np.ndarray) -> Judgement:
         lead = self._lead(phrase, rival, rows)
-        log_odds = np.maximum(np.log(2 * expit(WORD_WEIGHT * lead)), -MOST_LOG_ODDS)
+        log_odds = np.maximum(np.log(2 * expit(WORD_WEIGHT * lead)), -MAX_LOG_ODDS)
         return Judgement(log_odds, expit(lead), np.select([lead > CLEAR, lead < -CLEAR], [SHOWN, REFUTED], UNCLEAR))
 
     def _lead(self, phrase: str, rival: str, rows: np.ndarray) -> np.ndarray:
@@ -133,7 +133,7 @@ def visual_constraints(mention: Mention, unread: str = "") -> list[Constraint]:
 def unread_attribute(reading: Reading) -> str:
     """The unread words of a short request, which are likely about its object: "pencils" in "the cup of pencils"."""
     words = " ".join(reading.unread)
-    return words if len(words.split()) <= MOST_UNREAD and not reading.is_description else ""
+    return words if len(words.split()) <= MAX_UNREAD and not reading.is_description else ""
 
 
 def _generic(words: tuple[str, ...]) -> tuple[str, ...]:

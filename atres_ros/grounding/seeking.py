@@ -23,7 +23,7 @@ Seeker = Callable[[Grounder, Reading], Grounder]
 GOOD, GOOD_SMALL, GOOD_BY_NAME, GOOD_LANDMARK = 0.5, 0.7, 0.35, 0.25
 SMALL_M, FURNITURE_M = 0.17, 0.65  # the usual lengths of such things
 OVERSIZED = 1.5  # times that length: a small thing's outline has then taken in what it lies on
-MOST_LANDMARKS = 2  # that are sought for one sentence; a long description names many
+MAX_LANDMARKS = 2  # that are sought for one sentence; a long description names many
 LANDMARK_RIVAL = 0.3  # of the best landmark's odds, from which an object's surroundings are searched too
 NARROWING = ("near", "at", "against", "has", "in", "on", "supporting", "above", "under", "between")
 SEEN_SLOTS = ("color", "material", "state")
@@ -34,7 +34,7 @@ def searched(grounder: Grounder, reading: Reading, search: Callable[[Scene, Quer
     if not (grounder.scene.keyframes and grounder.scene.embedder):
         return grounder
     landmarks = (_for_landmark(grounder, landmark, reading) for landmark in _landmarks(reading))
-    for query in list(islice(filter(None, landmarks), MOST_LANDMARKS)):
+    for query in list(islice(filter(None, landmarks), MAX_LANDMARKS)):
         grounder = search(grounder.scene, query)
     places = [Reading(place) for place in reading.destination.referents] if reading.destination else []
     for wanted in (reading, *places):
@@ -83,7 +83,7 @@ def _for_landmark(grounder: Grounder, landmark: Mention, reading: Reading) -> Qu
 def _is_answered(grounder: Grounder, reading: Reading) -> bool:
     name = singular(reading.target.name)
     length_m = usual_shape(name)[:3].max()
-    # A search seldom betters the map's furniture, and a long description seldom holds in every word.
+    # For furniture, and for a long description, any object that is likely to have the name makes a search needless.
     if length_m > FURNITURE_M or reading.is_description:
         return _chance(grounder, reading.target) >= GOOD_BY_NAME
     scored = grounder.score(reading)

@@ -38,13 +38,13 @@ BEARING_FIT = 0.3  # the least fit of a direction from the robot
 NOT_COLOR_FIT = 0.7  # the least fit of a negated colour
 NOT_FIT, NOT_MARGIN = 0.5, 0.1  # any other negation passes above this fit, or this far above the worst candidate's
 PUSHED_IN_M = 0.15  # a seat whose base is this far below a top is pushed under it
-OVERSIZED, LEAST_VOLUME_M3 = 4.0, 0.25  # times the usual volume of a kind of thing, which counts as at least this
+OVERSIZED, MIN_VOLUME_M3 = 4.0, 0.25  # times the usual volume of a kind of thing, which counts as at least this
 ANY_RELATION = (0.2, np.inf)  # for one that a user has added
 QUALITY_FIT = {"corner": 0.25, "wall": 0.15, "material": 0.1, "open": 0.25, "closed": 0.25, "empty": 0.6, "full": 0.4}
 QUALITY_FIT |= {"round": 0.12, "square": 0.12}
 COMPARED_FIT = 0.2  # "the large one" is larger than this share of its rivals
 COMPARED = ("large", "small", "tall", "short", "long", "wide", "narrow", "top", "bottom")
-LEAST_REFERENT = -3.0  # the log odds of a landmark's name, against those of the best
+MIN_REFERENT = -3.0  # the log odds of a landmark's name, against those of the best
 
 
 def verdict(evidence: Evidence, rows: np.ndarray, layout: Layout) -> np.ndarray:
@@ -102,7 +102,7 @@ def pairs(evidence: Evidence, rows: np.ndarray, layout: Layout) -> np.ndarray:
     if layout.is_structure[evidence.referents].any() and slot not in SIDES:  # walls and floors are seen in part
         holds |= (evidence.gap <= reach) & layout.is_wall[evidence.referents]
     is_another = evidence.prior > SELF_PRIOR + 1
-    return holds & is_another & (_name_odds(evidence.inner[0], evidence.referents) > LEAST_REFERENT)
+    return holds & is_another & (_name_odds(evidence.inner[0], evidence.referents) > MIN_REFERENT)
 
 
 def is_on_the_line(evidence: Evidence, rows: np.ndarray, layout: Layout) -> np.ndarray:
@@ -120,7 +120,7 @@ def _is_oversized(layout: Layout, rows: np.ndarray, name: str) -> np.ndarray:
     """(R,): the masks that are no whole object and far too large for the name, and so cannot be landmarks."""
     is_whole = np.array([layout.scene.objects[n].is_whole for n in rows], bool)
     length, width, height, _ = usual_shape(name or "anything")
-    is_larger = layout.size[rows].prod(1) > OVERSIZED * max(length * width * height, LEAST_VOLUME_M3)
+    is_larger = layout.size[rows].prod(1) > OVERSIZED * max(length * width * height, MIN_VOLUME_M3)
     return ~is_whole & is_larger & ~layout.is_structure[rows]
 
 

@@ -25,7 +25,7 @@ from atres_ros.learning.train_config import DataConfig, TrainConfig
 from atres_ros.models.checkpoint import check_destination, save_checkpoint
 from atres_ros.models.device import choose_device
 
-LEAST_USES = 5  # of a word, for it to be in the vocabulary
+MIN_USES = 5  # of a word, for it to be in the vocabulary
 WARM_UP = 0.05  # of the steps
 MAX_GRADIENT = 2.0
 
@@ -76,7 +76,7 @@ class _Trainer:
         self._config, self._device, self._data = config, device, data or prepare(config.data)
         sentences = dict.fromkeys(one.features for one in self._data.training)
         words = Counter(word for f in sentences for word in f.words)
-        vocabulary = {word for word in words if words[word] >= LEAST_USES}
+        vocabulary = {word for word in words if words[word] >= MIN_USES}
         vocabulary |= {word for f in sentences for parts in f.constraints for word in parts}
         width = max(one.features.embeddings.shape[1] for one in (*self._data.training, *self._data.held_out))
         self._model = DialogueModel(

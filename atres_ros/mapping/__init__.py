@@ -1,1 +1,1 @@
-"""The live map's bookkeeping. Nothing here runs a model."""
+"""The incremental mapper: keyframes, the voxel map, its objects, and the search."""

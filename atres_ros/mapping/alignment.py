@@ -35,9 +35,9 @@ MapSample = Callable[[RangeImage], Points]  # of the map's points around a frame
 
 @dataclass(frozen=True)
 class Fit:
-    """How a frame compares with the map. All but `cover` are shares of the part that the map covers."""
+    """How a frame compares with the map. All but `overlap` are shares of the part that the map covers."""
 
-    cover: float
+    overlap: float
     gone: float
     hidden: float
     conflict: float  # gone, hidden or in another colour
@@ -51,13 +51,15 @@ class PoseAlignment:
         self._aligned: np.ndarray | None = None  # the last pose that fitted
         self._leap: np.ndarray | None = None  # the open jump, as measured by the poses alone
 
-    def place(self, image: RangeImage, map_sample: MapSample, leap: np.ndarray | None = None) -> RangeImage | None:
+    def place(
+        self, image: RangeImage, map_sample: MapSample, discontinuity: np.ndarray | None = None
+    ) -> RangeImage | None:
         """The frame where it fits the map, or None while `jump` is set.
 
-        `leap` is a shift that the pose has made since the last frame, faster than the sensor can move.
+        `discontinuity` is a shift that the pose has made since the last frame, faster than the sensor can move.
         """
-        if leap is not None:
-            self._leap = leap if self._leap is None else leap @ self._leap
+        if discontinuity is not None:
+            self._leap = discontinuity if self._leap is None else discontinuity @ self._leap
         still = self._stated is not None and within(self._stated, image.pose, STILL_M, STILL_RAD)
         self._stated = image.pose
         if self.jump or not still:  # a pose that has not changed has neither drifted nor jumped
@@ -82,9 +84,9 @@ class PoseAlignment:
         is_drift = within(image.pose, icp_shift @ image.pose, DRIFT_M, DRIFT_RAD)
         drift = surface.beyond_noise(image, icp_shift) if is_drift and helps else np.eye(4)
         fit = _fit(image.moved(drift), around)
-        compared = fit.cover > MIN_COVER
+        compared = fit.overlap > MIN_COVER
         if not compared or fit.conflict > CONFLICT:
-            # Initial guesses: the open jump, the leap undone, the last aligned pose, and ICP's own large shift.
+            # Initial guesses: the open jump, the discontinuity undone, the last aligned pose, and ICP's large shift.
             guesses = [self.correction] if self.jump and self.jump.shift is not None else []
             guesses += [] if self._leap is None else [np.linalg.inv(self._leap)]
             guesses += [] if self._aligned is None else [self._aligned @ np.linalg.inv(image.pose)]
@@ -115,24 +117,24 @@ def _correction_near(
     icp_shift, _, min_eigenvalue = surface.align(image.moved(guess), around.xyz)
     aligned = image.moved(icp_shift @ guess)
     fit = _fit(aligned, around)
-    if within(image.pose, aligned.pose, DRIFT_M, DRIFT_RAD) or fit.cover < MIN_JUMP_COVER:
+    if within(image.pose, aligned.pose, DRIFT_M, DRIFT_RAD) or fit.overlap < MIN_JUMP_COVER:
         return None
-    # Where the map does not cover the stated pose, ICP must be well constrained: a bare wall fits in many places.
+    # Where the map does not overlap the stated pose, ICP must be well constrained: a bare wall fits in many places.
     limit = (
         min(stated.conflict / 3, 2 * CONFLICT)
-        if stated.cover > MIN_COVER
+        if stated.overlap > MIN_COVER
         else CONFLICT * (min_eigenvalue > WELL_CONSTRAINED)
     )
     return icp_shift @ guess if fit.conflict < limit else None
 
 
 def _fit(image: RangeImage, around: Points) -> Fit:
-    front, cover = image.front(around.xyz)
+    front, overlap = image.front(around.xyz)
     if len(front) < MIN_POINTS:
         return Fit(0, 0, 0, 0)
     visibility = image.judge(around.select(front))
     conflict = ~visibility.seen | visibility.recolored
-    return Fit(cover, *(float(flags.float().mean()) for flags in (visibility.gone, visibility.hidden, conflict)))
+    return Fit(overlap, *(float(flags.float().mean()) for flags in (visibility.gone, visibility.hidden, conflict)))
 
 
 class _Surface:
@@ -169,7 +171,7 @@ class _Surface:
             step = -eigenvectors @ (step * (eigenvalues > DEGENERATE))
             turn = Rotation.from_rotvec(step[:3] / radius).as_matrix()
             motion, min_eigenvalue = make_pose(turn, middle - turn @ middle + step[3:]) @ motion, float(eigenvalues[0])
-        before, after = (self._misfit(some) for some in (source, transform(motion, source)))
+        before, after = (self._truncated_residual(some) for some in (source, transform(motion, source)))
         return (
             image.pose @ np.linalg.inv(motion) @ np.linalg.inv(image.pose),
             after < GAIN_FACTOR * before - GAIN_MARGIN,
@@ -191,7 +193,7 @@ class _Surface:
         points, nearest = points[np.isfinite(distances)], nearest[np.isfinite(distances)]
         return points, self._normals[nearest], ((points - self._points[nearest]) * self._normals[nearest]).sum(1)
 
-    def _misfit(self, points: np.ndarray) -> float:
+    def _truncated_residual(self, points: np.ndarray) -> float:
         """From 0 when every point lies on the surface to 1 when none is within `MISFIT_CAP_M`."""
         errors = self._matched(points, MISFIT_SEARCH_M)[2]
         return float(np.minimum(np.abs(errors) / MISFIT_CAP_M, 1).mean()) if len(errors) else 1.0

@@ -15,7 +15,7 @@ from atres_ros.mapping.sweeps import unsearched
 from atres_ros.mapping.tensors import bounds_of, nearest
 from atres_ros.mapping.tracks import Track, Tracks, has_left, is_recolored
 from atres_ros.mapping.voxels import VoxelMap, voxel_size
-from atres_ros.mapping.whole_clouds import LEAST_POINTS
+from atres_ros.mapping.whole_clouds import MIN_POINTS
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.geometry import make_pose, transform
 from atres_ros.scene.keyframes import StoredKeyframe
@@ -25,7 +25,10 @@ SAME_SURFACE = 0.4  # of the sensor's noise: a reading this near a voxel is that
 SAME_PLACE_M, SAME_PLACE_RAD = 0.25, 0.2  # within these of each other, two poses show the same place
 KEPT_PER_PLACE = 3  # keyframes
 MIN_CURRENT = 0.1  # of a keyframe's voxels, for it to be kept
-MOVERS, SETTLED_S = ("person", "dog", "cat"), 4.0  # one of these is kept out of view only if it was seen to stay
+DYNAMIC_CLASSES, SETTLED_S = (
+    ("person", "dog", "cat"),
+    4.0,
+)  # one of these is kept out of view only if it was seen to stay
 UNSTAMPED_PERIOD_S = 0.5  # taken to pass between frames that have no stamps
 ALIGNMENT_SAMPLE, ALIGNMENT_MARGIN_M = 25_000, 0.3  # the margin is twice the most drift that is taken out
 ORIGIN_SAMPLE, EXTENT_SAMPLE = 999, 5000  # points that give the grid its origin, and its voxels' size
@@ -120,20 +123,20 @@ class Grid:
 
         added = voxels.add(image.points, slots[voxels.xyz[slots, 0].isfinite()], self._clock_s, margin_m)
         voxels.face(added, image.pose[:3, 3])
-        self.drop_passers_by()
+        self.remove_dynamic_objects()
         if len(voxels) > limit:
             self._remove(voxels.surplus(limit), gone=False)
         return added[voxels.xyz[added, 0].isfinite()]
 
     def confirm(self, image: RangeImage, everything: bool) -> None:
         """Note that the people and pets in a frame are still there; or `everything`, while some may be unnamed."""
-        movers = [self.slots(t) for t in self.tracks.around(*image.bounds) if t.item.label in MOVERS]
+        movers = [self.slots(t) for t in self.tracks.around(*image.bounds) if t.item.label in DYNAMIC_CLASSES]
         for slots in [self.voxels.within(*image.bounds)] if everything else movers:
             self.voxels.last_s[slots[image.judge(self.voxels.points(slots)).seen]] = self._clock_s
 
-    def drop_passers_by(self) -> None:
+    def remove_dynamic_objects(self) -> None:
         """Remove each person or pet that is out of the newest frame and was not seen to stay."""
-        for track in [track for track in self.tracks.by_id.values() if track.item.label in MOVERS]:
+        for track in [track for track in self.tracks.by_id.values() if track.item.label in DYNAMIC_CLASSES]:
             if track.item.id in self.tracks.by_id:
                 first_s, last_s = (times[self.slots(track)] for times in (self.voxels.first_s, self.voxels.last_s))
                 if (last_s - first_s).median() < SETTLED_S and last_s.median() < np.float32(self._clock_s):
@@ -145,7 +148,7 @@ class Grid:
         if not everything:
             xyz, searched = self.voxels.xyz[slots].cpu().numpy(), (self.voxels.coverage[slots] > 0).cpu().numpy()
             slots = slots[slots.new_tensor(unsearched(xyz, searched))]
-        if len(slots) < LEAST_POINTS:
+        if len(slots) < MIN_POINTS:
             return None
         self.voxels.coverage[slots] += torch.finfo(torch.float32).eps
         points = self.voxels.points(slots)

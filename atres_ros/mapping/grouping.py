@@ -25,8 +25,8 @@ from atres_ros.scene.scene import Scene, SceneObject
 
 ROOM_M = 6.0  # keyframes that look at places this near each other are grouped together
 TOUCHED = 0.1  # of an object's voxels, for new evidence to group it again
-MOST_VIEWS = 96  # that one grouping draws on: a place that is passed again and again must not grow dearer
-LEAST_SHARED_VOXELS = 30
+MAX_VIEWS = 96  # keyframes for one grouping, which bounds its cost in a place that is often passed
+MIN_SHARED_VOXELS = 30
 FLOOR_REACH_M, FLOOR_SAMPLE = 3.0, 20_000
 
 
@@ -78,8 +78,8 @@ def graph_of(
     """The graph of these voxels and the keyframes in it, or None if no picture shows them."""
     (low, high), flags = bounds_of(voxels.xyz[slots]), voxels.flags(slots)
     shared = {view: int(flags[view.slots].sum()) for view in observations if view.overlaps(low, high)}
-    most = set(sorted(shared, key=lambda view: (view.frame is not None, -shared[view]))[:MOST_VIEWS])
-    views = [view for view in shared if view in most and shared[view] >= LEAST_SHARED_VOXELS]
+    most = set(sorted(shared, key=lambda view: (view.frame is not None, -shared[view]))[:MAX_VIEWS])
+    views = [view for view in shared if view in most and shared[view] >= MIN_SHARED_VOXELS]
     if not any(view.frame for view in views):
         return None
     around = voxels.within(low - FLOOR_REACH_M, high + FLOOR_REACH_M)

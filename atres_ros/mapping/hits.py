@@ -9,7 +9,7 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 from atres_ros.language.nouns import forms, is_name_of, vocabulary
-from atres_ros.mapping.tracks import LEAST_VOXELS, measured
+from atres_ros.mapping.tracks import MIN_VOXELS, measured
 from atres_ros.mapping.zoom import Outline, Window, resized
 from atres_ros.perception.heat import Heat
 from atres_ros.perception.naming import PARTS, SUREST, Namer, is_plane
@@ -22,11 +22,14 @@ from atres_ros.scene.scene import NEW, Scene, SceneObject
 # The weights of an outline's log quality, log precision, log recall, cut and size, fitted on the benchmark's spots.
 QUALITY, PRECISION, RECALL, CUT, SIZE = 3.6, 2.6, 0.8, -4.0, 1.9
 STILL_THERE_M = 0.05  # the median distance from an outline's pixels to the map's points
-CELL_M, MOST_CELLS = 0.025, 40  # of the grid on which a mask's largest connected piece is found
-LEAST_SHARE, LEAST_AREA = 0.35, 0.003  # of the usual length of such a thing; of the window
-GLIMPSE = 0.25  # of an object of the map: a window that shows less of it says nothing new of it
+CELL_M, MAX_CELLS = 0.025, 40  # of the grid on which a mask's largest connected piece is found
+MIN_SHARE, MIN_AREA = 0.35, 0.003  # of the usual length of such a thing; of the window
+MIN_VISIBLE_SHARE = 0.25  # of an object of the map: a window that shows less of it says nothing new of it
 SAME_IOU = 0.5  # with an object of the map, as far as both are in view
-HELD, AS_HOT = 0.6, 2.0  # an object that holds this share of a hit, and is within this of its heat, is its whole
+HELD, HEAT_TOLERANCE = (
+    0.6,
+    2.0,
+)  # an object that holds this share of a hit, and is within this of its heat, is its whole
 WHOLE_ODDS = 0.5  # log odds for a listed whole, when a hit could be several of the map's objects
 LISTED = 0.5  # the chance of the asked name from which a hit is listed
 
@@ -51,21 +54,21 @@ def lifted(outlines: Sequence[Outline], window: Window, scene: Scene, query: Que
     if not len(seen):
         return []
     in_keyframe, _ = window.keyframe.sees(points)
-    least_m = LEAST_SHARE * usual_shape(query.name)[:3].max() * has_statistics(query.name)
+    least_m = MIN_SHARE * usual_shape(query.name)[:3].max() * has_statistics(query.name)
     distances, nearest = KDTree(points[seen]).query(np.nan_to_num(surface))
     for outline in outlines:
         own = resized(outline.mask, surface.shape) > 0.5
         if 2 * (own & (distances < STILL_THERE_M) & np.isfinite(surface[..., 0])).sum() <= own.sum():
             continue
         indices = seen[at(outline.mask, where)]
-        if len(indices) < LEAST_VOXELS:  # thinner than the points are apart
+        if len(indices) < MIN_VOXELS:  # thinner than the points are apart
             indices = np.unique(seen[nearest[own & (distances < STILL_THERE_M)]])
         indices = indices[_largest_piece(points[indices])].astype(np.int32)
         hit = Hit(query, window.keyframe.pixel_m(points[indices].mean(0)))
         score = np.log([outline.quality, outline.precision, outline.recall]) @ (QUALITY, PRECISION, RECALL)
         size = UprightBox.around(points[indices], scene.up).size
-        if size.max() + CELL_M < least_m or outline.mask.mean() < LEAST_AREA:
-            continue  # a scrap of a large thing looks like the thing
+        if size.max() + CELL_M < least_m or outline.mask.mean() < MIN_AREA:
+            continue  # far smaller than such objects are
         score += CUT * outline.cut + SIZE * log_size_odds(size[None], query.name)[0]
         found.append(Lifted(outline, indices, seen if outline.cut else in_keyframe, window.keyframe, hit, float(score)))
     return sorted(found, key=lambda candidate: -candidate.score)
@@ -80,7 +83,7 @@ def as_object(candidate: Lifted, scene: Scene, heat: Heat) -> SceneObject | None
     things = [item for item in scene.objects if not is_plane(item) and inside[item.indices].any()]
     held = {item: inside[item.indices].sum() / len(candidate.indices) for item in things}
     iou = {item: held[item] / (1 + shown[item.indices].sum() / len(candidate.indices) - held[item]) for item in things}
-    least = heat.of(outline.embedding) - AS_HOT
+    least = heat.of(outline.embedding) - HEAT_TOLERANCE
     holders = [item for item in things if held[item] > HELD and item.is_whole]
     alike = [item for item in holders if item.embedding is not None and heat.of(item.embedding) > least]
     same = [item for item in things if iou[item] > SAME_IOU or item in alike]
@@ -92,7 +95,7 @@ def as_object(candidate: Lifted, scene: Scene, heat: Heat) -> SceneObject | None
     if known := max(same, key=suitability, default=None):
         assert known.embedding is not None and known.indices is not None
         is_repeated = known.hit is not None and known.hit.query.description == candidate.hit.query.description
-        if is_repeated or len(candidate.indices) < GLIMPSE * len(known.indices):
+        if is_repeated or len(candidate.indices) < MIN_VISIBLE_SHARE * len(known.indices):
             return None
         embedding, objectness = unit(known.embedding + outline.embedding), max(known.objectness, outline.quality)
         return replace(known, embedding=embedding, objectness=objectness, hit=candidate.hit)
@@ -136,7 +139,7 @@ def named(found: Sequence[SceneObject], scene: Scene, query: Query, namer: Namer
 
 def _largest_piece(points: np.ndarray) -> np.ndarray:
     """Which of (N, 3) points are connected to the most others. A mask's rim often falls on what lies behind it."""
-    cell_m = max(CELL_M, np.ptp(points, axis=0).max() / MOST_CELLS)
+    cell_m = max(CELL_M, np.ptp(points, axis=0).max() / MAX_CELLS)
     cells = tuple(((points - points.min(0)) / cell_m).astype(int).T)
     filled = np.zeros([axis.max() + 1 for axis in cells], bool)
     filled[cells] = True

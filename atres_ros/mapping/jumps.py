@@ -26,14 +26,14 @@ class Jump:
         return f"the pose jumped by {self.distance_m:.2f} m and {np.degrees(self.angle_rad):.0f} degrees"
 
 
-def leap_in(path: Sequence[tuple[float, np.ndarray]], max_speed_m_s: float) -> np.ndarray | None:
+def discontinuity_in(path: Sequence[tuple[float, np.ndarray]], max_speed_m_s: float) -> np.ndarray | None:
     """The shift that a path of stamps and poses makes in steps that are too fast for the sensor, if it has any."""
-    leap = None
+    discontinuity = None
     for (start_s, start), (end_s, end) in pairwise(path):
         reach_m, reach_rad = max_speed_m_s * (end_s - start_s), MAX_TURN_RAD_S * (end_s - start_s)
         if not within(start, end, max(reach_m, DRIFT_M), max(reach_rad, 2 * DRIFT_RAD)):
-            leap = end @ np.linalg.inv(start) @ (np.eye(4) if leap is None else leap)
-    return leap
+            discontinuity = end @ np.linalg.inv(start) @ (np.eye(4) if discontinuity is None else discontinuity)
+    return discontinuity
 
 
 def apart(a: np.ndarray, b: np.ndarray) -> tuple[float, float]:

@@ -18,7 +18,7 @@ from atres_ros.scene.frame import Frame, camera_noise_m
 from atres_ros.scene.keyframes import Kind
 
 SAMPLE = 1500  # voxels that stand for what a frame sees
-LEAST_NOVELTY, NOVELTY_VIEWS = 0.13, 30  # of a keyframe, at so many views a room: a surface is seen about three times
+MIN_NOVELTY, NOVELTY_VIEWS = 0.13, 30  # of a keyframe, at so many views a room: a surface is seen about three times
 SHARPER = 1.2  # the factor from which a frame takes the place of one that waits from the same pose
 SEEN_AGAIN = 0.5  # the factor on a surface's novelty for each earlier keyframe that saw it as finely
 CHANGED = 0.002  # the share of a picture that must differ, in solid patches, for it to be read again
@@ -66,7 +66,7 @@ class Keyframe:
 
 class KeyframeQueue:
     def __init__(self, limit: int, views_per_room: int) -> None:
-        self._limit, self._least_novelty = limit, LEAST_NOVELTY ** (views_per_room / NOVELTY_VIEWS)
+        self._limit, self._least_novelty = limit, MIN_NOVELTY ** (views_per_room / NOVELTY_VIEWS)
         self.waiting: list[Keyframe] = []
 
     def __len__(self) -> int:

@@ -22,7 +22,7 @@ from atres_ros.mapping.scenes import SceneBuilder
 from atres_ros.mapping.search import Search
 from atres_ros.mapping.settings import MapConfig
 from atres_ros.mapping.virtual_views import virtual_views
-from atres_ros.mapping.whole_clouds import LEAST_POINTS, clouds_differ, kept_part
+from atres_ros.mapping.whole_clouds import MIN_POINTS, clouds_differ, kept_part
 from atres_ros.perception.perceiver import Perceiver
 from atres_ros.perception.presets import PRESETS
 from atres_ros.perception.up import up_of_bare_cloud
@@ -68,19 +68,19 @@ class Mapper(ObjectMap):
         data: Frame | Sweep | Cloud,
         stamp_s: float = 0,
         demanded: bool = False,
-        leap: np.ndarray | None = None,
+        discontinuity: np.ndarray | None = None,
         defer: bool = False,
     ) -> Change:
         """Add a posed frame or a lidar's sweep to the map. A fused cloud is a whole map, and replaces it.
 
-        `demanded` makes it a keyframe, and the next one to be read. `leap` is a shift that the pose has made since the
-        last call, faster than the sensor can move. With `defer`, keyframes wait for calls to `step`.
+        `demanded` makes it a keyframe, and the next one to be read. `discontinuity` is a shift that the pose has
+        made since the last call, faster than the sensor can move. With `defer`, keyframes wait for calls to `step`.
         """
         before, grid = self.scene, self.grid
         if isinstance(data, Cloud) or (isinstance(data, Sweep) and not self._accumulate):
             is_keyframe = self._add_cloud(kept_part(data, self._limits, self.config.max_range_m), stamp_s, demanded)
         else:
-            is_keyframe = self._add_readings(replace(data, stamp_s=stamp_s or data.stamp_s), demanded, leap)
+            is_keyframe = self._add_readings(replace(data, stamp_s=stamp_s or data.stamp_s), demanded, discontinuity)
         if self.grid and self.grid.has_changed and self.grid.has_objects:
             with self.timings.stage("publishing"):
                 self.scene = self.scenes.current(self.grid)
@@ -194,7 +194,7 @@ class Mapper(ObjectMap):
                 self.grid.add_object(item, searched.cloud)
             self.scene = self.scenes.current(self.grid)
 
-    def _add_readings(self, data: Frame | Sweep, demanded: bool, leap: np.ndarray | None) -> bool:
+    def _add_readings(self, data: Frame | Sweep, demanded: bool, discontinuity: np.ndarray | None) -> bool:
         # A frame that repeats a recent one adds nothing, and has neither drifted nor jumped.
         with self.timings.stage("comparing"):
             data = thinned(data, -(-data.camera.width // WIDEST_PX)) if isinstance(data, Frame) else data
@@ -208,7 +208,7 @@ class Mapper(ObjectMap):
             ]
             has_changed = bool(same) and differ(same[-1], drifted)
             self.scenes.viewpoint = self.correction @ stated.pose if stated.camera else None
-        is_doubted = self.jump is not None or leap is not None
+        is_doubted = self.jump is not None or discontinuity is not None
         if same and not (has_changed or demanded or is_doubted or self.queue.is_sharper(data, drifted.pose, grid)):
             grid.confirm(drifted, everything=bool(self.queue or grid.ungrouped))
             return False
@@ -217,7 +217,7 @@ class Mapper(ObjectMap):
             return self._add_readings(data, demanded, None)
         # Take the drift out of its pose, unless that has jumped.
         with self.timings.stage("alignment"):
-            if (aligned := self._aligned(image, grid, leap)) is None:
+            if (aligned := self._aligned(image, grid, discontinuity)) is None:
                 return False
         # Carve what it sees through, and add what is new.
         with self.timings.stage("fusion"):
@@ -252,14 +252,16 @@ class Mapper(ObjectMap):
         """From the loaded scene, or else for the first data's (N, 3) points."""
         if self._loaded:
             return Grid.of_scene(self._loaded, self.config.scale, self._perceiver.device, self.ids)
-        if len(points) < LEAST_POINTS:
+        if len(points) < MIN_POINTS:
             raise NothingSeenError.within(self._limits, self.config.max_range_m)
         return Grid(points, self.config.scale, self._perceiver.device, self.ids)
 
-    def _aligned(self, image: RangeImage, grid: Grid, leap: np.ndarray | None) -> RangeImage | None:
+    def _aligned(self, image: RangeImage, grid: Grid, discontinuity: np.ndarray | None) -> RangeImage | None:
         to_grid, alignment = np.linalg.inv(grid.pose), self._alignment
         aligned = alignment.place(
-            image, grid.sample, None if leap is None or not len(grid.voxels) else to_grid @ leap @ grid.pose
+            image,
+            grid.sample,
+            None if discontinuity is None or not len(grid.voxels) else to_grid @ discontinuity @ grid.pose,
         )
         if alignment.jump:
             self.jumps, self.last_jump = self.jumps + (self.jump is None), alignment.jump

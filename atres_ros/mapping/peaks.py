@@ -13,9 +13,9 @@ from atres_ros.scene.keyframes import StoredKeyframe, at
 from atres_ros.scene.query import Query
 from atres_ros.scene.scene import Scene
 
-MOST_KEYFRAMES = 64  # that are scored against every rival name; the others are ruled out by their cosines
+MAX_KEYFRAMES = 64  # that are scored against every rival name; the others are ruled out by their cosines
 PEAKS_PER_KEYFRAME = 4
-LEAST_PEAK = -4.0
+MIN_PEAK = -4.0
 PLATEAU = 2.5  # the patches within this of a peak's heat show the same thing
 DEPTH_TOLERANCE_M = 0.1  # a patch's depth is only its median
 APART_PATCHES = 1.5  # nearer peaks are of one place
@@ -31,10 +31,10 @@ class Place(NamedTuple):
     keyframe: StoredKeyframe  # that shows it best
 
 
-def hot_places(scene: Scene, query: Query, heat: Heat) -> Iterator[Place]:
+def heat_peaks(scene: Scene, query: Query, heat: Heat) -> Iterator[Place]:
     """The hottest first. A peak counts for more if the other keyframes that see its place agree."""
     by_cosine = sorted(scene.keyframes, key=lambda keyframe: -heat.cosines(keyframe.patches).max())
-    heats = {keyframe: heat.of(keyframe.patches) for keyframe in by_cosine[:MOST_KEYFRAMES]}
+    heats = {keyframe: heat.of(keyframe.patches) for keyframe in by_cosine[:MAX_KEYFRAMES]}
     near = KDTree(scene.mask(list(query.near)).points) if query.near else None
     peaks = [peak for keyframe, grid in heats.items() for peak in _peaks(keyframe, grid, near, query.reach_m)]
     if not peaks:
@@ -60,7 +60,7 @@ def _peaks(
 ) -> Iterator[tuple[np.ndarray, float]]:
     """Each one's point in the scene's frame, and the radius of its plateau in metres."""
     points = _patch_points(keyframe)
-    is_open = np.isfinite(points[..., 0]) & (heats > LEAST_PEAK)
+    is_open = np.isfinite(points[..., 0]) & (heats > MIN_PEAK)
     if near is not None and is_open.any():
         is_open[is_open] = near.query(points[is_open], distance_upper_bound=reach_m)[0] < reach_m
     for _ in range(PEAKS_PER_KEYFRAME):

@@ -18,7 +18,7 @@ from atres_ros.scene.frame import Frame
 
 QUARTER = 0.6  # of each side, so that the four overlap
 CROPS_AT_ONCE = {False: 2, True: 32}  # by whether they run on CUDA: a new frame must not wait long
-LEAST_CROPPED = 100  # objects: a map with fewer wholes than this has crops of its pieces too
+MIN_CROPPED = 100  # objects: a map with fewer wholes than this has crops of its pieces too
 RENAME_EVERY = 20  # crops
 COMPARED_VIEWS = 6  # that see the most of an object, among which its crops are chosen
 CUT_OFF = 0.6  # the factor on a view in which the object meets the picture's edge
@@ -64,13 +64,13 @@ class Refiner:
         return is_due
 
     def _uncropped(self, grid: Grid) -> list[Track]:
-        """The objects that could do with another crop: sure wholes with doubtful names first, then small pieces."""
+        """The objects that lack a crop embedding, by priority: wholes with uncertain labels, then small pieces."""
         things = [track for track in grid.tracks.by_id.values() if track.item.label not in STRUCTURE]
         wholes = sorted((t for t in things if t.item.is_whole), key=lambda t: t.item.confidence - t.item.objectness)
         pieces = sorted(
             (t for t in things if not t.item.is_whole), key=lambda t: len(t.slots) ** 0.5 / t.item.objectness
         )
-        chosen = [*wholes, *pieces[: max(0, LEAST_CROPPED - len(wholes))]]
+        chosen = [*wholes, *pieces[: max(0, MIN_CROPPED - len(wholes))]]
         wanted = [track for track in chosen if len(track.crops) < self._effort.crops and not track.is_cropped]
         return sorted(wanted, key=lambda track: len(track.crops))
 

@@ -1,4 +1,4 @@
-"""Recorded sensor data through the mapper, with all the time that it wants."""
+"""Run the mapper offline on recorded data, with no keyframe dropped."""
 
 from collections.abc import Sequence
 from dataclasses import replace

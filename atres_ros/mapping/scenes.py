@@ -50,7 +50,7 @@ class SceneBuilder:
         """Group again the objects that new keyframes have seen."""
         self.estimate_up(grid)
         regroup(grid, base := self._base(grid), self._namer, self._config.max_objects)
-        grid.drop_passers_by()
+        grid.remove_dynamic_objects()
         grid.limit_keyframes(max_keyframes)
         return self._with_objects(grid, base)
 

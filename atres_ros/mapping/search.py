@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from atres_ros.mapping.hits import Lifted, as_object, lifted, named
-from atres_ros.mapping.peaks import APART_PATCHES, DEPTH_TOLERANCE_M, Place, hot_places
+from atres_ros.mapping.peaks import APART_PATCHES, DEPTH_TOLERANCE_M, Place, heat_peaks
 from atres_ros.mapping.zoom import Outline, Window, smoothed
 from atres_ros.perception.heat import Heat
 from atres_ros.perception.naming import Namer
@@ -17,12 +17,12 @@ from atres_ros.scene.query import Hit, Query
 from atres_ros.scene.scene import Scene, SceneObject
 
 # On two cores a window takes 0.3 s to read and 0.4 s to outline, and a search is to stay under 3 s.
-MOST_WINDOWS, MOST_OUTLINED = 4, 2
+MAX_WINDOWS, MAX_OUTLINED = 4, 2
 # Heats. Absent things seldom reach `CONFIRMED` in a window; see docs/reference/map.md.
-LEAST_PLACE, CONFIRMED, SURE, ABSENT = -2.8, -1.5, 3.0, -3.5
-OUTSHONE = 4.0  # a place that is this much cooler than a sure hit is not read
+MIN_PLACE, CONFIRMED, SURE, ABSENT = -2.8, -1.5, 3.0, -3.5
+MAX_HEAT_GAP = 4.0  # a place that is this much cooler than a sure hit is not read
 RIVAL = 1.5  # a second outline in one window must be within this of the first, in heat and in score
-AS_FINE = 1.25  # a keyframe whose pixels are up to this many times as wide as a hit's can show that it has gone
+MAX_PIXEL_RATIO = 1.25  # a keyframe whose pixels are up to this many times as wide as a hit's can show that it has gone
 MARGIN = 0.04  # of a picture: a thing nearer its edge may be cut off
 
 
@@ -45,7 +45,7 @@ class Search:
         namer = self._perceiver.namer(scene.embedder)
         heat, found = Heat(query, namer), list[Lifted]()
         on_start()
-        for window in self._hottest(scene, query, heat, namer)[:MOST_OUTLINED]:
+        for window in self._hottest(scene, query, heat, namer)[:MAX_OUTLINED]:
             for candidate in self._outlined(window, scene, query, heat, namer):
                 is_new = not any(candidate.overlaps(other) for other in found)
                 if is_new and not self._has_gone(candidate, scene, namer):
@@ -65,15 +65,15 @@ class Search:
     def _hottest(self, scene: Scene, query: Query, heat: Heat, namer: Namer) -> list[Window]:
         """The windows that confirm their places, the hottest first."""
         heats: dict[Window, float] = {}
-        least = LEAST_PLACE
-        for place in hot_places(scene, query, heat):
-            if place.heat < least or len(heats) == MOST_WINDOWS:
+        least = MIN_PLACE
+        for place in heat_peaks(scene, query, heat):
+            if place.heat < least or len(heats) == MAX_WINDOWS:
                 break
             # Heat spills onto a thing's surroundings, so the next places are often in a window that has been read.
             if not any(len(window.sees(place.point[None], DEPTH_TOLERANCE_M)[0]) for window in heats):
                 window = Window.around(place)
                 heats[window] = float(smoothed(self._reading(window, namer).patches, heat).max())
-                least = max(least, place.heat - OUTSHONE) if heats[window] > SURE else least
+                least = max(least, place.heat - MAX_HEAT_GAP) if heats[window] > SURE else least
         return sorted((window for window in heats if heats[window] > CONFIRMED), key=lambda window: -heats[window])
 
     def _outlined(self, window: Window, scene: Scene, query: Query, heat: Heat, namer: Namer) -> Iterator[Lifted]:
@@ -103,7 +103,7 @@ class Search:
         read = self._read.setdefault(window.keyframe, {})
         if window.pixels not in read:
             read[window.pixels] = _Read(window.read(self._perceiver.embedder(namer.embedder)).astype(np.float16), {})
-            if len(read) > MOST_WINDOWS:
+            if len(read) > MAX_WINDOWS:
                 del read[next(iter(read))]
         return read[window.pixels]
 
@@ -114,7 +114,7 @@ def _place_in(keyframe: StoredKeyframe, points: np.ndarray, hit: Hit) -> Place |
     if 2 * len(seen) <= len(points) or np.abs(where.mean(0) - 0.5).max() > 0.5 - MARGIN:
         return None
     center = points[seen].mean(0)
-    if keyframe.pixel_m(center) > AS_FINE * hit.pixel_m:
+    if keyframe.pixel_m(center) > MAX_PIXEL_RATIO * hit.pixel_m:
         return None
     least_m = APART_PATCHES * float(keyframe.picture_m(center)) / keyframe.patches.shape[1]
     return Place(0.0, center, max(float(np.linalg.norm(np.ptp(points, axis=0))) / 2, least_m), keyframe)

@@ -13,10 +13,10 @@ from atres_ros.scene.geometry import UprightBox, unit
 from atres_ros.scene.scene import Scene, SceneObject
 from atres_ros.scene.supports import with_supports
 
-LEAST_VOXELS = 5
+MIN_VOXELS = 5
 IN_VIEW, IN_VIEW_VOXELS = 0.2, 1500  # the share of an object, or the number of its voxels, that puts it in view
 SAME_IOU = 0.2  # of two masks, over the voxels that both could have had
-OTHER_STANDING = 0.6  # the factor on that IoU between a listed whole and anything else
+MISMATCH_FACTOR = 0.6  # the factor on that IoU between a listed whole and anything else
 SAME_CROPS_IOU = 0.6  # from which an object keeps the embeddings of its crops
 RECOLORED_SHARE = 0.6  # of an object in view, for it to be another object in the same place
 CROP_WEIGHT = 1.0  # of the crops' embedding, against the patches'
@@ -83,7 +83,7 @@ class Tracks:
         lost = []
         for track in tracks:
             kept = track.slots[~removed[track.slots]]
-            if len(kept) < min(LEAST_VOXELS, len(track.slots)):
+            if len(kept) < min(MIN_VOXELS, len(track.slots)):
                 self.lose(track, gone)
                 lost.append(track)
             elif len(kept) < len(track.slots):
@@ -100,9 +100,9 @@ class Tracks:
         iou = overlaps([t.slots[~fresh[t.slots]] for t in new], [t.slots[grouped[t.slots]] for t in old])
         for a, b in zip(*np.nonzero(iou > SAME_IOU), strict=True):
             one, other = new[a].item, old[b].item
-            iou[a, b] *= 1 if one.is_whole == other.is_whole else OTHER_STANDING
+            iou[a, b] *= 1 if one.is_whole == other.is_whole else MISMATCH_FACTOR
             iou[a, b] *= one.label == other.label or not (is_plane(one) or is_plane(other))
-        pairs = paired(np.where(iou > SAME_IOU * OTHER_STANDING, iou, 0))
+        pairs = paired(np.where(iou > SAME_IOU * MISMATCH_FACTOR, iou, 0))
         for a, b in pairs.items():
             _inherit(new[a], old[b], grouped, iou[a, b])
         for b, track in enumerate(old):
@@ -143,7 +143,7 @@ Finish = Callable[[Sequence[Track]], Sequence[SceneObject]]  # measures and name
 
 def is_recolored(track: Track, recolored: np.ndarray, seen: np.ndarray) -> bool:
     shown = int(seen[track.slots].sum())
-    is_in_view = shown >= max(LEAST_VOXELS, min(IN_VIEW * len(track.slots), IN_VIEW_VOXELS))
+    is_in_view = shown >= max(MIN_VOXELS, min(IN_VIEW * len(track.slots), IN_VIEW_VOXELS))
     return is_in_view and recolored[track.slots].sum() > RECOLORED_SHARE * shown
 
 

@@ -10,7 +10,7 @@ from atres_ros.readers.units import IF_MILLIMETRES
 from atres_ros.scene.cloud import Cloud
 from atres_ros.scene.geometry import voxel_ids
 
-LEAST_POINTS = 100  # for objects to be sought
+MIN_POINTS = 100  # for objects to be sought
 OTHER_M, OTHER_SHARE = 0.1, 0.02  # a cloud differs once this share of it is this far from the last
 
 
@@ -23,8 +23,8 @@ def kept_part(data: Cloud | Sweep, limits: MapConfig, range_m: float) -> Cloud:
     if not kept.any() and len(cloud.valid):
         where = "in the workspace (map.min_x to map.max_z) and in range"
         raise InputError(f"the cloud has no point {where}; {IF_MILLIMETRES}")
-    if kept.sum() < LEAST_POINTS:
-        raise InputError(f"the cloud has {kept.sum()} valid points; finding objects takes at least {LEAST_POINTS}")
+    if kept.sum() < MIN_POINTS:
+        raise InputError(f"the cloud has {kept.sum()} valid points; finding objects takes at least {MIN_POINTS}")
     return cloud.select(np.flatnonzero(kept))
 
 

@@ -17,7 +17,7 @@ from atres_ros.scene.geometry import transform, unit
 from atres_ros.scene.keyframes import StoredKeyframe, at
 
 WINDOW_RADII = 3.0  # the side of a window, in radii of its place
-LEAST_WINDOW = 0.22  # of the picture's width: three patches
+MIN_WINDOW = 0.22  # of the picture's width: three patches
 SMOOTHING_PATCHES = 0.6  # one hot patch alone is often noise
 PROMPTS = 8
 
@@ -42,7 +42,7 @@ class Window:
     def around(cls, place: Place) -> "Window":
         keyframe, image = place.keyframe, place.keyframe.image()
         size = np.array(image.shape[1::-1])
-        share = max(WINDOW_RADII * place.radius_m / float(keyframe.picture_m(place.point)), LEAST_WINDOW)
+        share = max(WINDOW_RADII * place.radius_m / float(keyframe.picture_m(place.point)), MIN_WINDOW)
         side = np.minimum(round(share * size[0]), size)
         low = np.clip(keyframe.locate(place.point[None])[0] * size - side / 2, 0, size - side).astype(int)
         left, top, right, bottom = np.r_[low, low + side].tolist()

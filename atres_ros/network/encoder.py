@@ -13,7 +13,7 @@ from atres_ros.network.settings import NetworkConfig
 INPUTS = 10  # colour, the normal's products, height
 HEADS = 4
 REACHES_M = (0.3, 0.6, 1.5, 5.0)  # how far each head looks, before training
-LEAST_VARIANCE = 1e-3  # square metres, so that a flat object's spread has a log
+MIN_VARIANCE = 1e-3  # square metres, so that a flat object's spread has a log
 QUIET = 0.02
 
 
@@ -135,4 +135,4 @@ def _shapes(room: Room) -> np.ndarray:
     products = room.masks @ (points[:, :, None] * points[:, None]).reshape(-1, 9) / np.maximum(counts, 1)
     spreads = products.reshape(-1, 3, 3) - centers[:, :, None] * centers[:, None]
     variances = np.c_[np.linalg.eigvalsh(spreads[:, :2, :2]), spreads[:, 2, 2]]
-    return (np.c_[centers / 2, np.log(variances + LEAST_VARIANCE) / 2 + 2] * (counts > 0)).astype(np.float32)
+    return (np.c_[centers / 2, np.log(variances + MIN_VARIANCE) / 2 + 2] * (counts > 0)).astype(np.float32)

@@ -3,13 +3,13 @@
 import numpy as np
 from scipy.special import log_softmax, logit, logsumexp
 
-MOST_AGAINST = 6.0  # in logits, below the network's best candidate
+MAX_AGAINST = 6.0  # in logits, below the network's best candidate
 CONTESTED = 0.5  # the most probability that the network alone can raise a candidate to
 
 
 def evidence(logits: np.ndarray) -> np.ndarray:
     """Each candidate's logit against the best one's, bounded."""
-    return np.maximum(logits - logits.max(), -MOST_AGAINST)
+    return np.maximum(logits - logits.max(), -MAX_AGAINST)
 
 
 def joined(log_odds: np.ndarray, logits: np.ndarray, weight: float) -> np.ndarray:

@@ -16,7 +16,7 @@ from atres_ros.scene.files import reading
 # The sizes of its released checkpoint, ost-sa-only-llava-align-scannet200.pth.
 VOXEL_M, WIDTHS, BLOCKS = 0.02, (32, 64, 96, 128, 160), 2
 WIDTH, HIDDEN, HEADS, LAYERS, ALIGNED_WIDTH = 256, 1024, 8, 3, 1024
-LEAST_GRID = 128  # voxels along each axis
+MIN_GRID = 128  # voxels along each axis
 NORM_EPSILON = 1e-4
 QUERIES_AT_ONCE = 512  # bounds the memory of the attention's bias
 
@@ -42,7 +42,7 @@ class LlavaEncoder(nn.Module):
         points = points - torch.cat([(low + high)[:2] / 2, low[2:]])
         cells, voxel = voxelized(points, VOXEL_M)
         inputs = means(torch.cat([2 * colors - 1, points - points.mean(0)], 1), voxel)
-        shape = (cells.amax(0) + 1).clamp(min=LEAST_GRID).tolist()
+        shape = (cells.amax(0) + 1).clamp(min=MIN_GRID).tolist()
         x = self._tensor(inputs, nn.functional.pad(cells, (1, 0)).int().contiguous(), shape, 1)
         features, labels = self.output_layer(self.unet(self.input_conv(x))).features[voxel], labels.long()
         superpoints = self.decoder(means(features + self.pos_encode(points), labels), means(points, labels))

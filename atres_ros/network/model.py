@@ -17,7 +17,7 @@ from atres_ros.network.decoder import Decoded, Decoder
 from atres_ros.network.encoder import INPUTS, Backbone, Encoded, Pooling, means, mlp, point_inputs, voxelized
 from atres_ros.network.language_model import LanguageModel, find
 from atres_ros.network.objects import Objects
-from atres_ros.network.outline import Outline
+from atres_ros.network.outline import MaskRefiner
 from atres_ros.network.query import Query
 from atres_ros.network.relations import Relations
 from atres_ros.network.room import Room
@@ -53,7 +53,7 @@ class Network(nn.Module):
         self.decoder = Decoder(self.language.width, config.width)
         if space:
             self.projection = mlp(config.widths[0], PROJECTION_HIDDEN, space.width)
-            self.relations, self.outline = Relations(space.words, space.width), Outline()
+            self.relations, self.outline = Relations(space.words, space.width), MaskRefiner()
             self.gates = nn.Parameter(torch.zeros(2))  # of the language model's share in the mask and object logits
         # The language model's own weights, which a checkpoint leaves out.
         pretrained = self.language.state_dict(prefix="language.", keep_vars=True)

@@ -4,15 +4,15 @@ import torch
 from torch import Tensor, nn
 
 from atres_ros.network.encoder import mlp
-from atres_ros.network.objects import SHAPE_WIDTH, STANDING_WIDTH
+from atres_ros.network.objects import RELIABILITY_WIDTH, SHAPE_WIDTH
+from atres_ros.perception.backends import LOGIT_SCALE
 
-COSINE_SCALE = 100.0  # about SigLIP's own
 BACKDROP_OBJECTS = 10  # objects' worth of zeros in a scene's mean embedding, so that a lone object is not its own mean
 LABEL_WIDTHS = (0.005, 0.03, 0.1)  # in cosine between two names: the same, a synonym, and a related kind
 KIN_WIDTH = 0.03
-LEAST_CHANCE = 1e-3
+MIN_CHANCE = 1e-3
 LOG_SPREADS = (-1.5, 0.5)  # the range of the log of a shape's spread within a class
-CUES, HIDDEN = 6 + 2 * len(LABEL_WIDTHS) + STANDING_WIDTH, 16
+CUES, HIDDEN = 6 + 2 * len(LABEL_WIDTHS) + RELIABILITY_WIDTH, 16
 # The first weights, by cue: a name fits an object that looks like it or is labelled like it, and is a whole thing.
 FIRST_WEIGHTS = (1.0, 1.0, 0.0, 1.0, 0.0, 0.3, *(1.0, 1.0, 1.0), *(2.0, 2.0, 2.0), 0, 0, -0.5, 0.5, -0.7, -0.7, 1.0, 0)
 FIRST_BIAS = -7.0
@@ -31,7 +31,7 @@ class Naming(nn.Module):
             self.shape.weight.zero_()
             self.linear.weight[0], self.linear.bias[0] = torch.tensor(FIRST_WEIGHTS), FIRST_BIAS
 
-    def forward(self, names: Tensor, labels: Tensor, embeddings: Tensor, shapes: Tensor, standing: Tensor) -> Tensor:
+    def forward(self, names: Tensor, labels: Tensor, embeddings: Tensor, shapes: Tensor, reliability: Tensor) -> Tensor:
         """(W, K) log chances, for (W, D) names and the K objects' arrays. `labels` are (K, D) vectors."""
         every, count = torch.cat([names, self.vocabulary]), len(names)
         fits = self._log_density(every[:, None], shapes).detach()
@@ -43,8 +43,8 @@ class Naming(nn.Module):
                 self._by_appearance(every, count, embeddings, fits),
                 fit[..., None],
                 by_label,
-                by_label * (1 - standing[:, 1, None]) * (1 - standing[:, 0, None] / 2),
-                standing.expand(count, -1, -1),
+                by_label * (1 - reliability[:, 1, None]) * (1 - reliability[:, 0, None] / 2),
+                reliability.expand(count, -1, -1),
             ],
             -1,
         )
@@ -68,14 +68,14 @@ class Naming(nn.Module):
         """(W, K, 5), and zeros for an object with no embedding. The first `count` of `every` are the asked names."""
         if not (is_seen := embeddings.any(1)).any():
             return every.new_zeros(count, len(embeddings), 5)
-        cosines = COSINE_SCALE * every @ embeddings.T
+        cosines = LOGIT_SCALE * every @ embeddings.T
         backdrop = cosines.sum(1, keepdim=True) / (is_seen.sum() + BACKDROP_OBJECTS)
         logits = cosines - self.shares[0] * backdrop + self.shares[1] * fits
         own, others = logits[:count], logits[count:]
         kinship = ((every[:count] @ self.vocabulary.T - 1) / KIN_WIDTH).exp()
         chances = (own - others.logsumexp(0)).clamp(max=0).exp(), kinship @ others.softmax(0)
         cues = [
-            *((chance / LEAST_CHANCE + 1).log() / 3 for chance in chances),
+            *((chance / MIN_CHANCE + 1).log() / 3 for chance in chances),
             (cosines[:count] - backdrop[:count]) / 4,
             ((own - own.amax(1, keepdim=True)) / 3).exp(),
             (own - others.amax(0)).clamp(min=-12) / 6,

@@ -8,11 +8,11 @@ from atres_ros.grounding.colors import lab
 from atres_ros.grounding.layout import Layout
 from atres_ros.language.nouns import singular
 
-STANDING_WIDTH, SHAPE_WIDTH, ATTRIBUTE_WIDTH = 8, 4, 12
-SHAPE_FLOOR_M = (0.04, 0.08, 0.05, 0.3)  # added to length, width, height and base, so that thin things have a log
+RELIABILITY_WIDTH, SHAPE_WIDTH, ATTRIBUTE_WIDTH = 8, 4, 12
+SHAPE_FLOOR_M = (0.04, 0.08, 0.05, 0.3)  # added to length, width, height and base; checkpoints depend on them
 LAB_CENTER, LAB_SCALE = (45, 0, 0), (20, 10, 10)  # of the colours of scanned furniture
 AT_A_WALL_M = 0.4
-LEAST_OBJECTNESS = 0.02
+MIN_OBJECTNESS = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,19 +24,19 @@ class Objects:
     boxes: np.ndarray  # (K, 2, 3) low and high corners; x and y are from the operator's place
     fronts: np.ndarray  # (K, 2): the way that a person looks when facing it
     overlap: np.ndarray  # (K, K): the share of the row's mask that lies in the column's
-    standing: np.ndarray  # (K, STANDING_WIDTH): how far to trust its outline and its label
+    reliability: np.ndarray  # (K, RELIABILITY_WIDTH): how far to trust its outline and its label
     shapes: np.ndarray  # (K, SHAPE_WIDTH): logs of its length, width, height and height above the floor
     attributes: np.ndarray  # (K, ATTRIBUTE_WIDTH): its lightness first
 
     @property
     def is_perceived(self) -> bool:
-        return bool(self.standing[:, 0].any())
+        return bool(self.reliability[:, 0].any())
 
     def as_listed(self) -> "Objects":
         """With their labels taken as true, and no appearance."""
-        standing = self.standing.copy()
-        standing[:, :2] = 0
-        return replace(self, embeddings=self.embeddings[:, :0], standing=standing)
+        reliability = self.reliability.copy()
+        reliability[:, :2] = 0
+        return replace(self, embeddings=self.embeddings[:, :0], reliability=reliability)
 
 
 def objects_of(layout: Layout, embedder: str) -> Objects:
@@ -48,18 +48,26 @@ def objects_of(layout: Layout, embedder: str) -> Objects:
     size, base = layout.size, layout.low[:, 2] - np.percentile(layout.low[:, 2], 5)
     lengths = np.column_stack([size[:, :2].max(1), size[:, :2].min(1), size[:, 2], np.maximum(base, 0)])
     shapes = np.log(lengths + SHAPE_FLOOR_M)
-    arrays = embeddings, boxes, layout.approach, scene.overlap, _standing(layout), shapes, _attributes(layout, shapes)
+    arrays = (
+        embeddings,
+        boxes,
+        layout.approach,
+        scene.overlap,
+        _reliability(layout),
+        shapes,
+        _attributes(layout, shapes),
+    )
     return Objects(np.array([singular(label) for label in layout.labels]), *(a.astype(np.float32) for a in arrays))
 
 
-def _standing(layout: Layout) -> np.ndarray:
+def _reliability(layout: Layout) -> np.ndarray:
     scene = layout.scene
     objectness, confidence, is_part, is_unlisted = np.array(
         [(item.objectness, item.confidence, item.part_of is not None, not item.listed) for item in scene.objects]
     ).T
     is_perceived = np.full(len(objectness), scene.is_perceived)
     bulk = np.tanh(np.log(layout.bulk) / 3) * is_perceived
-    log_objectness = np.log(np.maximum(objectness, LEAST_OBJECTNESS)) / 2
+    log_objectness = np.log(np.maximum(objectness, MIN_OBJECTNESS)) / 2
     return np.column_stack(
         [is_perceived, 1 - confidence, 1 - objectness, log_objectness, is_part, is_unlisted, bulk, layout.is_structure]
     )

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from atres_ros.network.encoder import Encoded, mlp
-from atres_ros.network.naming import COSINE_SCALE
+from atres_ros.perception.backends import LOGIT_SCALE
 
 CUES, HIDDEN = 10, 24
 REACHES_M = (0.1, 0.4)  # a superpoint that touches the chosen objects, and one that is near them
@@ -13,7 +13,7 @@ FAR_M = 10.0
 INSIDE_LOGIT, OUTSIDE_LOGIT = 2.0, -5.0  # before training
 
 
-class Outline(nn.Module):
+class MaskRefiner(nn.Module):
     """A perceived object is often a part of the thing that is meant, or holds a part of its neighbour."""
 
     def __init__(self) -> None:
@@ -39,7 +39,7 @@ class Outline(nn.Module):
         surfaces = normalize(room.surfaces)  # what NASA makes alike within an object
         alike = normalize(weights @ surfaces) @ surfaces.T
         features = normalize(room.features - room.features.mean(0))
-        named = COSINE_SCALE / 4 * names @ room.features.T
+        named = LOGIT_SCALE / 4 * names @ room.features.T
         named = (named - (weights * named).sum(1, keepdim=True)).tanh()
         similarity = normalize(weights @ features) @ features.T
         cues = torch.stack([inside, *votes, foreign, *near, alike, alike * near[1], named, similarity], -1)

@@ -9,11 +9,12 @@ import torch
 from torch import Tensor, nn
 
 from atres_ros.network.encoder import mlp
-from atres_ros.network.naming import COSINE_SCALE, Naming
+from atres_ros.network.naming import Naming
 from atres_ros.network.objects import ATTRIBUTE_WIDTH, Objects
 from atres_ros.network.pairs import PAIR_WIDTH, pair_cues
 from atres_ros.network.query import Clause, Query
 from atres_ros.network.words import Words
+from atres_ros.perception.backends import LOGIT_SCALE
 
 BUCKETS = 2**14  # tokens are hashed, so there is no vocabulary; one that training never saw has a zero embedding
 WIDTH, HIDDEN, NAME_WIDTH = 24, 16, 8
@@ -50,8 +51,8 @@ class Relations(nn.Module):
         phrases = sorted({phrase for query in queries for phrase in query.phrases})
         vectors, row = self._vectors(phrases, words), {phrase: n for n, phrase in enumerate(phrases)}
         embeddings = self._embeddings(objects)
-        shapes, standing = self._tensor(objects.shapes), self._tensor(objects.standing)
-        named = self.naming(vectors, self._vectors(objects.labels, words), embeddings, shapes, standing)
+        shapes, reliability = self._tensor(objects.shapes), self._tensor(objects.reliability)
+        named = self.naming(vectors, self._vectors(objects.labels, words), embeddings, shapes, reliability)
 
         target = self._tensor([row[query.target] for query in queries])
         referent, anchor, attribute = self._tensor(
@@ -62,7 +63,7 @@ class Relations(nn.Module):
         rows = named[target].topk(min(most, named.shape[1])).indices
 
         # How much each object looks like the clause's attribute, against the scene's others.
-        shown = COSINE_SCALE / 2 * vectors[attribute] @ embeddings.T * (attribute >= 0)[:, None]
+        shown = LOGIT_SCALE / 2 * vectors[attribute] @ embeddings.T * (attribute >= 0)[:, None]
         weights = self._clause_weights(clauses, vectors[target[owner]], vectors[referent])
         each = self._clause_scores(
             objects,
@@ -82,7 +83,7 @@ class Relations(nn.Module):
         return scores - best + self.presence(torch.cat(cues, 1))
 
     def shape_loss(self, objects: Objects, words: Words) -> Tensor:
-        trust = (1 - objects.standing[:, 1]) * (1 - objects.standing[:, 2])  # in its label, and in its outline
+        trust = (1 - objects.reliability[:, 1]) * (1 - objects.reliability[:, 2])  # in its label, and in its outline
         labels = self._vectors(objects.labels, words)
         return self.naming.shape_loss(labels, self._tensor(objects.shapes), self._tensor(trust))
 

@@ -9,7 +9,7 @@ import torch
 from scipy.special import expit, log_expit
 
 from atres_ros.errors import ForbiddenError, NotUnderstoodError
-from atres_ros.grounding.appearance import WHOLENESS, NameScores
+from atres_ros.grounding.appearance import OBJECTNESS_POWER, NameScores
 from atres_ros.grounding.belief import Belief
 from atres_ros.grounding.grounder import Grounder, Scored
 from atres_ros.grounding.layout import Layout
@@ -124,7 +124,7 @@ class NetworkGrounder(Grounder):
     def _alone(self, logits: np.ndarray) -> Scored:
         """The objects over τ. When there is none the best one stays, with the odds against it."""
         chances = expit(logits) + 1e-12
-        power = 0 if self._network.space else WHOLENESS  # `Relations` has weighed the outlines already
+        power = 0 if self._network.space else OBJECTNESS_POWER  # `Relations` has weighed the outlines already
         wholeness = np.array([item.objectness + 1e-6 for item in self.scene.objects]) ** power
         over = chances >= min(self._network.config.threshold, chances.max())
         rows = np.flatnonzero(self.scene.distinct(over * chances * wholeness))

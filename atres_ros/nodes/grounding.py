@@ -12,8 +12,8 @@ from rclpy.parameter import Parameter
 
 from atres_ros.engine import Engine
 from atres_ros.errors import AtresError, InputError, one_line
+from atres_ros.nodes.goals.context import NodeContext
 from atres_ros.nodes.goals.outcome import Code, GoalError
-from atres_ros.nodes.goals.parts import Parts
 from atres_ros.nodes.goals.server import GoalServer
 from atres_ros.nodes.inputs.poses import Poses
 from atres_ros.nodes.inputs.sensor import Sensor
@@ -39,7 +39,7 @@ class GroundingNode(LifecycleNode):
         log_through(self)
         check_sections(self, sys.argv)
         declare_settings(self)
-        self._parts: Parts | None = None
+        self._parts: NodeContext | None = None
         self._sensor: Sensor | None = None
         self._map_file: MapFile | None = None
         self._outputs = Outputs(self)
@@ -69,7 +69,7 @@ class GroundingNode(LifecycleNode):
                 self._sensor.main.on_stamp = self._time_jumps.note
             mapper = MapWorker(config, engine, self._sensor, poses, self._outputs.map)
             self._map_file = MapFile(config, mapper) if config.map_file else None
-            self._parts = Parts(config, engine, mapper, poses)
+            self._parts = NodeContext(config, engine, mapper, poses)
             self._map_services.parts = self._parts
         except Exception as error:  # rclpy would swallow it
             log.error("%s", error, exc_info=not isinstance(error, AtresError))
@@ -96,7 +96,7 @@ class GroundingNode(LifecycleNode):
 
     def on_cleanup(self, state: Any) -> TransitionCallbackReturn:
         if self._parts:
-            self._parts.mapper.stop()
+            self._parts.map_worker.stop()
             self._parts.poses.close()
         if self._map_file:
             self._map_file.close()
@@ -117,7 +117,11 @@ class GroundingNode(LifecycleNode):
         self._goals.serve(None)
         if self._goals.running or self._map_services.running:
             return False
-        return self._map_file is None or self._map_file.close(wait=False)
+        if self._map_file and not self._map_file.close(wait=False):
+            return False
+        if self._parts:
+            self._parts.map_worker.stop()  # or it would publish while the node is destroyed
+        return True
 
     def _on_rewind(self, back_s: float) -> None:
         log.warning(text := f"time jumped back by {back_s:.1f} s")

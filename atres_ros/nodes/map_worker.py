@@ -20,7 +20,7 @@ from atres_ros.errors import AtresError, InputError, SetupError, is_out_of_memor
 from atres_ros.mapping.detections import DetectionMap
 from atres_ros.mapping.identity import Identities, random_first_id
 from atres_ros.mapping.inputs import Detections, Sweep, moved
-from atres_ros.mapping.jumps import Jump, leap_in
+from atres_ros.mapping.jumps import Jump, discontinuity_in
 from atres_ros.mapping.object_map import ObjectMap
 from atres_ros.msg import MapStatus
 from atres_ros.nodes.goals.outcome import Code, GoalError, as_goal_error
@@ -51,7 +51,7 @@ WAITING_FRAMES = 16  # that may arrive while the models read one keyframe
 class Arrival(NamedTuple):
     observation: Observation
     pose: np.ndarray  # of the sensor in the scene's frame
-    leap: np.ndarray | None  # that the pose has made since the arrival before
+    discontinuity: np.ndarray | None  # that the pose has made since the arrival before
     taken_s: float  # on the monotonic clock
 
 
@@ -123,7 +123,7 @@ class MapWorker:
         return self._map.timings.stages
 
     @contextmanager
-    def demanding(self, after_s: float | None, camera: str) -> Iterator[None]:
+    def forcing_keyframe(self, after_s: float | None, camera: str) -> Iterator[None]:
         """Meanwhile, this camera's first frame after `after_s` is made a keyframe. An empty name is any camera."""
         self._demanded_camera, self._demand_s = camera, after_s
         try:
@@ -131,7 +131,7 @@ class MapWorker:
         finally:
             self._demand_s = None
 
-    def hurry(self) -> Callable[[], bool]:
+    def prioritize_pending(self) -> Callable[[], bool]:
         """Read the frames that have arrived so far before any later ones. Returns a check of whether that is done."""
         mapper = self._mapper
         serial = self._awaited_serial = mapper.serial + 1 if mapper else 0
@@ -238,7 +238,7 @@ class MapWorker:
                 return
             except Exception as error:
                 self._fail(error, 0)
-                if not _may_pass(error) or self._stopped.wait(RETRY_S):
+                if not _is_transient(error) or self._stopped.wait(RETRY_S):
                     return
 
     def _new_map(self) -> ObjectMap:
@@ -274,21 +274,23 @@ class MapWorker:
             except Exception as error:  # whatever one message does, the next gets its chance
                 due_s = time.monotonic() + max(self._config.input.period_s, 1)
                 self._fail(error, self._config.input.max_age_s)
-                observation = observation if _may_pass(error) else None  # a latched map comes only once
+                observation = observation if _is_transient(error) else None  # a latched map comes only once
 
     def _receive(self, observation: Observation, taken_s: float) -> None:
-        pose, leap = self._poses.of_sensor(observation.header), None
+        pose, discontinuity = self._poses.of_sensor(observation.header), None
         if self._problem and self._problem[0].code == Code.NO_TRANSFORM:
             self._problem = None
         adds_up = self._config.pose.fixed_frame and isinstance(observation.data, Frame | Sweep)
         if adds_up and (since_s := max(self._arrived_s.values(), default=0.0)):
-            # This camera's own path, since the newest stamp of any: their stamps interleave, and a leap counts once.
-            leap = leap_in(self._poses.path(observation.header, since_s), self._config.pose.max_speed_m_s)
+            # This camera's path since the newest stamp of any camera, so that each discontinuity counts once.
+            discontinuity = discontinuity_in(
+                self._poses.path(observation.header, since_s), self._config.pose.max_speed_m_s
+            )
         self._arrived_s[observation.camera] = seconds(observation.header.stamp)
         with self._arriving:
             if not adds_up:  # it takes the place of all that came before
                 self._arrivals.clear()
-            self._arrivals.append(Arrival(observation, pose, leap, taken_s))
+            self._arrivals.append(Arrival(observation, pose, discontinuity, taken_s))
 
     def _work(self) -> None:
         """Fuse what has arrived, then read one keyframe; with neither left, refine."""
@@ -327,7 +329,7 @@ class MapWorker:
             elif self._demand_s is not None or not mapper.refine():
                 return bool(arrived)
         except Exception as error:
-            if not _may_pass(error):  # or one bad keyframe would hold up the rest for good
+            if not _is_transient(error):  # or one bad keyframe would hold up the rest for good
                 mapper.skip(self._awaited_serial)
             raise
         self._prepare_and_publish()
@@ -367,10 +369,10 @@ class MapWorker:
             log.info("reading the first keyframe")
         try:
             change = mapper.integrate(
-                data, seconds(arrival.observation.header.stamp), demanded, arrival.leap, defer=True
+                data, seconds(arrival.observation.header.stamp), demanded, arrival.discontinuity, defer=True
             )
         except Exception as error:
-            if _may_pass(error) and not self._arrivals:  # a latched map comes only once
+            if _is_transient(error) and not self._arrivals:  # a latched map comes only once
                 self._arrivals.append(arrival)
             raise
         while demanded and any(keyframe.is_urgent for keyframe in mapper.queue.waiting):
@@ -414,6 +416,8 @@ class MapWorker:
         self._outputs.status(self.status)
 
     def _fail(self, error: Exception, grace_s: float) -> None:
+        if self._stopped.is_set():  # its publishers may be gone
+            return
         problem = as_goal_error(error, Code.PERCEPTION_FAILED)
         if self._problem and self._problem[0].code == problem.code:
             self._problem = problem, self._problem[1]
@@ -428,6 +432,6 @@ def check_frame(scene: Scene, path: Path | str, frame_id: str) -> None:
         raise InputError(f"{path}: it was saved in the frame {scene.frame_id!r}, and the map is in {frame_id!r}")
 
 
-def _may_pass(error: Exception) -> bool:
+def _is_transient(error: Exception) -> bool:
     """A transform, a model's download or memory may yet come."""
     return isinstance(error, GoalError | SetupError) or is_out_of_memory(error)

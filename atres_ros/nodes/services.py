@@ -14,9 +14,9 @@ from std_srvs.srv import SetBool, Trigger
 from atres_ros.action import Ground
 from atres_ros.dialogue.lessons import checked_lesson
 from atres_ros.errors import AtresError, InputError, one_line
+from atres_ros.nodes.goals.context import NodeContext
 from atres_ros.nodes.goals.deadline import POLL_S
 from atres_ros.nodes.goals.outcome import GoalError
-from atres_ros.nodes.goals.parts import Parts
 from atres_ros.nodes.map_file import back_up
 from atres_ros.nodes.outputs.answers import Outputs
 from atres_ros.nodes.outputs.object_messages import SceneMessages
@@ -36,7 +36,7 @@ class Services:
 
     def __init__(self, node: Node, outputs: Outputs) -> None:
         self._node, self._outputs = node, outputs
-        self.parts: Parts | None = None
+        self.parts: NodeContext | None = None
         self.running = 0
         in_order = ThreadPoolExecutor(1)
         self._offer(MapFile, "atres/save_map", _save, in_order)
@@ -53,7 +53,7 @@ class Services:
         self,
         kind: Any,
         name: str,
-        serve: Callable[[Parts, Any], Any],
+        serve: Callable[[NodeContext, Any], Any],
         worker: ThreadPoolExecutor,
         says: str = "message",
     ) -> None:
@@ -77,7 +77,7 @@ class Services:
 
         self._node.create_service(kind, name, callback, qos_profile=BURST, callback_group=ReentrantCallbackGroup())
 
-    def _ask(self, parts: Parts, request: Ask.Request) -> Ask.Response:
+    def _ask(self, parts: NodeContext, request: Ask.Request) -> Ask.Response:
         self._outputs.answer([], "")
         answer = parts.ask(snapshot := _current(parts), request.question)
         if (
@@ -91,17 +91,17 @@ class Services:
         return Ask.Response(answered=answer.answered, text=answer.text, short_answer=answer.short, objects=objects)
 
 
-def _current(parts: Parts) -> Snapshot:
-    parts.mapper.check()
-    if (snapshot := parts.mapper.snapshot) is None:
+def _current(parts: NodeContext) -> Snapshot:
+    parts.map_worker.check()
+    if (snapshot := parts.map_worker.snapshot) is None:
         raise InputError("I have no current map of the room yet.")
     return snapshot
 
 
-def _with_backlog_read(parts: Parts) -> Snapshot:
+def _with_backlog_read(parts: NodeContext) -> Snapshot:
     """The map once its first keyframe is fully read, and so are the keyframes that wait now."""
-    mapper, until_s = parts.mapper, time.monotonic() + parts.config.look_timeout_s
-    is_read = mapper.hurry()
+    mapper, until_s = parts.map_worker, time.monotonic() + parts.config.look_timeout_s
+    is_read = mapper.prioritize_pending()
     while not is_read() or (mapper.is_first_map and not mapper.is_paused):
         if mapper.is_paused:
             raise InputError("the map is paused, and keyframes that may change the answer are unread")
@@ -113,36 +113,36 @@ def _with_backlog_read(parts: Parts) -> Snapshot:
     return _current(parts)
 
 
-def _save(parts: Parts, request: MapFile.Request) -> MapFile.Response:
+def _save(parts: NodeContext, request: MapFile.Request) -> MapFile.Response:
     check_output(path := _path(request), ".atres")
-    if (snapshot := parts.mapper.latest) is None or not snapshot.scene.objects:
+    if (snapshot := parts.map_worker.latest) is None or not snapshot.scene.objects:
         raise InputError("the map is empty")
     kept = f"; the earlier file is now {copy}" if (copy := back_up(path, snapshot.scene)) else ""
-    save_scene(parts.mapper.saved(snapshot), path)
+    save_scene(parts.map_worker.saved(snapshot), path)
     return MapFile.Response(success=True, message=f"saved {len(snapshot.scene.listed)} objects to {path}{kept}")
 
 
-def _load(parts: Parts, request: MapFile.Request) -> MapFile.Response:
-    scene = parts.mapper.load(path := _path(request))
+def _load(parts: NodeContext, request: MapFile.Request) -> MapFile.Response:
+    scene = parts.map_worker.load(path := _path(request))
     return MapFile.Response(success=True, message=f"loaded {len(scene.listed)} objects from {path}")
 
 
-def _clear(parts: Parts, _: Trigger.Request) -> Trigger.Response:
-    parts.mapper.clear()
+def _clear(parts: NodeContext, _: Trigger.Request) -> Trigger.Response:
+    parts.map_worker.clear()
     return Trigger.Response(success=True, message="cleared")
 
 
-def _pause(parts: Parts, request: SetBool.Request) -> SetBool.Response:
-    parts.mapper.pause(request.data)
+def _pause(parts: NodeContext, request: SetBool.Request) -> SetBool.Response:
+    parts.map_worker.pause(request.data)
     return SetBool.Response(success=True, message="paused" if request.data else "running")
 
 
-def _forget(parts: Parts, request: Forget.Request) -> Forget.Response:
-    parts.mapper.forget(request.object_id)
+def _forget(parts: NodeContext, request: Forget.Request) -> Forget.Response:
+    parts.map_worker.forget(request.object_id)
     return Forget.Response(success=True, message=f"forgot object {request.object_id}")
 
 
-def _look_up(parts: Parts, request: LookUp.Request) -> LookUp.Response:
+def _look_up(parts: NodeContext, request: LookUp.Request) -> LookUp.Response:
     if bool(request.sentence.strip()) == (is_by_id := request.object_id != Ground.Goal.NO_OBJECT):
         raise InputError("give a sentence or an object_id" + ", not both" * is_by_id)
     snapshot = _current(parts)
@@ -166,20 +166,20 @@ def _look_up(parts: Parts, request: LookUp.Request) -> LookUp.Response:
     )
 
 
-def _name(parts: Parts, request: NameObject.Request) -> NameObject.Response:
-    if (snapshot := parts.mapper.latest) is None:
+def _name(parts: NodeContext, request: NameObject.Request) -> NameObject.Response:
+    if (snapshot := parts.map_worker.latest) is None:
         raise InputError("the map is empty")
     item = snapshot.scene.object(request.object_id)
     if not (request.name or request.label):
-        parts.mapper.annotate(lambda known: known.unnamed(item.id))
+        parts.map_worker.annotate(lambda known: known.unnamed(item.id))
         return NameObject.Response(success=True, message=f"object {item.id} has no name now")
     lesson = checked_lesson(snapshot.scene, item.id, request.name, request.label)
-    parts.mapper.annotate(lambda known: known.taught(lesson))
+    parts.map_worker.annotate(lambda known: known.taught(lesson))
     return NameObject.Response(success=True, message=f"object {item.id} is {lesson.name or lesson.label}")
 
 
-def _set_place(parts: Parts, request: SetPlace.Request) -> SetPlace.Response:
-    mapper, frame, corners = parts.mapper, request.outline.header.frame_id, request.outline.polygon.points
+def _set_place(parts: NodeContext, request: SetPlace.Request) -> SetPlace.Response:
+    mapper, frame, corners = parts.map_worker, request.outline.header.frame_id, request.outline.polygon.points
     if not (parts.config.scene or parts.config.pose.fixed_frame):
         raise InputError("with no pose.fixed_frame a place would move with the sensor")
     if not corners:

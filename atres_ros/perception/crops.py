@@ -4,7 +4,7 @@ import numpy as np
 
 CONTEXT = 0.15  # a crop's margin, as a share of the mask's size
 MARGIN_PX = 4  # a further margin, so that a tiny mask still has some surroundings
-LEAST_ASPECT = 0.6  # a thin mask's crop is widened to this ratio, which limits stretching when it is resized
+MIN_ASPECT = 0.6  # a thin mask's crop is widened to this ratio, which limits stretching when it is resized
 MID_GRAY = 128.0  # what the surroundings fade to
 CONTRAST_BY_SIZE = ([0.1, 0.4], [0.5, 0])  # the mask's box as a share of the picture; the contrast left around it
 
@@ -16,7 +16,7 @@ def crop(image: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """
     rows, columns = np.flatnonzero(mask.any(1)), np.flatnonzero(mask.any(0))
     low, high = np.array([rows[0], columns[0]]), np.array([rows[-1], columns[-1]]) + 1
-    half = np.maximum(high - low, LEAST_ASPECT * (high - low).max()) * (0.5 + CONTEXT) + MARGIN_PX
+    half = np.maximum(high - low, MIN_ASPECT * (high - low).max()) * (0.5 + CONTEXT) + MARGIN_PX
     (top, left), (bottom, right) = (np.maximum((low + high) / 2 + sign * half, 0).astype(int) for sign in (-1, 1))
     window = np.s_[top:bottom, left:right]
     contrast = np.where(mask[window], 1, np.interp((high - low).prod() / mask.size, *CONTRAST_BY_SIZE))

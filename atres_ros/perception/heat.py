@@ -6,11 +6,10 @@ import numpy as np
 from scipy.special import logsumexp
 
 from atres_ros.language.nouns import kinship
+from atres_ros.perception.backends import LOGIT_SCALE
 from atres_ros.perception.naming import Namer, everyday_names
 from atres_ros.scene.geometry import unit
 from atres_ros.scene.query import Query
-
-LOGIT_SCALE = 100  # SigLIP's cosines times this are about its logits
 
 
 class Heat:

@@ -73,13 +73,13 @@ def up_of_bare_cloud(points: np.ndarray) -> np.ndarray:
         return AXES["z"]
     ups = {name: _levelled(flat, directions, axis) for name, axis in AXES.items()}
     floors = {name: _floor(flat, directions, up) for name, up in ups.items()}
-    tops = {name: _standing(flat, directions, up) for name, up in ups.items()}
-    scores = {name: floors[name] * tops[name] * _roomlike(flat, directions, up) for name, up in ups.items()}
+    tops = {name: _lower_half_excess(flat, directions, up) for name, up in ups.items()}
+    scores = {name: floors[name] * tops[name] * _height_prior(flat, directions, up) for name, up in ups.items()}
     # A corridor's wall is a large floor too, but it lies under as large a ceiling.
     scores = {name: scores[name] * floors[name] / (floors[name] + floors[opposite(name)] + 1e-9) for name in ups}
     name = _likeliest(scores, {name: _height(flat, up) for name, up in ups.items()})
     if floors[other := opposite(name)] > MIN_CEILING * floors[name]:  # the furniture tells a floor from a ceiling
-        name = _floor_side({n: (tops[n], _furnished(flat, directions, ups[n])) for n in (name, other)})
+        name = _floor_side({n: (tops[n], _table_height_share(flat, directions, ups[n])) for n in (name, other)})
     if name != "z":
         log.info("the cloud is %s up; if it is not, set perception.up (--up)", name)
     elif (tilt := np.degrees(np.arccos(ups["z"][2]))) > 0:
@@ -109,7 +109,7 @@ def _likeliest(scores: dict[str, float], heights: dict[str, float]) -> str:
 
 
 def _floor_side(signs: dict[str, tuple[float, float]]) -> str:
-    """Which of two opposite directions is up, by each one's `_standing` and `_furnished`."""
+    """Which of two opposite directions is up, by each one's `_lower_half_excess` and `_table_height_share`."""
     name, other = sorted(signs, key=lambda name: name != "z")
     gains = np.divide(signs[other], signs[name])
     if gains[0] > CLEARER and gains[1] > CLEARER:
@@ -129,14 +129,14 @@ def _height(flat: np.ndarray, up: np.ndarray) -> float:
     return float(np.ptp(np.percentile(flat @ up, END_PERCENTILES)))
 
 
-def _furnished(flat: np.ndarray, directions: np.ndarray, up: np.ndarray) -> float:
+def _table_height_share(flat: np.ndarray, directions: np.ndarray, up: np.ndarray) -> float:
     """The share of the surface that is not upright, at the height of tables and of the things on them."""
     heights = flat @ up - np.percentile(flat @ up, 1)
     is_at_hand = (heights > TABLES_M[0]) & (heights < min(TABLES_M[1], _height(flat, up) / 2))
     return float((is_at_hand & (np.abs(directions @ up) > UPRIGHT)).mean() + FEW_TOPS)
 
 
-def _roomlike(flat: np.ndarray, directions: np.ndarray, up: np.ndarray) -> float:
+def _height_prior(flat: np.ndarray, directions: np.ndarray, up: np.ndarray) -> float:
     """Less than 1 for what is higher than a storey, or closed at the top: scans miss ceilings more than walls."""
     heights = flat @ up
     low, high = np.percentile(heights, END_PERCENTILES)
@@ -152,7 +152,7 @@ def _floor(flat: np.ndarray, directions: np.ndarray, up: np.ndarray) -> float:
     return float((is_low & (np.abs(directions @ up) > LEVEL)).mean() / max(high - low, MIN_HEIGHT_M))
 
 
-def _standing(flat: np.ndarray, directions: np.ndarray, up: np.ndarray) -> float:
+def _lower_half_excess(flat: np.ndarray, directions: np.ndarray, up: np.ndarray) -> float:
     """How much more lies level in the lower half than in the upper, floor and ceiling aside: furniture's tops do."""
     heights = flat @ up
     low, high = np.percentile(heights, END_PERCENTILES)

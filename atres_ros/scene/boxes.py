@@ -8,7 +8,7 @@ from atres_ros.scene.cloud import UNCOLORED, Cloud
 from atres_ros.scene.scene import Scene
 
 MAX_POINTS = 150_000  # of a whole list; a larger one is drawn more thinly
-LEAST_POINTS = 12  # of a box
+MIN_POINTS = 12  # of a box
 OVERSAMPLING = 1.5  # random points leave gaps, so there are this many for each cell of the spacing
 THICKNESS_M = 1e-3  # gives a flat box's edges an area
 
@@ -21,7 +21,7 @@ def face_areas(size: np.ndarray) -> np.ndarray:
 def face_points(size: np.ndarray, density: float, rng: np.random.Generator) -> np.ndarray:
     """(N, 3) from the box's centre, spread evenly at `density` points a square metre."""
     areas = face_areas(size)
-    count = max(int(2 * areas.sum() * density), LEAST_POINTS)
+    count = max(int(2 * areas.sum() * density), MIN_POINTS)
     places = rng.uniform(-0.5, 0.5, (count, 3))
     places[np.arange(count), rng.choice(3, count, p=areas / areas.sum())] = rng.choice((-0.5, 0.5), count)
     return places * size

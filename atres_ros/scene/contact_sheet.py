@@ -17,12 +17,12 @@ TILE_PX, BORDER_PX, OUTLINE_PX, FONT_PX = 256, 2, 3, 26
 MAX_COLUMNS = 3
 SAMPLED = 300  # of an object's points, to choose its keyframe by and to outline it
 STRAY_PERCENT = 1.5  # of those points at each side, which the outline leaves out
-LEAST_SEEN = 0.15  # the share of those that a keyframe must show
+MIN_SEEN = 0.15  # the share of those that a keyframe must show
 CONTEXT = 1.7  # a close-up's side over the object's: like things are told apart by their surroundings
-LEAST_SIDE = 0.25  # of the picture's shorter side, so that a small thing is not enlarged to a blur
+MIN_SIDE = 0.25  # of the picture's shorter side, so that a small thing is not enlarged to a blur
 RENDERED_WORTH = 0.2  # of a rendered view, against a photograph that shows as much
 # A close-up that is rendered from the cloud looks down by about 30 degrees, from this many of the object's radii.
-DOWNWARD, DISTANCE, LEAST_RADIUS_M = 0.6, 3.5, 0.25
+DOWNWARD, DISTANCE, MIN_RADIUS_M = 0.6, 3.5, 0.25
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ def _from_keyframes(scene: Scene, item: SceneObject) -> _View | None:
 
     def worth(keyframe: StoredKeyframe) -> float:
         places = keyframe.sees(points)[1]
-        if (seen := len(places) / len(points)) < LEAST_SEEN:
+        if (seen := len(places) / len(points)) < MIN_SEEN:
             return 0.0
         width = min(np.ptp(places, axis=0).max(), 1 / CONTEXT)
         return float(seen**2 * np.sqrt(width) * (RENDERED_WORTH if keyframe.kind == "virtual" else 1))
@@ -74,7 +74,7 @@ def _from_keyframes(scene: Scene, item: SceneObject) -> _View | None:
 def _from_cloud(scene: Scene, item: SceneObject) -> _View:
     """Seen from the side of the last camera, or of the room's middle, with whatever is far from it left out."""
     assert scene.cloud is not None and item.indices is not None
-    radius_m = max(float(np.linalg.norm(item.size)) / 2, LEAST_RADIUS_M)
+    radius_m = max(float(np.linalg.norm(item.size)) / 2, MIN_RADIUS_M)
     source = (
         np.mean([other.center for other in scene.objects], 0) if scene.viewpoint is None else scene.viewpoint[:3, 3]
     )
@@ -95,7 +95,7 @@ def _from_cloud(scene: Scene, item: SceneObject) -> _View:
 def _tile(view: _View, tag: str, color: Color) -> Image.Image:
     (low, high), size = np.percentile(view.pixels, [STRAY_PERCENT, 100 - STRAY_PERCENT], 0), np.array(view.image.size)
     extent = (high - low).max()
-    side = max(np.clip(CONTEXT * extent, LEAST_SIDE * size.min(), size.min()), extent)
+    side = max(np.clip(CONTEXT * extent, MIN_SIDE * size.min(), size.min()), extent)
     # Within the picture, or centred on it along a side that is too short.
     corner = np.where(side < size, np.clip((low + high - side) / 2, 0, np.maximum(size - side, 0)), (size - side) / 2)
     inner_px = TILE_PX - 2 * BORDER_PX

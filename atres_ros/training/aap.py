@@ -18,9 +18,9 @@ KINDS = 2  # listed and perceived scenes, whose losses differ
 ROUNDS = 30  # of EM in one update
 # Most losses are near 0, and a Gaussian fitted to those would call all others noise. So the clean one has a least
 # variance. Wrong labels flatten the network's scores, so that bound shrinks as the two means close in.
-LEAST_VARIANCE, SPREADS_APART = 0.5, 3.5
-LEAST_SENTENCES = 16  # for an update
-LEAST_SHARE = 1e-3
+MIN_VARIANCE, SPREADS_APART = 0.5, 3.5
+MIN_SENTENCES = 16  # for an update
+MIN_SHARE = 1e-3
 
 
 class Penalty(BaseModel):
@@ -38,7 +38,7 @@ class Penalty(BaseModel):
     def update(self) -> None:
         counts = np.array(self.counts)
         for kind, (given, others) in enumerate(counts):
-            if given.sum() >= LEAST_SENTENCES and others.any():
+            if given.sum() >= MIN_SENTENCES and others.any():
                 self.mixtures[kind], counts[kind] = fitted(started(given, others), given), 0
         self.counts = counts.tolist()
 
@@ -59,8 +59,8 @@ def fitted(mixture: Mixture, counts: np.ndarray, rounds: int = ROUNDS) -> Mixtur
     """Eq. 15 to 19, with the noisy Gaussian held."""
     for _ in range(rounds):
         clean = counts * posterior(mixture, ROOTS)
-        share, (mean, variance) = np.clip(clean.sum() / counts.sum(), LEAST_SHARE, 1 - LEAST_SHARE), _gaussian(clean)
-        least = min(LEAST_VARIANCE, ((mixture.means[1] - mean) / SPREADS_APART) ** 2)
+        share, (mean, variance) = np.clip(clean.sum() / counts.sum(), MIN_SHARE, 1 - MIN_SHARE), _gaussian(clean)
+        least = min(MIN_VARIANCE, ((mixture.means[1] - mean) / SPREADS_APART) ** 2)
         means, variances = (mean, mixture.means[1]), (max(variance, least), mixture.variances[1])
         mixture = Mixture(shares=(share, 1 - share), means=means, variances=variances)
     return mixture

@@ -11,8 +11,8 @@ from atres_ros.training import aap
 from atres_ros.training.examples import Example, Sample
 
 CONTRAST_TEMPERATURE = 0.1
-LEAST_MATCH = 0.2  # the overlap from which a perceived object stands for a true one
-LEAST_CHANCE = 1e-12
+MIN_MATCH = 0.2  # the overlap from which a perceived object stands for a true one
+MIN_CHANCE = 1e-12
 binary = nn.functional.binary_cross_entropy_with_logits
 
 
@@ -33,16 +33,16 @@ class Labels:
         meant = np.zeros((len(sample.examples), len(matches)), np.float32)
         for row, example in zip(meant, sample.examples, strict=True):
             row[example.targets] = 1
-        standing = standing_for(matches)
-        targets = (meant[:, :, None] * standing).max(1)
+        assignments = assignments_of(matches)
+        targets = (meant[:, :, None] * assignments).max(1)
         nearest = meant @ ((matches == matches.max(1, keepdims=True)) & (matches > 0)) > 0
 
         # The loss of each sentence's label, and the loss that each other true object would have in its place.
         chances, is_matched = logits.detach().softmax(1).cpu().numpy(), targets.any(1)
         given, others = (
-            -np.log(np.clip(each, LEAST_CHANCE, 1)) for each in ((chances * targets).sum(1), chances @ standing.T)
+            -np.log(np.clip(each, MIN_CHANCE, 1)) for each in ((chances * targets).sum(1), chances @ assignments.T)
         )
-        rivals = (1 - meant) * (sample.is_thing & standing.any(1)) * is_matched[:, None]
+        rivals = (1 - meant) * (sample.is_thing & assignments.any(1)) * is_matched[:, None]
         counts = np.zeros((aap.KINDS, 2, aap.BINS))
         counts[int(is_perceived)] = (
             aap.histogram(given[is_matched]),
@@ -56,10 +56,10 @@ class Labels:
         return (reference_loss(logits, self.targets, self.is_single) * self.trust * self.is_usable).mean()
 
 
-def standing_for(matches: np.ndarray) -> np.ndarray:
+def assignments_of(matches: np.ndarray) -> np.ndarray:
     """(G, K): how well each object stands for each true one, from 0 to 1 for the best."""
-    best = np.maximum(matches.max(1, keepdims=True), LEAST_MATCH)
-    return (matches / best) ** 2 * (matches >= LEAST_MATCH)
+    best = np.maximum(matches.max(1, keepdims=True), MIN_MATCH)
+    return (matches / best) ** 2 * (matches >= MIN_MATCH)
 
 
 def mask_losses(logits: Tensor, truth: Room, examples: list[Example], trust: Tensor) -> dict[str, Tensor]:
@@ -77,7 +77,7 @@ def reference_loss(logits: Tensor, targets: Tensor, is_single: Tensor) -> Tensor
     An object whose target value is between 0 and 1 is a lesser outline, which the binary term leaves out.
     """
     is_best, is_clear = targets == 1, (targets == 1) | (targets == 0)
-    single = -(logits.log_softmax(1) + targets.clamp(min=LEAST_CHANCE).log()).logsumexp(1) * is_single
+    single = -(logits.log_softmax(1) + targets.clamp(min=MIN_CHANCE).log()).logsumexp(1) * is_single
     each = binary(logits, is_best.float(), reduction="none") * is_clear
     return each.sum(1) / is_best.sum(1).clamp(min=1) + single
 

@@ -20,8 +20,8 @@ from atres_ros.training.scenes import key_of, prepare_scene
 from atres_ros.training.sources import Source
 from atres_ros.training.stages import stages
 
-MOST_WORKERS = 4  # by default, since each may hold its own copy of perception's models
-LEAST_FOR_WORKERS = 32  # labelled scenes; fewer are prepared sooner than a worker starts
+MAX_WORKERS = 4  # by default, since each may hold its own copy of perception's models
+MIN_FOR_WORKERS = 32  # labelled scenes; fewer are prepared sooner than a worker starts
 
 log = logging.getLogger(__name__)
 
@@ -58,8 +58,8 @@ def _prepare_scenes(share: list[tuple[Source, str]], settings: TrainingConfig, c
     pending = [(source, key) for source, key in share if not summary_path(folder, key).exists()]
     workers = settings.run.workers
     if not workers:
-        is_long = len(pending) >= LEAST_FOR_WORKERS or sum(source.needs_perception for source, _ in pending) > 1
-        workers = min(torch.get_num_threads(), MOST_WORKERS) if is_long else 1
+        is_long = len(pending) >= MIN_FOR_WORKERS or sum(source.needs_perception for source, _ in pending) > 1
+        workers = min(torch.get_num_threads(), MAX_WORKERS) if is_long else 1
     joblib = library("joblib", "train")
     jobs = (joblib.delayed(prepare_scene)(*pair, settings, config, folder) for pair in pending)
     done = joblib.Parallel(workers, return_as="generator")(jobs)

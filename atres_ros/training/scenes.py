@@ -33,7 +33,7 @@ from atres_ros.training.sources import Said, Source
 
 FORMAT = 1  # of the prepared files; a new one makes cached scenes be prepared again
 COMPOSED_PER_GENERATED = 3
-MOST_COMPARED = 100  # of a held-out scene's sentences, how many the default grounder answers too
+MAX_COMPARED = 100  # of a held-out scene's sentences, how many the default grounder answers too
 
 log = logging.getLogger(__name__)
 
@@ -74,7 +74,7 @@ def prepare_scene(source: Source, key: str, settings: TrainingConfig, config: Co
     unsearched = replace(scene, keyframes=())  # a search would add objects that the prepared scene lacks
     for one in _sentences(source, truth.scene, settings):
         reading = None if network.prompt == "sentence" else reading_of(one.text, labels, RELATIONS, config.language)
-        is_compared = source.validates and len(one.targets) == 1 and len(examples) < MOST_COMPARED
+        is_compared = source.validates and len(one.targets) == 1 and len(examples) < MAX_COMPARED
         example = Example(
             query=query_of(one.text, reading, network.prompt, labels),
             targets=[position[n] for n in one.targets],

@@ -15,15 +15,15 @@ from atres_ros.network.model import Network
 from atres_ros.network.settings import UNMEASURED
 from atres_ros.training.aap import Penalty
 from atres_ros.training.examples import Entry, Examples, Sample
-from atres_ros.training.losses import LEAST_CHANCE, Labels, feature_cosines, standing_for
+from atres_ros.training.losses import MIN_CHANCE, Labels, assignments_of, feature_cosines
 
 AT_ONCE = 16  # sentences
 COSINES = ("feature_cosine", "feature_cosine_centred")
 FIGURES = ("mask_miou", "mask_acc@0.25", "mask_acc@0.5", "object_accuracy", "target_survival", *COSINES)
 WEIGHTS = (0, 0.1, 0.2, 0.35, 0.5, 0.7, 1, 1.4, 2)  # that are tried for the network, against 1 for the default
 SCALES = (0.2, 0.3, 0.4, 0.55, 0.7, 0.85, 1, 1.2)  # of their sum, so that no weight wins by only flattening it
-LEAST_COMPARED = 100  # sentences, for a weight to be fitted
-MOST_DETECTED = 100  # training scenes that AAP's figures are taken on
+MIN_COMPARED = 100  # sentences, for a weight to be fitted
+MAX_DETECTED = 100  # training scenes that AAP's figures are taken on
 
 
 def summed(values: np.ndarray, accelerator: Any) -> np.ndarray:
@@ -45,7 +45,7 @@ def validate(network: Network, data: Examples, accelerator: Any) -> tuple[dict[s
     figures = {
         name: round(float(total / count), 4) for name, (total, count) in zip(FIGURES, sums, strict=True) if count
     }
-    return figures, [_weight(kind) if kind[0, -1] >= LEAST_COMPARED else UNMEASURED for kind in compared]
+    return figures, [_weight(kind) if kind[0, -1] >= MIN_COMPARED else UNMEASURED for kind in compared]
 
 
 @torch.no_grad()
@@ -54,7 +54,7 @@ def detection(network: Network, data: Examples, penalty: Penalty) -> dict[str, f
     entries = data.index.training
     rows = [
         (weight, example.corrupted)
-        for entry in entries[:: len(entries) // MOST_DETECTED + 1]
+        for entry in entries[:: len(entries) // MAX_DETECTED + 1]
         for sample, logits, _ in _answers(network, data, entry)
         for example, weight in zip(sample.examples, Labels.of(logits, sample, penalty).trust.tolist(), strict=True)
         if example.targets
@@ -74,9 +74,9 @@ def _figures(network: Network, data: Examples, entry: Entry, compared: np.ndarra
         assert predicted is not None
         yield from zip(COSINES, feature_cosines(predicted, room.features).tolist(), strict=True)
     for sample, logits, masks in _answers(network, data, entry):
-        standing = standing_for(sample.matches)
+        assignments = assignments_of(sample.matches)
         for example, row in zip(sample.examples, logits.double().cpu(), strict=True):
-            over, wanted = row.sigmoid().numpy() >= network.config.threshold, standing[example.targets]
+            over, wanted = row.sigmoid().numpy() >= network.config.threshold, assignments[example.targets]
             yield "object_accuracy", wanted[:, row.argmax()].any() if example.targets else not over.any()
             yield "target_survival", wanted[:, over].any(1).all()
             if (rows := list(example.default)) and wanted[:, rows].any():
@@ -93,7 +93,7 @@ def _comparison(default: np.ndarray, logits: np.ndarray, wanted: np.ndarray) -> 
     """For each weight: the target's log probability at each scale, whether the best candidate is right, and 1."""
     joined = default + np.array(WEIGHTS)[:, None] * evidence(logits)
     shares = log_softmax(joined[:, None] * np.array(SCALES)[:, None], -1)
-    likelihoods = logsumexp(shares + np.log(wanted + LEAST_CHANCE), -1)
+    likelihoods = logsumexp(shares + np.log(wanted + MIN_CHANCE), -1)
     return np.column_stack([likelihoods, wanted[joined.argmax(1)] > 0, np.ones(len(WEIGHTS))])
 
 

@@ -63,7 +63,7 @@ def described(save):
 
 
 def test_scanrefer_without_the_table_splits_by_name(described, scans, caplog):
-    report = evaluate(described, scans)
+    report = evaluate(str(described), str(scans))
     assert (report.dataset, report.scans, report.left_out) == ("ScanRefer", 1, {f"scan not in {scans}": 1})
     assert column(report, "rows") == {"unique": 4, "multiple": 2, "overall": 6}
     for metric in ("box_acc@0.25", "box_acc@0.5", "mask_miou", "mask_acc@0.25", "mask_acc@0.5"):

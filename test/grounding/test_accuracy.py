@@ -19,7 +19,7 @@ SIZES = ("large", "small", "tall", "short")
 # Lower these after a better fit.
 LOSSES = {"colour": 0.34, "size": 0.12, "next": 0.45, "closest": 0.09, "farthest": 0.25, "in": 0.12}
 LOSSES |= {"on": 0.02, "above": 0.03, "under": 0.02, "ambiguous": 0.21}
-LEAST_CHANCE = 0.001  # bounds the loss of one description
+MIN_CHANCE = 0.001  # bounds the loss of one description
 SLACK, FACTOR = 0.05, 1.25  # a loss may grow by this much and this many times before the test fails
 
 
@@ -46,7 +46,7 @@ def loss(rows, weights):
         grounder.weights = weights
         belief = grounder.belief(reading.target, grounder.score(reading))
         chances = dict(zip((grounder.scene.objects[row].id for row in belief.rows), belief.probabilities, strict=True))
-        losses.append(-np.mean([np.log(max(len(ids) * chances.get(n, 0), LEAST_CHANCE)) for n in ids]))
+        losses.append(-np.mean([np.log(max(len(ids) * chances.get(n, 0), MIN_CHANCE)) for n in ids]))
     return np.mean(losses)
 
 

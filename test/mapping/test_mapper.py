@@ -12,7 +12,7 @@ from staged_map import ALL, COLORS, blocks_in, ids, named, show, start
 from truth import NAMES, SKIN, Truth
 
 from atres_ros.errors import InputError
-from atres_ros.mapping.jumps import leap_in
+from atres_ros.mapping.jumps import discontinuity_in
 from atres_ros.mapping.readings import readings_on
 from atres_ros.mapping.scan import as_taken, scan
 from atres_ros.mapping.settings import MapConfig
@@ -124,8 +124,8 @@ def test_the_map_follows_a_jump_that_lasts():
 
 def test_a_leap_is_a_step_too_fast_for_the_sensor():
     walk = [(n / 10, shift(n / 10)) for n in range(5)]
-    assert leap_in(walk, 3.0) is None
-    assert np.allclose(leap_in([*walk, (0.5, shift(0.4, 2))], 3.0), shift(0, 2))
+    assert discontinuity_in(walk, 3.0) is None
+    assert np.allclose(discontinuity_in([*walk, (0.5, shift(0.4, 2))], 3.0), shift(0, 2))
 
 
 def test_the_workspace_and_the_range_limit():

@@ -122,7 +122,7 @@ def test_nothing_is_weighed_down_while_the_network_cannot_tell_labels_apart():
     assert (penalty_for(*losses).weights(losses[0], False) == 1).all()
 
 
-@given(SEEDS, st.integers(aap.LEAST_SENTENCES, 90))
+@given(SEEDS, st.integers(aap.MIN_SENTENCES, 90))
 def test_a_higher_loss_never_gets_a_higher_weight(seed, count):
     rng = np.random.default_rng(seed)
     penalty = penalty_for(*(rng.exponential(rng.uniform(0, 30), count) for _ in range(2)))

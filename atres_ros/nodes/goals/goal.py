@@ -15,10 +15,10 @@ from atres_ros.dialogue.errand import Errand
 from atres_ros.dialogue.memory import Memory
 from atres_ros.dialogue.result import Destination, Result
 from atres_ros.msg import Plan, Reply
+from atres_ros.nodes.goals.context import NodeContext
 from atres_ros.nodes.goals.conversation import Conversation
 from atres_ros.nodes.goals.deadline import POLL_S, Deadline
 from atres_ros.nodes.goals.outcome import Code, GoalError, as_goal_error
-from atres_ros.nodes.goals.parts import Parts
 from atres_ros.nodes.outputs.answers import Outputs
 from atres_ros.nodes.outputs.object_messages import SceneMessages
 from atres_ros.nodes.sensor_messages import NOTHING, encode_cloud, seconds
@@ -32,9 +32,9 @@ log = logging.getLogger(__name__)
 
 
 class Goal:
-    def __init__(self, handle: Any, parts: Parts, outputs: Outputs) -> None:
+    def __init__(self, handle: Any, parts: NodeContext, outputs: Outputs) -> None:
         self._handle, self._request, self._outputs = handle, handle.request, outputs
-        self._parts, self._config, self._mapper = parts, parts.config, parts.mapper
+        self._parts, self._config, self._mapper = parts, parts.config, parts.map_worker
         self._is_by_id = self._request.object_id != Ground.Goal.NO_OBJECT
         clicks = [] if self._is_by_id else parts.history.take_points()
         self._points = [self._request.point] if self._request.point.header.frame_id else clicks
@@ -109,7 +109,7 @@ class Goal:
         """Wait for a scene, and for one that has an observation later than `after_s` if that is given."""
         awaited, told = "a new observation" if after_s else "the first map", False
         late = GoalError(Code.TIMEOUT, f"the time-out passed before {awaited}")
-        with self._mapper.demanding(after_s, self._camera):
+        with self._mapper.forcing_keyframe(after_s, self._camera):
             while True:
                 is_early = self._mapper.is_first_map and not (after_s or self._is_by_id or self._mapper.is_paused)
                 snapshot = None if is_early else self._mapper.snapshot
@@ -173,7 +173,7 @@ class Goal:
 
     def _with_backlog_read(self) -> Snapshot:
         """The map once the keyframes that wait now have been read: they may hold the thing."""
-        if not (is_read := self._mapper.hurry())():
+        if not (is_read := self._mapper.prioritize_pending())():
             self._say_looking()
         while not is_read():
             if self._mapper.is_paused:

@@ -16,9 +16,9 @@ from unique_identifier_msgs.msg import UUID
 
 from atres_ros.action import Ground
 from atres_ros.msg import Question, Reply
+from atres_ros.nodes.goals.context import NodeContext
 from atres_ros.nodes.goals.goal import Goal
 from atres_ros.nodes.goals.outcome import Code, GoalError, as_goal_error
-from atres_ros.nodes.goals.parts import Parts
 from atres_ros.nodes.interface import QUESTION_CLOSED
 from atres_ros.nodes.outputs.answers import Outputs
 from atres_ros.nodes.process import BURST, on_worker
@@ -46,7 +46,7 @@ class GoalServer:
 
     def __init__(self, node: Node, outputs: Outputs) -> None:
         self._node, self._outputs = node, outputs
-        self._parts: Parts | None = None
+        self._parts: NodeContext | None = None
         self._goal: Goal | None = None
         self.running = 0
         self.ended: Counter[int] = Counter()  # by error code
@@ -74,7 +74,7 @@ class GoalServer:
         node.create_subscription(String, "atres/reply_text", lambda text: self._answer_open(text=text.data), 10)
         node.create_subscription(PointStamped, "atres/reply_point", self._on_point, 10)
 
-    def serve(self, parts: Parts | None) -> None:
+    def serve(self, parts: NodeContext | None) -> None:
         """With None, end the running goal and refuse new ones."""
         self._parts = parts
         if parts is None:

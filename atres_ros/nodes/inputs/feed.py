@@ -52,7 +52,7 @@ class Feed:
         self.messages: deque[Any] = deque(maxlen=keep)
         self.latched, self.problem = False, "nothing publishes it"
         self.on_stamp: Callable[[float], None] = lambda _: None
-        self._freshness = Freshness(config.max_age_s)
+        self._repeat_discount = Freshness(config.max_age_s)
         self.is_published = False
         self.is_map = kind is msg.PointCloud2  # until its clouds have been seen to be a sensor's
         self._is_resent = False  # whether a whole map has come twice unchanged, as from a timer
@@ -63,22 +63,22 @@ class Feed:
     def age_s(self) -> float:
         """Since the last message came. It stands still while a simulator or a bag is paused."""
         if self._node.get_clock().ros_time_is_active and (time_s := now_s(self._node)) and self.is_published:
-            return time_s - self._freshness.arrived_s  # negative just after a rewind, which has a code of its own
-        return time.monotonic() - self._freshness.walls_s[-1]
+            return time_s - self._repeat_discount.arrived_s  # negative just after a rewind, which has a code of its own
+        return time.monotonic() - self._repeat_discount.walls_s[-1]
 
     @property
     def lag_s(self) -> float:
         """Of the newest stamp behind the node's clock."""
-        return self._freshness.lag_s
+        return self._repeat_discount.lag_s
 
     @property
     def rate_hz(self) -> float:
-        arrivals_s = self._freshness.walls_s
+        arrivals_s = self._repeat_discount.walls_s
         return (len(arrivals_s) - 1) / (time.monotonic() - arrivals_s[0]) if arrivals_s else 0.0
 
     def staleness(self) -> str:
         """Why the newest message is stale, or an empty string."""
-        limit_s, fresh = self._config.max_age_s, self._freshness
+        limit_s, fresh = self._config.max_age_s, self._repeat_discount
         limit, is_map = f"input.max_age_s is {limit_s:g}", self.latched and self.is_map
         if self.latched and (self.is_published or not fresh.has_repeated):
             # A mapper that sends its map when it changes may be silent for long.
@@ -98,7 +98,7 @@ class Feed:
         self.rewind()
 
     def rewind(self) -> None:
-        self._freshness.forget()
+        self._repeat_discount.forget()
 
     def connect(self) -> None:
         """Call now and then: publishers come and go."""
@@ -145,7 +145,7 @@ class Feed:
 
     def _keep(self, message: Any) -> None:
         self.on_stamp(stamp_s := seconds(header_of(message).stamp))
-        self._freshness.note(stamp_s, now_s(self._node))
+        self._repeat_discount.note(stamp_s, now_s(self._node))
         if self.latched and self.is_map and self.messages:
             self._is_resent = message.data == self.messages[-1].data
         self.messages.append(message)

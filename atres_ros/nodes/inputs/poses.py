@@ -27,7 +27,7 @@ from atres_ros.readers.messages import frame_name
 NO_TF2 = "tf2_ros is not installed; run rosdep install"
 HISTORY_S = 120  # longer than the first map takes on a CPU
 POSES_KEPT = 5000  # of a pose topic: nearly two minutes at 50 Hz
-PATH_STEP_S = 0.1  # between the poses that are looked up in tf to notice a leap
+PATH_STEP_S = 0.1  # between the poses that are looked up in tf to notice a discontinuity
 CLOCKS_DIFFER_S = 3600  # a stamp this far from now is from another clock
 QOS = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
 BASE = "base_link"  # REP 105's frame of the robot, whose z is up

@@ -8,8 +8,8 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 from std_msgs.msg import Header
 
+from atres_ros.nodes.goals.context import NodeContext
 from atres_ros.nodes.goals.outcome import GoalError, name_of
-from atres_ros.nodes.goals.parts import Parts
 from atres_ros.nodes.goals.server import GoalServer
 from atres_ros.nodes.inputs.sensor import Sensor
 from atres_ros.nodes.map_worker import MapWorker
@@ -23,11 +23,11 @@ class Diagnostics:
         self._node, self._goals = node, goals
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
 
-    def publish(self, state: str, parts: Parts | None, sensor: Sensor | None) -> None:
+    def publish(self, state: str, parts: NodeContext | None, sensor: Sensor | None) -> None:
         statuses = [self._of_node(state)]
         if parts and state == "active":
             statuses += [self._of_sensor(sensor)] if sensor else []
-            statuses.append(self._of_map(parts.mapper))
+            statuses.append(self._of_map(parts.map_worker))
         self._publisher.publish(
             DiagnosticArray(header=Header(stamp=self._node.get_clock().now().to_msg()), status=statuses)
         )

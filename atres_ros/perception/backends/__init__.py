@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 SEGMENTERS = dict.fromkeys(("sam2", "sam2_video"), "atres_ros.perception.backends.sam2:Sam2")
 EMBEDDERS = {"siglip": "atres_ros.perception.backends.siglip:Siglip"}
+LOGIT_SCALE = 100  # an embedder's cosines times this are about its logits
 
 
 class Segmenter(Protocol):

@@ -1,4 +1,4 @@
-"""What a configured node lends to its goals and services."""
+"""What a configured node's goals and services share."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -24,10 +24,10 @@ from atres_ros.scene.scene import Scene
 
 
 @dataclass(frozen=True)
-class Parts:
+class NodeContext:
     config: NodeConfig
     engine: Engine
-    mapper: MapWorker
+    map_worker: MapWorker
     poses: Poses
     history: History = field(default_factory=History)
 
@@ -37,7 +37,7 @@ class Parts:
         if target in ("", source.frame_id):
             return SceneMessages(snapshot.scene, source)
         if self.config.pose.fixed_frame or self.config.scene:
-            due = Header(frame_id=source.frame_id) if self.mapper.is_still else source
+            due = Header(frame_id=source.frame_id) if self.map_worker.is_still else source
             pose, stamp = self.poses.latest(target, due, self.config.input.max_age_s)
         else:
             pose, stamp = self.poses.between(target, source)
@@ -53,7 +53,7 @@ class Parts:
 
     def hooks(self, snapshot: Snapshot, on_start: Callable[[], None] = lambda: None) -> SearchHooks:
         """What a search of this snapshot finds goes into the map."""
-        return SearchHooks(on_start, partial(self.mapper.add, snapshot.generation))
+        return SearchHooks(on_start, partial(self.map_worker.add, snapshot.generation))
 
     def ask(self, snapshot: Snapshot, question: str) -> Answer:
         return self.engine.ask(snapshot.scene, question, self.hooks(snapshot))
