@@ -5,6 +5,8 @@ Usage: python -m tools.fit_belief DATA SCENE.atres [SCENE.atres ...] [--leave-ou
 Each scene is one that `atres scan --out` saved, and is named as its true room in `DATA/rooms`. First comes the chance
 that an outline is a thing of the asked name, from each room's class names and from absent ones. Then come the odds of
 the belief, from those names and from people's sentences about the rooms.
+
+The shipped table is from the office, the home, two YCB-Video scenes, three dense clouds and seven `train` rooms.
 """
 
 import argparse

@@ -16,6 +16,7 @@ from scipy.special import expit, softmax
 
 from atres_ros.config import ModelsConfig
 from atres_ros.errors import InputError
+from atres_ros.language.nouns import kinship
 from atres_ros.perception.priors import is_ground, log_context, log_fit, log_frequency, traits
 from atres_ros.progress import steps
 from atres_ros.scene.files import writing
@@ -59,6 +60,12 @@ def everyday_names() -> list[str]:
     return [name for group in groups.values() for name in group]
 
 
+@lru_cache(VECTORS_HELD)
+def _is_everyday(name: str) -> bool:
+    """A synonym counts, so that "the sofa" and "the couch" get one answer."""
+    return any(kinship(name, other) == "same" for other in everyday_names())
+
+
 @cache
 def calibration(embedder: str, source: Source) -> Calibration:
     """An embedder that has no table of its own takes the default one's."""
@@ -84,7 +91,7 @@ class Namer:
 
     def probabilities(self, scene: Scene, asked: str | None = None) -> tuple[list[str], np.ndarray]:
         """The names, and each object's (K, names) chance of each. The rest of a row's 1 is for no name."""
-        return self._score(scene, asked) if asked and asked not in everyday_names() else self._everyday(scene)
+        return self._score(scene, asked) if asked and not _is_everyday(asked) else self._everyday(scene)
 
     def phrase(self, text: str) -> np.ndarray:
         """Any phrase's (D,) unit vector."""

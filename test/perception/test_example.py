@@ -72,3 +72,8 @@ def test_a_cloud_in_millimetres_is_refused(example):
 def test_cuda_is_refused_where_there_is_none():
     with pytest.raises(SetupError, match="sees no CUDA device"):
         api.scan("example", Config(device="cuda"))
+
+
+def test_a_synonym_gets_the_same_answer(example):
+    one, other = (api.ground(example, f"the {name}").candidates for name in ("motorcycle", "motorbike"))
+    assert [(c.object.id, c.probability) for c in one] == [(c.object.id, c.probability) for c in other]
