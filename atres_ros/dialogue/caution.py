@@ -18,6 +18,9 @@ SIDES = ("left", "right", "leftmost", "rightmost", "your_left", "your_right")
 MAX_QUOTED = 3
 SURPRISE = 0.6  # of the best candidate's chance
 CORROBORATED = 0.6  # the probability that the other evidence must give an answer, for a reply not to be checked
+UNRANKED = ("near", "at", "against", "on", "in", "under", "above", "corner")  # unlike "closest", several may be so
+PLAIN_FIT = 0.6  # of such a relation; next to a thing, it is a gap of about 0.5 m
+EQUALLY_NAMED = 0.1  # log odds
 OUTWEIGHING = 0.85  # under this probability, one in six `tune` descriptions with an outweighed doubt was wrongly found
 
 
@@ -49,6 +52,8 @@ def _of_reply(state: State, turn: Turn, said: Reading, selected: list[int]) -> l
 
 def needs_check(state: State, config: DialogueConfig) -> bool:
     """Whether an answer that is likely enough, and fits every word, must still be confirmed."""
+    if _fits_a_rival_too(state):
+        return True
     if not state.grounder.scene.is_perceived:
         return _is_fragile(state)
     if not (told := [turn for turn in state.turns if turn.log_likelihood is not None]):
@@ -57,6 +62,21 @@ def needs_check(state: State, config: DialogueConfig) -> bool:
     # operator chose to single it out must bear the answer out.
     own = [turn for turn in told if turn.is_pick or _is_in_own_words(turn)]
     return not (own and _settles(state, own, CORROBORATED))
+
+
+def _fits_a_rival_too(state: State) -> bool:
+    """Whether a request's one relation is plainly true of a second object, though it suits the first one better."""
+    scored, target = state.scored, state.reading.target
+    if any(turn.log_likelihood is not None for turn in state.turns) or target.plural or target.any:
+        return False
+    if len(scored.evidence) != 1 or (said := scored.evidence[0].constraint).slot not in UNRANKED or said.negated:
+        return False
+    if state.reading.is_description or said.rank > 1 or any(referent.constraints for referent in said.referents):
+        return False
+    fits, best = scored.evidence[0].holds(state.grounder.weights), scored.log_odds.argmax()
+    is_rival = (scored.named.log_odds >= scored.named.log_odds[best] - EQUALLY_NAMED) & ~state.repeats
+    is_rival &= (np.arange(len(fits)) != best) & (True if scored.elsewhere is None else ~scored.elsewhere)
+    return bool((fits[is_rival] >= PLAIN_FIT).any())
 
 
 def _is_in_own_words(turn: Turn) -> bool:

@@ -117,3 +117,13 @@ def test_no_answer_rules_anything_out_and_no_question_loses_information(holds, l
     assert asked.answers.sum(0) == pytest.approx(np.ones(6))
     assert asked.answers.min() > 0.01
     assert -1e-9 < asked.gain(Belief(np.arange(5), log_odds, -3)) < np.log(4)
+
+
+def test_a_relation_that_is_true_of_two_is_asked_about_though_one_is_nearer():
+    def armchairs(gap_m):
+        seats = (r.thing(n, "armchair", [x, 0, 0.4], [0.8] * 3) for n, x in ((1, -0.92), (2, 0.9 + gap_m)))
+        return r.room(r.thing(0, "coffee table", [0, 0, 0.2], [1, 0.6, 0.4]), *seats)
+
+    assert api.ground(armchairs(0.4), "the armchair next to the coffee table").question
+    assert api.ground(armchairs(0.4), "the armchair closest to the coffee table").status == "found"
+    assert api.ground(armchairs(1.5), "the armchair next to the coffee table").status == "found"
