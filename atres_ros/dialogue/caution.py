@@ -9,6 +9,7 @@ from atres_ros.dialogue.policy import State, Turn
 from atres_ros.dialogue.wording import joined, phrase
 from atres_ros.grounding.doubt import Doubt
 from atres_ros.grounding.doubts import doubts
+from atres_ros.grounding.grounder import COMPARING
 from atres_ros.grounding.landmarks import ONE_TO_A_ROOM
 from atres_ros.grounding.named import Named
 from atres_ros.language.nouns import forms, is_name_of
@@ -59,8 +60,8 @@ def needs_check(state: State, config: DialogueConfig) -> bool:
     if not (told := [turn for turn in state.turns if turn.log_likelihood is not None]):
         return config.screen and _has_overlooked_namesake(state)
     # An answer only tells the candidates apart, and the thing that is meant may be none of them. Words that the
-    # operator chose to single it out must bear the answer out.
-    own = [turn for turn in told if turn.is_pick or _is_in_own_words(turn)]
+    # operator chose to single it out must bear the answer out. After another reply, words only narrow what that left.
+    own = [turn for turn in told if turn.is_pick or (turn is told[0] and _is_in_own_words(turn))]
     return not (own and _settles(state, own, CORROBORATED))
 
 
@@ -80,7 +81,10 @@ def _fits_a_rival_too(state: State) -> bool:
 
 
 def _is_in_own_words(turn: Turn) -> bool:
-    return turn.said is not None and not any(option.topic == "neighbour" for option in turn.question.options)
+    """A comparison alone does not count: some candidate is the smallest, even if the map lacks the true one."""
+    if turn.said is None or any(option.topic == "neighbour" for option in turn.question.options):
+        return False
+    return any(c.type != "place" and c.slot not in COMPARING for c in turn.said.target.constraints)
 
 
 def _settles(state: State, turns: list[Turn], probability: float) -> bool:

@@ -61,7 +61,7 @@ def everyday_names() -> list[str]:
 
 
 @lru_cache(VECTORS_HELD)
-def _is_everyday(name: str) -> bool:
+def is_everyday(name: str) -> bool:
     """A synonym counts, so that "the sofa" and "the couch" get one answer."""
     return any(kinship(name, other) == "same" for other in everyday_names())
 
@@ -91,7 +91,7 @@ class Namer:
 
     def probabilities(self, scene: Scene, asked: str | None = None) -> tuple[list[str], np.ndarray]:
         """The names, and each object's (K, names) chance of each. The rest of a row's 1 is for no name."""
-        return self._score(scene, asked) if asked and not _is_everyday(asked) else self._everyday(scene)
+        return self._score(scene, asked) if asked and not is_everyday(asked) else self._everyday(scene)
 
     def phrase(self, text: str) -> np.ndarray:
         """Any phrase's (D,) unit vector."""

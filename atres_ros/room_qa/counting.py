@@ -10,9 +10,10 @@ import numpy as np
 from atres_ros.dialogue.wording import counted, described, is_group, joined, listed, named, one, phrase, sentence
 from atres_ros.grounding.layout import STRUCTURE
 from atres_ros.grounding.relations import RELATIONS
-from atres_ros.language.nouns import forms, is_known, kinship, known_nouns, plural, singular, vocabulary
+from atres_ros.language.nouns import forms, is_known, kinship, plural, singular, vocabulary
 from atres_ros.language.tagger import tag
 from atres_ros.language.triples import Mention
+from atres_ros.perception.naming import is_everyday
 from atres_ros.room_qa.answer import Answer, BeyondBoxesError
 from atres_ros.room_qa.checks import Fitting, fitting
 from atres_ros.room_qa.forms import Form
@@ -122,6 +123,10 @@ def _census(room: Room, words: str) -> tuple[str, np.ndarray, np.ndarray]:
     _check_name(room, singular(name))
     sure, doubtful = room.called(mention.noun)
     certain, possible = room.grounded(reading) if mention.noun else (sure[:0], sure[:0])
+    if room.is_perceived and len(forms(singular(name))) > 1 and not is_everyday(singular(name)):
+        # Any can looks much like a tuna can, so one counts only if `ground` finds it or a user has said so.
+        is_sure = np.isin(sure, certain) | np.array([room.scene.objects[n].label_taught for n in sure], bool)
+        sure, doubtful = sure[is_sure], np.r_[sure[~is_sure], doubtful]
     is_new = ~room.is_outline_of(np.r_[certain, possible], np.r_[sure, doubtful])
     doubtful = np.r_[doubtful, np.r_[certain, possible][is_new]]
     if not len(sure) + len(doubtful):
@@ -153,17 +158,8 @@ def _census(room: Room, words: str) -> tuple[str, np.ndarray, np.ndarray]:
 
 
 def _check_name(room: Room, name: str) -> None:
-    """Refuse "broken chair" where the scene knows only chairs. By appearance, any chair would pass for one."""
-    if len(room.akin(name, "same", "kind")):
-        return
-    usual, *shorter = forms(name)
-    if room.is_perceived and shorter and usual not in known_nouns() and is_known(name):
-        rows = room.called(next(form for form in shorter if form in known_nouns()))[0]
-    elif room.is_perceived:
-        return
-    else:
-        rows = room.akin(name, "general")
-    if len(rows):
+    """Refuse "broken chair" where a list knows only chairs."""
+    if not (room.is_perceived or len(room.akin(name, "same", "kind"))) and len(rows := room.akin(name, "general")):
         raise BeyondBoxesError(
             f"I see {listed(room.names(rows))}, but cannot tell which is {one(name)}.", room.ids(rows)
         )

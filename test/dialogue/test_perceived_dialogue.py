@@ -191,3 +191,10 @@ def test_a_flat_thing_in_its_desks_mask_is_on_the_desk():
     desk = replace(desk, indices=np.r_[desk.indices, pen.indices])
     grounder = Grounder(replace(grounder.scene, objects=(desk, pen, floor)), grounder.names)
     assert Dialogue(grounder, "the pen on the desk", Config()).result.status == "found"
+
+
+def test_a_comparison_alone_is_checked_since_the_map_may_lack_the_thing():
+    small = thing("chair", (6, 1, 0.25), (0.3, 0.3, 0.5))
+    grounder = perceived(CHAIRS[0], small, FRIDGE, STOVE)
+    assert Dialogue(grounder, "the chair", Config()).reply("the smallest one").question.startswith("Do you mean")
+    assert Dialogue(grounder, "the chair", Config()).reply("the small one next to the stove").status == "found"

@@ -54,3 +54,9 @@ def test_a_thing_of_two_colours_has_both_and_not_their_mean():
     claims = (Constraint("attribute", "color", word) for word in ("red", "green", "brown", "blue"))
     shown = [Pictures(scene).judge(claim, "box", np.array([0]), np.ones(1)).shown[0] for claim in claims]
     assert shown == [SHOWN, SHOWN, REFUTED, REFUTED]
+
+
+def test_a_question_is_no_surer_of_a_brand_than_a_request_is(example):
+    for name in ("Honda motorcycle", "Suzuki motorcycle", "pizza box"):
+        is_found = api.ground(example, f"the {name}").status == "found"
+        assert (api.ask(example, f"is there a {name}?").short == "yes") == is_found
