@@ -17,6 +17,7 @@ from atres_ros.language.triples import Constraint
 
 MAX_WORDINGS = 3  # of one check, for an operator who cannot tell
 SHARED = 0.3  # words that fit this share of the other candidates do not single one out
+EASY = 0.7  # the least ease of words that need no mark on a screen beside them
 CLEAR_COLOR = 0.6  # the least ease of a perceived colour that is said
 # Among perceived objects, the worth of words that would also fit one that the map lacks, such as a comparison.
 VAGUE = 0.2
@@ -72,7 +73,7 @@ def confirmation(candidates: Candidates, traits: Sequence[Trait], belief: Belief
         words = f"the {name} {trait.words.removeprefix('the one ')}"
     holds = (np.ones(len(others)) if trait is None else trait.holds) * (clear[color].holds if color else 1)
     # Words that fit another candidate as well cannot confirm this one, and none can show a poor outline.
-    if screen and (others @ holds > SHARED or scene.is_perceived or trait is None):
+    if screen and (others @ holds > SHARED or scene.is_perceived or trait is None or trait.ease < EASY):
         words, holds = f"{words} that I have marked" + " as number 1" * (len(chosen) == 1), 1.0 * is_chosen
     opening = f"{trait.view}, do" if trait and trait.view else "Do"
     holds, landmark = np.where(is_chosen, 1, np.minimum(holds**2, CLEARLY)), trait.landmark if trait else None

@@ -38,7 +38,7 @@ def option_meant(state: State, question: Question, reading: Reading) -> Trait | 
     if said.room and not firm and not is_other_thing(state, said):
         called = {state.grounder.layout.places[n].name for n in places_called(state.grounder.layout, said.room)}
         meant = [t for t in traits if t.topic == "room" and t.constraint.value in called]
-    elif is_other_thing(state, said):  # "the door", to "Is it closer to the door or to the window?"
+    elif is_other_thing(state, said) or _names_a_landmark(state, question, said):  # "the door", to "closer to which?"
         named = [t for t in traits if t.constraint.referents and _is_plain(said)]
         meant = [t for t in named if kinship(said.name, t.constraint.value) == "same"]
         meant = meant or [t for t in named if may_name(said.name, t.constraint.value)]
@@ -49,6 +49,13 @@ def option_meant(state: State, question: Question, reading: Reading) -> Trait | 
     else:
         return None
     return meant[0] if len(set(meant)) == 1 else None
+
+
+def _names_a_landmark(state: State, question: Question, said: Mention) -> bool:
+    """Even one that is related to the target: "the desk", when a table is sought."""
+    landmarks = [option.constraint.value for option in question.options if option.constraint.referents]
+    is_sought = is_name_of(state.reading.target.name, said.name) and said.name not in landmarks
+    return not (said.constraints or is_sought) and any(kinship(said.name, name) == "same" for name in landmarks)
 
 
 def _is_plain(said: Mention) -> bool:

@@ -144,6 +144,15 @@ def test_a_reply_that_may_be_a_place_does_not_end_on_that_place(office, reply):
     assert talk(office, "the mug", reply).question
 
 
+def test_a_landmark_that_is_related_to_the_target_picks_its_option():
+    tables = (r.thing(n, "table", [x, 0, 0.35], [1, 1, 0.7]) for n, x in ((0, 0), (1, 6)))
+    desk, door = r.thing(2, "desk", [-2, 1, 0.35], [1.4, 0.7, 0.7]), r.thing(3, "door", [8, 1, 1], [0.1, 0.9, 2])
+    scene = r.room(*tables, desk, door)
+    assert "the desk" in talk(scene, "the table").question
+    answer = talk(scene, "the table", "the desk")
+    assert answer.candidates[0].object.id == 0 and answer.candidates[0].probability > 0.8
+
+
 def test_a_correction_takes_back_the_last_reply(office):
     asking = ["black", "next to the window"]
     assert found(talk(office, "the chair", "no", "sorry, I meant yes", "yes", asking=asking)) == r.DESK_CHAIR
