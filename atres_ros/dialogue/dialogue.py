@@ -14,7 +14,6 @@ from atres_ros.dialogue.descriptions import (
     as_landmark,
     corrected,
     described,
-    is_nearby,
     is_other_thing,
     related_label_target,
 )
@@ -25,7 +24,6 @@ from atres_ros.dialogue.replies import Reply, only_cancels, read_reply
 from atres_ros.dialogue.report import report
 from atres_ros.dialogue.result import Result
 from atres_ros.dialogue.steps import likelier
-from atres_ros.dialogue.visits import is_going
 from atres_ros.errors import NotUnderstoodError
 from atres_ros.grounding.grounder import Grounder
 from atres_ros.grounding.pointing import POINTED_M
@@ -134,7 +132,7 @@ class Dialogue:
             reading = as_hint(state, reply, reading) or reading
         is_other = reading is not None and is_other_thing(state, reading.target)
         if reading and is_other and (reply.requests or reading.verb):
-            self._must_confirm |= not reply.restates and is_going(reading.verb) and is_nearby(state, reading.target)
+            self._must_confirm |= not reply.restates and reading.verb is not None
             return self._restart(reply.rest, reading)
         if (
             choice is None

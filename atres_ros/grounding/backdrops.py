@@ -8,6 +8,7 @@ from atres_ros.language.triples import Constraint, Mention
 
 BACKDROPS = ("floor", "ground", "wall", "ceiling")
 OFF_THE_FLOOR_M = 0.6  # a scan may miss a thing's legs, so its box can start this high
+NOT_ON_THE_FLOOR = 0.25  # the fit of a raised thing: low enough to fail its check, and to be asked about
 OVERHEAD_M = 1.7  # what hangs from a ceiling reaches at least this high
 CONTACT_M = 0.03  # between a thing and the top that it rests on
 EDGE_M = 0.15  # a thing on a wall behind a desk is within this of the desk's edge
@@ -15,12 +16,20 @@ RAISED_M = 0.25  # a thing whose base is this far above that of one below it is 
 HIDING = ("under", "behind", "in")  # these may put a thing out of the room
 
 
+def floor_fit(layout: Layout, constraint: Constraint, rows: np.ndarray) -> np.ndarray | None:
+    """(T,) for "on the floor" in a list that has no floor; None for any other claim."""
+    is_claimed = constraint.value in ("floor", "ground") and constraint.slot in ("on", "at")
+    if not is_claimed or "floor" in layout.labels or layout.scene.is_perceived:
+        return None
+    return np.where([_is_on_the_floor(layout, row) for row in rows], 1, NOT_ON_THE_FLOOR)
+
+
 def backdrop_doubts(layout: Layout, constraint: Constraint, row: int) -> list[Doubt]:
     floor = layout.room_low[2]
     if constraint.value == "ceiling" and constraint.slot in ("on", "at", "in", "near", "against"):
         holds = layout.high[row, 2] - floor > OVERHEAD_M
     elif constraint.value in ("floor", "ground") and constraint.slot in ("on", "at"):
-        holds = not _is_raised(layout, row) and layout.low[row, 2] - floor < OFF_THE_FLOOR_M
+        holds = _is_on_the_floor(layout, row)
     elif constraint.slot in HIDING and constraint.value != "ceiling":
         return [Doubt("unchecked", str(constraint), constraint, is_detail=True)]
     else:
@@ -39,6 +48,10 @@ def _lies_on_furniture(layout: Layout, row: int) -> bool:
     margins = np.minimum(layout.low[row, :2] - layout.low[:, :2], layout.high[:, :2] - layout.high[row, :2])
     rests = np.abs(layout.high[:, 2] - layout.low[row, 2]) < CONTACT_M
     return bool((rests & (margins.min(1) > EDGE_M) & ~layout.is_structure).any())
+
+
+def _is_on_the_floor(layout: Layout, row: int) -> bool:
+    return not _is_raised(layout, row) and bool(layout.low[row, 2] - layout.room_low[2] < OFF_THE_FLOOR_M)
 
 
 def _is_raised(layout: Layout, row: int) -> bool:

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from atres_ros.grounding.appearance import NameScores
+from atres_ros.grounding.backdrops import floor_fit
 from atres_ros.grounding.belief import Belief
 from atres_ros.grounding.calibration import calibration
 from atres_ros.grounding.colors import contradicts, is_plain
@@ -224,8 +225,10 @@ class Grounder:
     ) -> Evidence:
         if constraint.value == "wall" and constraint.slot in AT_A_WALL and not self.layout.is_wall.any():
             constraint = replace(constraint, type="place", slot="wall", value="", referents=())  # the room's edge
+        if (fit := floor_fit(self.layout, constraint, rows)) is not None:
+            return self._by_fit(constraint, fit)
         if (bearing := viewer.bearing(constraint, rows, gain == "one of 1")) is not None:
-            return self._from_the_robot(constraint, bearing)
+            return self._by_fit(constraint, bearing)
         said, constraint = constraint, replace(constraint, slot=UNORIENTED.get(constraint.slot, constraint.slot))
         judge = self._relation if constraint.referents else self._quality
         evidence = judge(constraint, gain, rows, rivals, viewer)
@@ -240,7 +243,8 @@ class Grounder:
         cues = np.stack([np.ones_like(fit), fit, fit / (fit.max() + NEGATED_FLOOR), first], -1)
         return Evidence(constraint, f"negated:{constraint.type}", gain, cues, 1 - fit, np.zeros_like(fit))
 
-    def _from_the_robot(self, constraint: Constraint, fit: np.ndarray) -> Evidence:
+    def _by_fit(self, constraint: Constraint, fit: np.ndarray) -> Evidence:
+        """For a claim with no fitted weights: its (T,) fit counts in full."""
         fit = (1 - fit if constraint.negated else fit)[:, None]
         cues = np.log(fit + BEARING_FLOOR)[..., None]
         return Evidence(constraint, "bearing", "one of 2", cues, fit, np.zeros_like(fit))

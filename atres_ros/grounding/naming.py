@@ -45,6 +45,11 @@ def _by_name(mention: Mention, layout: Layout, names: NameScores | None, is_refe
         kinds = [kinship(name, label) for label in layout.labels]
     if not {"same", "kind"} & set(kinds) and any(is_labelled_as(mention.noun, label) for label in layout.labels):
         kinds = ["same" if is_labelled_as(mention.noun, label) else "none" for label in layout.labels]
+    if (said := mention.noun) in layout.labels and singular(said) in vocabulary("nouns")["unlike_their_plurals"]:
+        kinds = [
+            "none" if other != said and singular(other) == singular(said) else kind
+            for other, kind in zip(layout.labels, kinds, strict=True)
+        ]
     odds = np.array([KINSHIP[kind] * item.confidence for kind, item in zip(kinds, layout.scene.objects, strict=True)])
     if "same" in kinds:
         # An exact label beats a related one, and outright when nothing else is said.

@@ -115,6 +115,9 @@ def _is_remark(words: list[Token]) -> bool:
         )
     if texts[0] in (*SPEAKERS, "you") and texts[1] in ("am", "'m", "are", "'re"):
         return not {"it", "them", "to"} & set(texts)
+    if texts[0] == "my":  # "my back hurts", "my battery is low"
+        is_stated = texts[-1].endswith("s") or any(word.kind == "be" for word in words)
+        return is_stated and not any(word.kind in ("color", "relation", "pronoun") for word in words)
     return texts[0] == "it" and texts[2:] in (["urgent"], ["important"])
 
 

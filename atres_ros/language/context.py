@@ -32,13 +32,28 @@ TELLING_ADVERBS |= {"usually", "normally", "eventually", "supposedly", "mistaken
 
 
 def settled(tokens: list[Token], labels: Collection[str] = ()) -> list[Token]:
-    return _modifiers(_in_context(_portions(_measures(_supports(tokens)), labels)), labels)
+    return _modifiers(_in_context(_portions(_measures(_supports(_speaker(tokens))), labels)), labels)
 
 
 def is_manner(token: Token) -> bool:
     """ "Carefully", "quickly"."""
     is_adverb = token.kind == "unknown" and token.text.endswith("ly") and wordnet.usual_part(token.text) == "adverb"
     return is_adverb and token.text not in TELLING_ADVERBS
+
+
+def _speaker(tokens: list[Token]) -> list[Token]:
+    """Where the speaker is does not say where the object is. "To me on the sofa" becomes "to the sofa"."""
+    for n, token in enumerate(tokens):
+        if token.kind != "relation" or token.value not in ("on", "at", "in", "near"):
+            continue
+        subject = [word.text for word in tokens[:n] if word.kind not in ("filler", "be")][-2:]
+        is_stated = any(word.kind == "be" or word.text in ("am", "'m") for word in tokens[max(n - 2, 0) : n])
+        if token_at(tokens, n - 2).kind == "to" and token_at(tokens, n - 1).value == "me":
+            return [*tokens[: n - 1], *tokens[n + 1 :]]
+        if is_stated and subject[-1:] in (["i"], ["we"]) and subject[0] not in ("if", "when", "as"):
+            place = list(takewhile(lambda word: word.kind not in ("comma", "stop", "and", "verb"), tokens[n:]))
+            return [*tokens[:n], *(replace(word, kind="skipped") for word in place), *tokens[n + len(place) :]]
+    return tokens
 
 
 def _supports(tokens: list[Token]) -> list[Token]:
@@ -200,7 +215,7 @@ def _in_context(tokens: list[Token]) -> list[Token]:
 
 
 def _is_unreadable(tokens: list[Token], at: int) -> bool:
-    """A likeness ("like the mug", "the same mug as"), a share ("half of"), "is off the desk", or a question's start."""
+    """A likeness ("like the mug", "the same mug as"), a share ("half of"), "is off", "too big", or a question."""
     token, before, after = (token_at(tokens, at + n) for n in (0, -1, 1))
     is_share = token.text in ("half", "most", "some", "few", "several", "many") and after.kind == "of"
     is_question = at == 0 and token.text in ("is", "are", "was", "were") and after.kind in ("determiner", "pronoun")
@@ -208,7 +223,10 @@ def _is_unreadable(tokens: list[Token], at: int) -> bool:
     is_likeness |= token.text == "same" and any(later.text == "as" for later in tokens[at : at + 4])
     is_off = token.text == "off" and after.kind in ("determiner", "of")
     is_off &= before.kind == "be" or before.text == "just"
-    return is_likeness or is_off or is_question or (is_share and before.kind in ("verb", "pronoun", "stop"))
+    is_excess = token.text == "too" and after.kind in DESCRIBING and before.kind != "not"  # "too big" rejects it
+    return (
+        is_likeness or is_off or is_excess or is_question or (is_share and before.kind in ("verb", "pronoun", "stop"))
+    )
 
 
 def _is_leaving(before: Token, after: Token) -> bool:

@@ -147,12 +147,12 @@ verb:
     identify, where is, where are, where 's, mark, highlight, segment, point to, point at, search for, looking to find,
     "'d like", would like, "'d love", would love, can i have, could i have, may i have, let me have, could use, wanna,
     ask for, trouble you for, may i please have, can i please have, could i please have, tell me where, know where, have you seen,
-    show me where, show us where, tell us where, find out where, see where]
+    "'ll have", will have, let 's have, show me where, show us where, tell us where, find out where, see where]
   handle: [pick up, pickup, grab, get, grasp, lift, clean, wipe, inspect, touch, turn on,
     turn off, switch on, switch off, remove, hold, check, water, fill, get rid of, plug in, get hold of, take hold of, take a look at,
     have a look at, take a photo of, take a picture of, take a photograph of]
   go: [go to, move to, drive to, navigate to, walk to, approach, head to, get to, make your way, find your way, make off to, keep going,
-    keep moving]
+    keep moving, wait by, wait at, wait near, wait next to, wait beside, stay by, stay near]
   carry: [bring, take, fetch, carry, give, hand, pass, deliver, gimme, pull, return, retrieve]
   put: [put, place, move, set, drop, throw, throw away, hang, lay, leave, pour, push, drag, slide, shove, shift, store,
     stow, tuck, transfer, relocate, toss, dump, park, insert, load]

@@ -257,3 +257,6 @@ others: [wall, floor, ceiling, ball, bottle, bowl, camera, cone, clock, cubicle,
   shower curtain, light switch, ceiling light, range hood, fire alarm, step stool, power strip, exit sign,
   wet floor sign, clothes dryer, teddy bear, stuffed animal, cutting board, music stand, paper cutter, bunk bed,
   soap, step, arm, leg, lid, handle, paper towel holder]
+
+# Where a list has both labels, these are other things than their plurals.
+unlike_their_plurals: [glass, short]

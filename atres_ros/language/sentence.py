@@ -10,6 +10,7 @@ from atres_ros.language.clauses import Clause, split
 from atres_ros.language.errands import errand
 from atres_ros.language.parser import read_clause
 from atres_ros.language.relation_words import NO_RELATIONS, Relations
+from atres_ros.language.retractions import retractions
 from atres_ros.language.tagger import Token, tag, text_of
 from atres_ros.language.triples import Reading
 
@@ -36,6 +37,7 @@ def parse(
         reading = errand(clauses, labels, relations, is_reply)
         if reading.destination and any(constraint.referents for constraint in reading.target.constraints):
             reading = replace(reading, alternative=errand(clauses, labels, relations, is_reply, goal_first=True))
+        reading = _doubting(reading, retractions(tokens))
     else:
         reading = read_clause(
             without_reasons(tokens if is_reply else without_greeting(tokens), labels),
@@ -50,6 +52,11 @@ def parse(
         if not any(token.value in ("one", "it", "this") or token.text in ("what", "whatever") for token in tokens):
             return replace(reading, unread=(text_of(tokens),))  # "I have the laptop" does not ask for its desk
     return reading
+
+
+def _doubting(reading: Reading, words: list[str]) -> Reading:
+    alternative = reading.alternative and _doubting(reading.alternative, words)
+    return replace(reading, unread=tuple(dict.fromkeys([*reading.unread, *words])), alternative=alternative)
 
 
 def _is_description(tokens: list[Token]) -> bool:

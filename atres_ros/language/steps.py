@@ -152,6 +152,7 @@ def _without_particles(body: list[Token]) -> list[Token]:
     for n, token in enumerate(body):
         before, after = token_at(body, n - 1), token_at(body, n + 1)
         follows_object = before.kind in (*NAMES, "pronoun") and not any(t.kind == "relation" for t in body[:n])
+        follows_object |= token.text == "over" and after.kind == "to"
         is_last = after.kind in ("stop", "comma", "and", "then") or after.value == "courtesy" or after.text == "a bit"
         is_particle = token.text in ("back", "over") and (
             is_last or after.kind in ("relation", "to", "there") or after.text == "here"

@@ -139,8 +139,20 @@ def test_a_hint_says_where_the_target_is(office, reply):
     assert found(talk(office, "the mug", reply)) == r.WHITE_MUG
 
 
-@pytest.mark.parametrize("reply", ["the brown desk", "for the brown desk", "go to the desk", "look under the desk"])
-def test_a_reply_that_may_be_a_place_does_not_end_on_that_place(office, reply):
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "the brown desk",
+        "for the brown desk",
+        "go to the desk",
+        "look under the desk",
+        "same colour as the window",
+        "I want to drink at the desk",
+        "I'm at the desk",
+        "the red one is too small",
+    ],
+)
+def test_a_reply_that_is_a_place_or_a_remark_settles_nothing(office, reply):
     assert talk(office, "the mug", reply).question
 
 

@@ -174,6 +174,18 @@ def test_the_object_of_a_command(flat, text, expected):
         "the mug must be put on the desk",
         "the mug is to be on the desk",
         "mug to the desk, please",
+        "bring me a mug, the red one is too small",
+        "bring me the mug, I'm at the desk",
+        "bring the mug to me at the desk",
+        "wipe the mug with the cloth",
+        "fill the mug from the bottle",
+        "carry the mug past the desk",
+        "bring the blue mug, actually get the red one",
+        "bring the blue mug. Sorry, bring the red one.",
+        "bring the blue mug, make that the laptop",
+        "put the blue mug on the desk, change that to the couch",
+        "bring the blue mug, but first wipe the desk",
+        "bring the blue mug, but get the laptop first",
     ],
 )
 def test_words_that_do_not_say_how_an_object_is_now_do_not_pick_it(flat, text):
@@ -188,6 +200,13 @@ def test_words_that_do_not_say_how_an_object_is_now_do_not_pick_it(flat, text):
         ("paint the mug on the desk blue", RED_MUG),
         ("fill the red mug up with some cold water", RED_MUG),
         ("wipe the desk dry", DESK),
+        ("cut the apple with a knife", APPLE),
+        ("bring the mug on the desk over to the couch", RED_MUG),
+        ("bring the red mug, sorry to bother you", RED_MUG),
+        ("bring the red mug first, then get the laptop", RED_MUG),
+        ("get me the red mug, my back hurts", RED_MUG),
+        ("I'll have the apple", APPLE),
+        ("wait by the door", DOOR),
         ("take a picture of the desk", DESK),
         ("pull the door open", DOOR),
         ("stand the blue mug on the desk", BLUE_MUG),
@@ -207,6 +226,22 @@ def test_a_destination_borrows_the_targets_name(flat):
 def test_off_and_still_in_a_question(flat):
     questions = ("is the red mug off the desk?", "is the blue mug off the desk?", "is the red mug still on the desk?")
     assert [api.ask(flat, question).short for question in questions] == ["no", "yes", "yes"]
+
+
+def test_the_speakers_place_is_the_destination(flat):
+    assert api.ground(flat, "bring the red mug to me on the couch").destination.object_id == COUCH
+
+
+def test_the_floor_need_not_be_listed():
+    pillows = (r.thing(n, "pillow", [3 * n, 0, z], [0.4, 0.4, 0.2]) for n, z in ((0, 0.6), (1, 0.1)))
+    scene = r.room(*pillows, r.thing(2, "couch", [0, 0, 0.4], [2, 0.9, 0.8]))
+    assert found(scene, "pick up the pillow from the floor") == (1,)
+    assert found(scene, "the pillow that is not on the floor") == (0,)
+
+
+def test_a_glass_is_not_one_of_the_glasses():
+    scene = r.room(r.thing(0, "glass", [0, 0, 1], SMALL), r.thing(1, "glasses", [1, 0, 1], SMALL))
+    assert (found(scene, "bring me the glass"), found(scene, "bring me the glasses")) == ((0,), (1,))
 
 
 def test_left_as_a_verb_is_no_side():
