@@ -88,15 +88,15 @@ def play(
 ) -> Transcript:
     """Run a dialogue to its end. The operator has the first target in mind, and sees the numbered candidates.
 
-    Without `last_resorts` it ends, unresolved, where the product would ask for a number or for a new description.
+    Without `last_resorts` it has no screen, and ends unresolved where the product would ask for a new description.
     """
-    config, max_rounds = config.with_screen(), config.dialogue.max_rounds
+    config, max_rounds = config.changed({"dialogue.screen": last_resorts}), config.dialogue.max_rounds
     if isinstance(policy, TopKSelector):  # the dialogue counts each of a round's questions
         config = with_max_rounds(config, max_rounds * TOP_K)
     operator, dialogue = Operator(scene, targets[0], noise, seed), api.start(scene, text, config, policy)
     steps = [Step.of(dialogue.result)]
     rounds: list[list[Exchange]] = []
-    while (question := dialogue.question) and (last_resorts or (question.options and not is_numbered(question.text))):
+    while (question := dialogue.question) and (last_resorts or question.options):
         if not (isinstance(policy, TopKSelector) and question in policy.round[1:]):
             if len(rounds) == max_rounds:
                 break
