@@ -192,9 +192,10 @@ def test_a_model_that_does_not_load(ros, tmp_path):
 
 
 @pytest.mark.slow
-def test_a_stored_scene_is_served_once_its_model_has_come(ros, example_file, tmp_path):
+def test_a_stored_scene_is_served_once_its_models_have_come(ros, example_file, tmp_path):
     ros.start("grounding", {"scene": str(example_file), "models.folder": str(tmp_path)})
     assert "no model here" in ros.ground_until(Code.PERCEPTION_FAILED, "the motorcycle").error_msg
-    (folder := tmp_path / ModelsConfig().embedder).parent.mkdir()
-    folder.symlink_to(locate(ModelsConfig().embedder, ModelsConfig()))
+    for name in (ModelsConfig().embedder, ModelsConfig().segmenter):  # a search needs both
+        (folder := tmp_path / name).parent.mkdir()
+        folder.symlink_to(locate(name, ModelsConfig()))
     assert ros.ground_until(Code.NONE, "the motorcycle").objects

@@ -66,10 +66,10 @@ def test_a_goal_searches_with_feedback_and_the_map_keeps_what_it_finds(ros, exam
 def test_a_whole_dialogue_about_a_played_cloud(ros):
     ros.start("player")
     ros.start("grounding", {"input.max_age_s": 60.0})
-    talk_about_the_boxes(ros)
+    talk_about_the_boxes(ros, within_m=0.015)  # a live map's mask has one point for each voxel, not for each pixel
 
 
-def talk_about_the_boxes(ros):
+def talk_about_the_boxes(ros, within_m=0.001):
     replies = iter(["the one next to the red bin", "the lowest one"])
     ros.until(ros.action.server_is_ready)
     with GroundingClient(ros.namespace) as client:
@@ -79,7 +79,7 @@ def talk_about_the_boxes(ros):
     mask = ros.until(lambda: masks)[-1]
     assert (mask.header.frame_id, mask.data) == ("camera", result.masks[0].data)
     on_the_low_box = cloud.points.reshape(*cloud.shape, 3)[255, 650]
-    assert np.linalg.norm(decode_cloud(mask).points - on_the_low_box, axis=1).min() < 0.001
+    assert np.linalg.norm(decode_cloud(mask).points - on_the_low_box, axis=1).min() < within_m
     assert np.ptp(decode_cloud(mask).points, axis=0).max() < 0.4
 
     assert ros.ground("the piano").error_code == Code.NOT_FOUND
