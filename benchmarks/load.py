@@ -3,7 +3,7 @@
 Usage: python -m benchmarks.load DATA SCAN [--minutes 20] [--goals 10000]
 
 The scan's frames are sent back and forth as coloured clouds at 10 Hz, so the map never stops looking. Once it has its
-first map, a goal starts twice a second, with one of the room's sentences; each question is answered "1". Then the
+first map, a goal starts up to twice a second, with one of the room's sentences; each question is answered "1". Then the
 map is paused, so that only goals can change the memory, and they are sent back to back. Results carry their masks.
 """
 
@@ -115,12 +115,17 @@ def measure(client: GroundingClient, texts: Iterator[str], pid: int, sent: Any, 
     def phase(name: str, parts: int, size: int, period_s: float) -> None:
         goals, start, before = list[tuple[float, str]](), time.monotonic(), sent.value
         for part in range(1, parts + 1):
-            memory_mb = []
-            for _ in range(size):
+            memory_mb: list[int] = []
+            # A minute ends by the clock, since a goal that searches takes longer than its period.
+            while len(memory_mb) < size and not (period_s and time.monotonic() > start + part * size * period_s):
                 time.sleep(max(0, start + len(goals) * period_s - time.monotonic()))
                 goals.append(timed_goal(client, next(texts)))
                 memory_mb.append(int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * PAGESIZE >> 20)
-            report(f"  {name} {part}", goals[-size:], f"memory {np.median(memory_mb):.0f} MB, at most {max(memory_mb)}")
+            report(
+                f"  {name} {part}",
+                goals[-len(memory_mb) :],
+                f"memory {np.median(memory_mb):.0f} MB, at most {max(memory_mb)}",
+            )
         took_s, outcomes = time.monotonic() - start, dict(Counter(outcome for _, outcome in goals))
         report("all", goals, f"{took_s:.0f} s, clouds at {(sent.value - before) / took_s:.1f} Hz, {outcomes}")
 
