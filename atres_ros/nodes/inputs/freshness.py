@@ -41,7 +41,9 @@ class Freshness:
     def _follow_offset(self, lag_s: float, now_s: float, passed_s: float) -> None:
         """A lag that grows bit by bit is a backlog. One that stays after a step or a freeze is a new offset."""
         self._offset_s = min(self._offset_s + DRIFT * passed_s, lag_s)
-        if max(lag_s - self.lag_s, now_s - self._advanced_s) > self._max_age_s / 2:
+        # On a busy computer `/clock` may come late for a while, which leaves an offset that is too low.
+        has_caught_up = not self._step and abs(lag_s) < self._max_age_s / 2 < lag_s - self._offset_s
+        if has_caught_up or max(lag_s - self.lag_s, now_s - self._advanced_s) > self._max_age_s / 2:
             self._step = now_s, lag_s
         elif self._step and now_s - self._step[0] > self._max_age_s:
             if lag_s - self._step[1] < SETTLED * self._max_age_s:
