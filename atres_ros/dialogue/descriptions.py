@@ -92,7 +92,7 @@ def as_landmark(state: State, question: Question, said: Mention, restates: bool 
     if asked is None or (question.form != "open" and (restates or not _is_plain(said) or not is_nearby(state, said))):
         return None
     slot = asked.slot if len(question.options) == 1 and asked.slot != "farthest" else "near"
-    return Mention(None, (Constraint("relation", slot, said.name, (said,)),))
+    return _placed_by(slot, said)
 
 
 def as_hint(state: State, reply: Reply, reading: Reading) -> Reading | None:
@@ -102,7 +102,11 @@ def as_hint(state: State, reply: Reply, reading: Reading) -> Reading | None:
     if not (is_hint and is_other_thing(state, said)) or reply.requests or reply.restates or reading.steps:
         return None
     slot = next((word for word in words[1:2] if word in ("on", "in", "under", "behind")), "near")
-    return Reading(Mention(None, (Constraint("relation", slot, said.name, (said,)),)), unread=reading.unread)
+    return Reading(_placed_by(slot, said), unread=reading.unread)
+
+
+def _placed_by(slot: str, landmark: Mention) -> Mention:
+    return Mention(None, (Constraint("relation", slot, landmark.name, (landmark,)),))
 
 
 def described(state: State, question: Question, reading: Reading) -> np.ndarray | None:

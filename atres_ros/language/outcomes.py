@@ -44,12 +44,15 @@ def _route(verb: Token, body: list[Token], start: int) -> tuple[int, bool] | Non
 
 def _instrument(verb: Token, body: list[Token], start: int) -> tuple[int, bool] | None:
     """The same for "cut the apple with the knife", unlike "wipe the desk with the knife on it"."""
-    words = [token for token in _phrase(body, start) if token.kind != "filler"]
-    if verb.value != "handle" or body[start].text != "with" or not words or words[-1].kind not in NAMES:
+    if verb.value != "handle" or body[start].text != "with":
+        return None
+    phrase = _phrase(body, start)
+    words = [token for token in phrase if token.kind != "filler"]
+    if not words or words[-1].kind not in NAMES:
         return None
     is_name = all(token.kind in (*NAMES, *ATTRIBUTES, "determiner") for token in words)
     is_tool = any(wordnet.is_kind_of(singular(words[-1].text), kind) for kind in TOOLS)
-    return (start + 1 + len(_phrase(body, start)), True) if is_name and is_tool else None
+    return (start + 1 + len(phrase), True) if is_name and is_tool else None
 
 
 def _complement(verb: str, body: list[Token], start: int) -> tuple[int, bool] | None:

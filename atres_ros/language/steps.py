@@ -82,7 +82,8 @@ def _read_object(
     goal_first: bool,
 ) -> None:
     verb, named = step.clause.verb, [one for one in earlier if one.target.noun and not one.same_as]
-    is_sent, (body, outcome) = any(one.target.room for one in earlier), without_outcome(verb, body)
+    is_sent = any(one.target.room for one in earlier)
+    body, outcome = without_outcome(verb, body)
     if named and _refers_back(body):
         step.same_as, goal_first = next((one for one in reversed(named) if one.role != "go"), named[-1]), True
         body = [IT, *body] if _has_no_object(body) else body
